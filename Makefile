@@ -1,0 +1,26 @@
+# A thin front to CMake.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+BUILD_TARGET = cmake --build $(BUILD) -j $(JOBS) --target
+
+.PHONY: all setup configure test lint clean
+
+all: configure
+	$(BUILD_TARGET) product
+
+setup:
+	@scripts/setup $(BUILD)
+
+configure: setup
+	@test -e $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja -DCMAKE_C_COMPILER=clang-22 \
+	  -DCMAKE_CXX_COMPILER=clang++-22 $(CMAKE_FLAGS)
+
+test: configure
+	$(BUILD_TARGET) all
+	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
+
+lint: configure
+	scripts/lint
+
+clean:
+	rm -rf $(BUILD)

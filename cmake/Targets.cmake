@@ -1,0 +1,39 @@
+# The build tree has the shape of an installed one, and finds its parts by relative paths.
+set(FERRY_BIN ${PROJECT_BINARY_DIR}/bin)
+set(FERRY_LIB ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+# What all of ferry's own code is compiled with.
+add_library(ferry-common INTERFACE)
+target_include_directories(ferry-common INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(ferry-common INTERFACE -O2 -Wall -Wextra -Werror -Wno-missing-field-initializers)
+target_link_libraries(ferry-common INTERFACE fmt::fmt Threads::Threads)
+
+# ferry_sources(VARIABLE FOLDER...) lists the .cc files under the folders.
+function(ferry_sources variable)
+  list(TRANSFORM ARGN APPEND /*.cc OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS ${patterns})
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+
+# ferry_plugin(NAME SOURCE...) is a library in lib/ferry that the runtime opens on demand.
+function(ferry_plugin name)
+  add_library(${name} MODULE ${ARGN})
+  target_link_libraries(${name} PRIVATE ferry-common)
+  target_link_options(${name} PRIVATE -Wl,--no-undefined -Wl,--as-needed
+                      -Wl,--version-script=${PROJECT_SOURCE_DIR}/cmake/plugin.map)
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${FERRY_LIB}/ferry)
+  add_dependencies(product ${name})
+endfunction()
+
+file(GLOB_RECURSE public_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     ${PROJECT_SOURCE_DIR}/include/*)
+foreach(header ${public_headers})
+  configure_file(${header} ${PROJECT_BINARY_DIR}/${header} COPYONLY)
+endforeach()
+configure_file(cmake/ferry.pc.in ${FERRY_LIB}/pkgconfig/ferry.pc @ONLY)

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace ferry {
+
+/// Where a loop runs. Converts from "auto", "cpu", "gpu", "gpu:N" and "emulated".
+struct Device {
+  enum Kind { from_environment, automatic, cpu, gpu, emulated };
+
+  Kind kind = from_environment;  // FERRY_DEVICE, or else `automatic`
+  int index = 0;                 // which GPU
+
+  constexpr Device() = default;
+  constexpr Device(Kind kind, int index = 0) : kind(kind), index(index) {}
+  Device(std::string_view name);
+  Device(const char* name) : Device(std::string_view(name)) {}
+  Device(const std::string& name) : Device(std::string_view(name)) {}
+
+  std::string name() const;
+};
+
+/// The optional last argument of every parallel call.
+struct Options {
+  Device device;
+  unsigned threads = 0;  // CPU threads; 0 means FERRY_THREADS, or else all
+  bool verbose = false;  // as FERRY_LOG=1
+};
+
+}  // namespace ferry

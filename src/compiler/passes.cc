@@ -1,0 +1,50 @@
+#include "compiler/passes.hpp"
+
+#include <llvm/IR/Module.h>
+#include <llvm/Passes/PassBuilder.h>
+
+#include "ferry/error.hpp"
+
+namespace ferry::compiler {
+namespace {
+
+template <class Unit>
+void run_pipeline(Unit& unit, llvm::TargetMachine& machine, llvm::StringRef pipeline, PassTuning tuning) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager call_graph;
+  llvm::ModuleAnalysisManager modules;
+
+  llvm::PipelineTuningOptions options;
+  options.LoopUnrolling = tuning.unroll;
+  options.LoopInterleaving = options.LoopVectorization = options.SLPVectorization = tuning.vectorise;
+  llvm::PassBuilder builder(&machine, options);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(call_graph);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, call_graph, modules);
+
+  llvm::PassManager<Unit> passes;
+  if (auto problem = builder.parsePassPipeline(passes, pipeline)) {
+    throw Error(Cause::internal, llvm::toString(std::move(problem)));
+  }
+  if constexpr (std::is_same_v<Unit, llvm::Module>) {
+    passes.run(unit, modules);
+  } else {
+    passes.run(unit, functions);
+  }
+}
+
+}  // namespace
+
+void run_passes(llvm::Module& module, llvm::TargetMachine& machine, llvm::StringRef pipeline,
+                PassTuning tuning) {
+  run_pipeline(module, machine, pipeline, tuning);
+}
+
+void run_passes(llvm::Function& function, llvm::TargetMachine& machine, llvm::StringRef pipeline) {
+  run_pipeline(function, machine, pipeline, {});
+}
+
+}  // namespace ferry::compiler

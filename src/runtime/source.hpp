@@ -1,0 +1,57 @@
+// Functions loaded from files, in whichever language. ferry::Module and the commands rest on this.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "abi/signature.hpp"
+#include "ferry/loop.hpp"
+
+namespace ferry::runtime {
+
+struct LoadedFunction {
+  abi::Signature signature;
+  void* address = nullptr;  // native code, callable with the signature
+  /// Calls the function on one column for each parameter, then one for the result if it has one.
+  /// Null when the signature is unmappable.
+  detail::Body body = nullptr;
+};
+
+/// The code and globals of one load. They last as long as the object.
+class Source {
+ public:
+  Source() = default;
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  virtual ~Source() = default;
+
+  virtual std::vector<std::string> function_names() const = 0;
+
+  /// Every overload of that name. A language without declared types takes them from `wanted`, which is
+  /// the result and then the parameters, or empty if the caller has no preference.
+  virtual std::vector<LoadedFunction> overloads(std::string_view name,
+                                                std::span<const detail::Shape> wanted) = 0;
+};
+
+struct SourceFile {
+  std::string path;  // its ending gives the language
+  bool in_memory = false;
+  std::string text;  // when in memory
+
+  void serialize(auto& archive) { archive(path, in_memory, text); }
+};
+
+/// Compiles the files, or takes them from the cache, and runs their global initialisers.
+/// `flags` are a compiler's: -I, -D, -U, -std=, -L and -l, each as one word.
+std::shared_ptr<Source> load_source(const std::vector<SourceFile>& files,
+                                    const std::vector<std::string>& flags);
+
+/// The one function of that name, and of that shape if `wanted` is given. Otherwise the error suggests the
+/// nearest name or lists the overloads.
+LoadedFunction find_function(Source& source, std::string_view name,
+                             std::span<const detail::Shape> wanted = {});
+
+}  // namespace ferry::runtime

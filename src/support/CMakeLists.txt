@@ -1,0 +1,18 @@
+# Each folder becomes one bitcode file, which the compiler embeds and links into kernels on demand.
+#   common/   stands in for ferry's own entry points inside an item, on every device
+#   library/  stands in for libc and libstdc++ on a GPU; its accesses go through the mirror like the user's
+#   device/   checks, heap and reports; it uses device addresses and is linked last
+set(flags -std=c++20 -O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops -fno-builtin -fPIC
+          -fno-math-errno -fno-stack-protector -Wall -Wextra -Werror
+          -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/include)
+
+foreach(part common library device)
+  ferry_sources(sources ${part})
+  add_library(support-${part} OBJECT ${sources})
+  target_compile_options(support-${part} PRIVATE ${flags} -emit-llvm)
+  add_custom_command(OUTPUT ${part}.bc
+    COMMAND ${FERRY_LLVM_LINK} $<TARGET_OBJECTS:support-${part}> -o ${part}.bc
+    DEPENDS support-${part} $<TARGET_OBJECTS:support-${part}>
+    COMMAND_EXPAND_LISTS)
+endforeach()
+add_custom_target(support DEPENDS common.bc library.bc device.bc)
