@@ -4,6 +4,8 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include "compiler/legalise/mathematics.hpp"
+
 namespace ferry::compiler {
 
 void legalise(llvm::Function& item, const std::function<void()>& /*link_support*/) {
@@ -15,6 +17,7 @@ void legalise(llvm::Function& item, const std::function<void()>& /*link_support*
     llvm::removeUnreachableBlocks(function);
     function.setPersonalityFn(nullptr);
   }
+  expose_mathematics(*item.getParent());
 }
 
 void legalise_optimised(llvm::Module& /*module*/, const std::function<void()>& link_support) {

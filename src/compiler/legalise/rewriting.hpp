@@ -1,0 +1,48 @@
+// Small steps that the passes in this folder share.
+#pragma once
+
+#include <vector>
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
+
+namespace ferry::compiler {
+
+/// A snapshot, so that the caller may add and erase instructions as it goes.
+template <class Kind>
+std::vector<Kind*> instructions_of(llvm::Function& function) {
+  std::vector<Kind*> found;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (auto* match = llvm::dyn_cast<Kind>(&instruction)) found.push_back(match);
+  }
+  return found;
+}
+
+template <class Kind>
+std::vector<Kind*> instructions_of(llvm::Module& module) {
+  std::vector<Kind*> found;
+  for (llvm::Function& function : module) llvm::append_range(found, instructions_of<Kind>(function));
+  return found;
+}
+
+/// Erases `instruction`. `value` may be null if nothing uses the result.
+inline void replace(llvm::Instruction& instruction, llvm::Value* value) {
+  if (!instruction.use_empty()) instruction.replaceAllUsesWith(value);
+  instruction.eraseFromParent();
+}
+
+/// A stack slot in the entry block.
+inline llvm::AllocaInst* add_local(llvm::Function& function, llvm::Type* type) {
+  llvm::BasicBlock& entry = function.getEntryBlock();
+  return llvm::IRBuilder<>(&entry, entry.begin()).CreateAlloca(type);
+}
+
+/// Calls a function that is declared here if the module lacks it.
+llvm::CallInst* call_by_name(llvm::IRBuilder<>& builder, llvm::StringRef name, llvm::Type* result,
+                             llvm::ArrayRef<llvm::Value*> arguments = {});
+
+/// Lets the optimiser merge, hoist and drop calls of `function`.
+void mark_pure(llvm::Function& function);
+
+}  // namespace ferry::compiler
