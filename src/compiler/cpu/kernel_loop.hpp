@@ -1,6 +1,7 @@
 // Turns the function for one item into the CPU's loop over a range, one item to a SIMD lane.
 #pragma once
 
+#include <optional>
 #include <string>
 
 namespace llvm {
@@ -19,7 +20,8 @@ struct KernelLoop {
 /// `item` is `void(i64 index, ptr arguments)`. `arguments` is the same for every item, dereferenceable, and
 /// never written. Items are independent unless they synchronise. On entry the module has been simplified
 /// (inlining and scalar clean-up, but no unrolling or vectorising); on return it is ready for code
-/// generation.
-KernelLoop build_kernel_loop(llvm::Function& item, llvm::TargetMachine& machine);
+/// generation. `lanes` overrides the cost model: it is 1, or a power of two from 4 to 64.
+KernelLoop build_kernel_loop(llvm::Function& item, llvm::TargetMachine& machine,
+                             std::optional<unsigned> lanes = std::nullopt);
 
 }  // namespace ferry::compiler

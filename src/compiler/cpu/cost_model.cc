@@ -1,0 +1,185 @@
+// Costs are rough reciprocal throughputs, where an addition is 1, weighted by LLVM's guess at how often
+// each block runs. LLVM's own tables price neither libmvec nor calls, which are what most often decide.
+#include "compiler/cpu/cost_model.hpp"
+
+#include <llvm/Analysis/BlockFrequencyInfo.h>
+#include <llvm/Analysis/BranchProbabilityInfo.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+#include "compiler/cpu/calls.hpp"
+#include "compiler/cpu/lane_types.hpp"
+#include "compiler/cpu/plan.hpp"
+#include "compiler/cpu/stays_scalar.hpp"
+#include "compiler/cpu/vector_math.hpp"
+
+namespace ferry::compiler::cpu {
+namespace {
+
+constexpr std::uint64_t max_stack_bytes = 2 << 20;
+constexpr unsigned min_lanes = 4;
+constexpr double min_speedup = 1.25;
+
+struct Work {
+  const llvm::Instruction* instruction;
+  Form form;
+  double scalar_runs;  // for each item
+  double group_runs;   // for each group
+};
+
+std::vector<Work> list_work(const Plan& plan) {
+  const llvm::LoopInfo& loops = plan.order.loops();
+  const llvm::BranchProbabilityInfo probabilities(plan.body, loops);
+  const llvm::BlockFrequencyInfo frequencies(plan.body, probabilities, loops);
+  const auto runs_of = [&](const llvm::BasicBlock* block) {
+    return static_cast<double>(frequencies.getBlockFreq(block).getFrequency()) /
+           frequencies.getEntryFreq().getFrequency();
+  };
+  std::vector<Work> work;
+  for (unsigned position = 0; position < plan.order.size() && !plan.order.is_leaving(position); ++position) {
+    if (plan.order[position].is_repeat) continue;
+    const llvm::BasicBlock* block = plan.order[position].block;
+    const double runs = runs_of(block);
+    // A group takes both sides of a branch, and stays in a loop until its last lane is done.
+    const llvm::Loop* loop = loops.getLoopFor(block);
+    const double most_runs = loop != nullptr ? 1.3 * runs_of(loop->getHeader()) : 1;
+    const double group_runs = plan.schedule[position].is_converged ? runs : std::min(3 * runs, most_runs);
+    for (const llvm::Instruction& instruction : *block)
+      work.push_back({&instruction, plan.form(instruction), runs, group_runs});
+  }
+  return work;
+}
+
+/// The width of the widest number that the instruction makes or takes.
+unsigned element_bits(const llvm::Instruction& instruction) {
+  unsigned bits = instruction.getType()->isPointerTy() ? 64 : instruction.getType()->getScalarSizeInBits();
+  for (const llvm::Value* operand : instruction.operand_values())
+    bits = std::max(bits, operand->getType()->getScalarSizeInBits());
+  return std::max(bits, 8U);
+}
+
+double scalar_cost(const llvm::Instruction& instruction) {
+  if (const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction)) {
+    if (is_hint(*call)) return 0;
+    if (has_vector_math(*call)) return 50;
+    if (call->getIntrinsicID() == llvm::Intrinsic::sqrt) return 16;
+    if (llvm::isa<llvm::MemIntrinsic>(call)) return 50;
+    if (llvm::isa<llvm::IntrinsicInst>(call)) return 2;
+    return library_callee(*call).empty() ? 2000 : 100;
+  }
+  if (instruction.isAtomic() && !llvm::isa<llvm::LoadInst>(instruction)) return 40;
+  if (instruction.getOpcode() == llvm::Instruction::FRem) return 100;
+  if (instruction.isIntDivRem()) return llvm::isa<llvm::Constant>(instruction.getOperand(1)) ? 4 : 20;
+  if (instruction.getOpcode() == llvm::Instruction::FDiv) return 10;
+  // An address and its scaling fold into the access.
+  const bool is_scaling = instruction.hasOneUse() &&
+                          llvm::isa<llvm::GetElementPtrInst>(instruction.user_back()) &&
+                          !instruction.mayReadFromMemory();
+  return is_scaling || llvm::isa<llvm::PHINode, llvm::GetElementPtrInst, llvm::AllocaInst,
+                                 llvm::ExtractValueInst, llvm::InsertValueInst, llvm::FreezeInst>(instruction)
+             ? 0
+             : 1;
+}
+
+/// Whether the code generator will take the vector apart, for want of an instruction.
+bool is_split_into_lanes(const llvm::Instruction& instruction, VectorUnit unit) {
+  const unsigned bits = element_bits(instruction);
+  if (bits > 64 || (bits == 64 && instruction.isIntDivRem())) return true;
+  const bool converts = llvm::isa<llvm::SIToFPInst, llvm::FPToSIInst, llvm::FPToUIInst>(instruction);
+  return converts && !unit.is_avx512() &&
+         (instruction.getType()->isIntegerTy(64) || instruction.getOperand(0)->getType()->isIntegerTy(64));
+}
+
+double group_cost(const Plan& plan, const Work& work, unsigned lanes) {
+  const llvm::Instruction& instruction = *work.instruction;
+  const double scalar = scalar_cost(instruction);
+  const double registers = std::max(1U, lanes * element_bits(instruction) / plan.unit.bits);
+  const bool is_long_product =
+      instruction.getOpcode() == llvm::Instruction::Mul && element_bits(instruction) == 64;
+  switch (work.form) {
+    case Form::none:
+      if (plan.shape(&instruction).is_uniform()) return scalar;
+      return instruction.isTerminator() ? 3 + 2.0 * lanes * 64 / plan.unit.bits : registers / 2;
+    case Form::once: return scalar;
+    case Form::wide:
+      if (plan.shape(&instruction).is_strided()) return scalar + 1;
+      if (is_split_into_lanes(instruction, plan.unit)) return lanes * (scalar + 1.5);
+      return registers * (is_long_product ? 4 : std::max(scalar, 1.0) * 1.3);
+    case Form::vector_math: return registers * scalar * 1.5;
+    case Form::interleaved:
+    case Form::contiguous: return registers * 1.3;
+    case Form::strided: return lanes * 1.5;
+    case Form::scattered: return lanes * (plan.unit.is_avx512() ? 2.0 : 3.0);
+    case Form::lane_by_lane: return lanes * (scalar + 8);
+  }
+  llvm_unreachable("every form has a cost");
+}
+
+/// How many of the function's typical numbers fill a register.
+unsigned lanes_per_register(const Plan& plan, const std::vector<Work>& all_work) {
+  double narrow = 0;
+  double wide = 0;
+  for (const Work& work : all_work) {
+    if (work.form == Form::none || !plan.shape(work.instruction).is_varying()) continue;
+    (element_bits(*work.instruction) > 32 ? wide : narrow) +=
+        work.group_runs * scalar_cost(*work.instruction);
+  }
+  return plan.unit.bits / (3 * wide > narrow ? 64 : 32);
+}
+
+unsigned registers_per_value(const Plan&, const std::vector<Work>&) { return 2; }
+
+const Work* find_costliest(const Plan& plan, const std::vector<Work>& all_work,
+                           llvm::function_ref<bool(const Work&)> counts) {
+  const Work* costliest = nullptr;
+  const auto cost = [&](const Work& work) { return work.group_runs * group_cost(plan, work, min_lanes); };
+  for (const Work& work : all_work) {
+    if (counts(work) && (costliest == nullptr || cost(work) > cost(*costliest))) costliest = &work;
+  }
+  return costliest;
+}
+
+std::string describe(const Work& work) {
+  const llvm::Instruction& instruction = *work.instruction;
+  if (const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction))
+    return "the call of " + describe_callee(*call);
+  if (instruction.isAtomic()) return "an atomic operation";
+  if (work.form == Form::scattered || work.form == Form::strided)
+    return "access to memory that is not adjacent from item to item";
+  return instruction.mayReadOrWriteMemory() ? "access to memory" : "arithmetic that has no vector form";
+}
+
+}  // namespace
+
+unsigned choose_lanes(const Plan& plan) {
+  const std::vector<Work> all_work = list_work(plan);
+  unsigned lanes = std::clamp(lanes_per_register(plan, all_work) * registers_per_value(plan, all_work),
+                              min_lanes, max_lanes);
+  while (lanes * plan.arrays.bytes_per_lane > max_stack_bytes) lanes /= 2;
+  if (lanes < min_lanes) throw StaysScalar{"the local arrays are too large to keep a copy for each lane"};
+
+  double scalar = 0;
+  double group = 0;
+  for (const Work& work : all_work) {
+    scalar += work.scalar_runs * scalar_cost(*work.instruction);
+    group += (work.form == Form::lane_by_lane ? work.scalar_runs : work.group_runs) *
+             group_cost(plan, work, lanes);
+  }
+  if (scalar * lanes >= min_speedup * group) return lanes;
+
+  const Work* slowest = find_costliest(plan, all_work, [&](const Work& work) {
+    return work.form == Form::lane_by_lane || work.form == Form::scattered || work.form == Form::strided ||
+           (work.form == Form::wide && is_split_into_lanes(*work.instruction, plan.unit));
+  });
+  if (slowest == nullptr) throw StaysScalar{"lanes would gain too little, since items take different paths"};
+  throw StaysScalar{
+      located(*slowest->instruction, "lanes would gain too little, because of " + describe(*slowest))};
+}
+
+std::string describe_lane_by_lane(const Plan& plan) {
+  const std::vector<Work> all_work = list_work(plan);
+  const Work* slowest =
+      find_costliest(plan, all_work, [](const Work& work) { return work.form == Form::lane_by_lane; });
+  return slowest != nullptr ? located(*slowest->instruction, describe(*slowest) + " runs lane by lane") : "";
+}
+
+}  // namespace ferry::compiler::cpu

@@ -1,0 +1,16 @@
+// Chooses the number of lanes, and whether to use lanes at all.
+#pragma once
+
+#include <string>
+
+namespace ferry::compiler::cpu {
+
+struct Plan;
+
+/// Throws StaysScalar where scalar code would be about as fast, or the lanes' arrays would not fit the stack.
+unsigned choose_lanes(const Plan& plan);
+
+/// Names the costliest thing that is done lane by lane, with its line. Empty if there is none.
+std::string describe_lane_by_lane(const Plan& plan);
+
+}  // namespace ferry::compiler::cpu

@@ -1,0 +1,114 @@
+#include "compiler/cpu/flatten.hpp"
+
+#include <llvm/Analysis/InlineCost.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "compiler/cpu/calls.hpp"
+#include "compiler/cpu/cold_paths.hpp"
+#include "compiler/cpu/stays_scalar.hpp"
+#include "compiler/passes.hpp"
+
+namespace ferry::compiler::cpu {
+namespace {
+
+// Code generation takes about 0.2 ms for each instruction that is widened.
+constexpr unsigned max_instructions = 6000;
+
+bool is_recursive(const llvm::Function& function) {
+  llvm::SetVector<const llvm::Function*> reached;
+  reached.insert(&function);
+  for (std::size_t next = 0; next < reached.size(); ++next) {
+    for (const llvm::Instruction& instruction : llvm::instructions(*reached[next])) {
+      const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+      const llvm::Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
+      if (callee == &function) return true;
+      if (callee != nullptr) reached.insert(callee);
+    }
+  }
+  return false;
+}
+
+class Inliner {
+ public:
+  /// Inlines one level of calls, and says whether there were any.
+  bool inline_hot_calls(llvm::Function& body) {
+    unsigned size = 0;
+    std::vector<llvm::CallBase*> calls;
+    for (llvm::BasicBlock* block : find_hot_blocks(body)) {
+      size += block->size();
+      for (llvm::Instruction& instruction : *block) {
+        auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+        if (call != nullptr && can_inline(call->getCalledFunction())) calls.push_back(call);
+      }
+    }
+    if (size > max_instructions) throw StaysScalar{"the function is too large"};
+
+    bool changed = false;
+    for (llvm::CallBase* call : calls) {
+      const unsigned growth = call->getCalledFunction()->getInstructionCount();
+      llvm::InlineFunctionInfo info;
+      if (growth > budget_ || size + growth > max_instructions) continue;
+      if (!llvm::InlineFunction(*call, info).isSuccess()) continue;
+      size += growth;
+      budget_ -= growth;
+      changed = true;
+    }
+    return changed;
+  }
+
+ private:
+  bool can_inline(llvm::Function* callee) {
+    if (callee == nullptr || callee->isDeclaration()) return false;
+    const auto [entry, is_new] = viable_.try_emplace(callee);
+    if (is_new) {
+      entry->second = !callee->hasFnAttribute("target-features") &&
+                      llvm::isInlineViable(*callee).isSuccess() && !is_recursive(*callee);
+    }
+    return entry->second;
+  }
+
+  llvm::DenseMap<llvm::Function*, bool> viable_;
+  unsigned budget_ = 3 * max_instructions;  // cold code counts here too
+};
+
+/// libmvec's sincos takes vectors of pointers, and is slower than two calls.
+void split_sincos(llvm::Function& body) {
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(body))) {
+    auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+    if (call == nullptr) continue;
+    const bool returns_pair = call->getIntrinsicID() == llvm::Intrinsic::sincos;
+    const llvm::StringRef name = library_callee(*call);
+    if (!returns_pair && !((name == "sincos" || name == "sincosf") && call->arg_size() == 3 &&
+                           call->getArgOperand(0)->getType()->isFloatingPointTy() && call->use_empty())) {
+      continue;
+    }
+    llvm::IRBuilder<> builder(call);
+    llvm::Value* sine = builder.CreateUnaryIntrinsic(llvm::Intrinsic::sin, call->getArgOperand(0));
+    llvm::Value* cosine = builder.CreateUnaryIntrinsic(llvm::Intrinsic::cos, call->getArgOperand(0));
+    if (returns_pair) {
+      llvm::Value* pair = builder.CreateInsertValue(llvm::PoisonValue::get(call->getType()), sine, 0);
+      call->replaceAllUsesWith(builder.CreateInsertValue(pair, cosine, 1));
+    } else {
+      builder.CreateStore(sine, call->getArgOperand(1));
+      builder.CreateStore(cosine, call->getArgOperand(2));
+    }
+    call->eraseFromParent();
+  }
+}
+
+}  // namespace
+
+void flatten(llvm::Function& body, llvm::TargetMachine& machine) {
+  Inliner inliner;
+  while (inliner.inline_hot_calls(body)) run_passes(body, machine, "sroa,early-cse<memssa>,simplifycfg");
+  split_sincos(body);
+  run_passes(body, machine,
+             "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(loop-rotate,licm),"
+             "loop-unroll<O3;no-partial;no-peeling;no-runtime;no-upperbound>,sroa,gvn,"
+             "instcombine<no-verify-fixpoint>,simplifycfg");
+}
+
+}  // namespace ferry::compiler::cpu

@@ -1,0 +1,15 @@
+// Runs an instruction that has no vector form in a loop over the active lanes.
+#pragma once
+
+#include "compiler/cpu/group_builder.hpp"
+
+namespace ferry::compiler::cpu {
+
+/// Gives the wide result, or null if there is none. An exception from one lane is held, so that the other
+/// lanes still run their destructors.
+llvm::Value* emit_lane_by_lane(GroupBuilder& builder, llvm::Instruction& instruction);
+
+/// Ends the group's function: throws the exception that is held, or returns.
+void emit_return(GroupBuilder& builder);
+
+}  // namespace ferry::compiler::cpu

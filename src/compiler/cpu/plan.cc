@@ -1,0 +1,99 @@
+#include "compiler/cpu/plan.hpp"
+
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+#include "compiler/cpu/calls.hpp"
+#include "compiler/cpu/lane_types.hpp"
+#include "compiler/cpu/stays_scalar.hpp"
+#include "compiler/cpu/vector_math.hpp"
+
+namespace ferry::compiler::cpu {
+namespace {
+
+/// The code generator splits vectors of odd and 128-bit integers well enough.
+bool has_wide_arithmetic(const llvm::Value* value) {
+  return value->getType()->isIntegerTy() || is_machine_element(*value->getType());
+}
+
+Form form_of_access(const Plan& plan, const llvm::Instruction& access) {
+  const llvm::Value* address = llvm::getLoadStorePointerOperand(&access);
+  llvm::Type* type = llvm::getLoadStoreType(&access);
+  const Shape shape = plan.shape(address);
+  if (plan.arrays.interleaved.contains(address))
+    return shape.is_uniform() ? Form::interleaved : Form::scattered;
+  if (access.isAtomic() || access.isVolatile() || !is_machine_element(*type)) return Form::lane_by_lane;
+  if (!shape.is_strided()) return Form::scattered;
+  const std::int64_t bytes = access.getDataLayout().getTypeStoreSize(type);
+  return shape.stride == bytes ? Form::contiguous : Form::strided;
+}
+
+Form form_of_call(const Plan& plan, const llvm::CallInst& call) {
+  if (has_vector_math(call)) return Form::vector_math;
+  const llvm::Intrinsic::ID id = call.getIntrinsicID();
+  if (llvm::isa<llvm::WithOverflowInst>(call)) return Form::wide;
+  if (!llvm::isTriviallyVectorizable(id) || !has_wide_arithmetic(&call)) return Form::lane_by_lane;
+  // These are calls of libm in the end.
+  if (llvm::is_contained({llvm::Intrinsic::ldexp, llvm::Intrinsic::lround, llvm::Intrinsic::llround}, id))
+    return Form::lane_by_lane;
+  for (const llvm::Use& argument : call.args()) {
+    const bool must_be_scalar =
+        llvm::isVectorIntrinsicWithScalarOpAtArg(id, argument.getOperandNo(), nullptr);
+    if (!has_wide_arithmetic(argument) || (must_be_scalar && !plan.shape(argument).is_uniform()))
+      return Form::lane_by_lane;
+  }
+  return Form::wide;
+}
+
+bool can_widen(const llvm::Instruction& instruction) {
+  if (llvm::isa<llvm::AllocaInst, llvm::ExtractValueInst, llvm::InsertValueInst, llvm::FreezeInst>(
+          instruction))
+    return true;
+  if (llvm::isa<llvm::SelectInst>(instruction)) return !instruction.getOperand(0)->getType()->isVectorTy();
+  if (llvm::isa<llvm::ExtractElementInst, llvm::InsertElementInst>(instruction)) {
+    const auto* field =
+        llvm::dyn_cast<llvm::ConstantInt>(instruction.getOperand(instruction.getNumOperands() - 1));
+    return field != nullptr && field->getValue().ult(count_fields(*instruction.getOperand(0)->getType()));
+  }
+  if (instruction.getOpcode() == llvm::Instruction::FRem) return false;
+  if (instruction.isIntDivRem() && instruction.getType()->getScalarSizeInBits() > 64) return false;
+  return llvm::isa<llvm::BinaryOperator, llvm::UnaryOperator, llvm::CastInst, llvm::CmpInst,
+                   llvm::GetElementPtrInst>(instruction) &&
+         has_wide_arithmetic(&instruction) && llvm::all_of(instruction.operand_values(), has_wide_arithmetic);
+}
+
+/// Items that pass values through one variable race on several threads, but would work on one.
+void refuse_shared_variables(const Plan& plan) {
+  for (const llvm::Instruction& instruction : llvm::instructions(plan.body)) {
+    const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
+    if (store != nullptr && !store->isAtomic() && !llvm::isa<llvm::Constant>(store->getValueOperand()) &&
+        plan.shape(store->getPointerOperand()).is_uniform() &&
+        !plan.arrays.interleaved.contains(store->getPointerOperand())) {
+      throw StaysScalar{located(instruction, "writes to a variable that all items share")};
+    }
+  }
+}
+
+}  // namespace
+
+Plan::Plan(llvm::Function& body, VectorUnit unit)
+    : body(body),
+      unit(unit),
+      order(body),
+      arrays(lay_out_local_arrays(body)),
+      shapes(find_shapes(order, arrays)),
+      schedule(make_schedule(order, shapes)) {
+  refuse_shared_variables(*this);
+}
+
+Form Plan::form(const llvm::Instruction& instruction) const {
+  if (llvm::isa<llvm::PHINode>(instruction) || instruction.isTerminator() || is_hint(instruction))
+    return Form::none;
+  if (shape(&instruction).is_uniform()) return Form::once;
+  if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction)) return form_of_access(*this, instruction);
+  if (const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction)) return form_of_call(*this, *call);
+  return can_widen(instruction) ? Form::wide : Form::lane_by_lane;
+}
+
+}  // namespace ferry::compiler::cpu

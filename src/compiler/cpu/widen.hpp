@@ -1,0 +1,15 @@
+// Emits the function that runs a group of items, one to a lane.
+#pragma once
+
+namespace llvm {
+class Function;
+}
+
+namespace ferry::compiler::cpu {
+
+struct Plan;
+
+/// The new function is `void(i64 first_index, ptr arguments, <lanes x i1> mask)`. The mask is never empty.
+llvm::Function& widen(const Plan& plan, unsigned lanes);
+
+}  // namespace ferry::compiler::cpu

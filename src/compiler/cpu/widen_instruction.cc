@@ -1,0 +1,244 @@
+#include "compiler/cpu/widen_instruction.hpp"
+
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/IntrinsicsX86.h>
+
+#include "compiler/cpu/lane_by_lane.hpp"
+#include "compiler/cpu/vector_math.hpp"
+#include "compiler/cpu/widen_access.hpp"
+
+namespace ferry::compiler::cpu {
+namespace {
+
+bool is_interleaved(const GroupBuilder& builder, const llvm::Value* pointer) {
+  return builder.plan.arrays.interleaved.contains(pointer);
+}
+
+GroupValue emit_local_array(GroupBuilder& builder, const llvm::AllocaInst& original) {
+  const std::uint64_t spacing = lane_spacing(original);
+  llvm::AllocaInst* array =
+      builder.new_slot(llvm::ArrayType::get(builder.getInt8Ty(), spacing * builder.lanes));
+  array->setAlignment(std::max(original.getAlign(), llvm::Align(cache_line_bytes)));
+  if (is_interleaved(builder, &original)) return {.scalar = array};
+  return {.scalar = array,
+          .wide = builder.CreatePtrAdd(array, builder.steps(builder.getInt64Ty(), spacing)),
+          .is_exact = builder.getTrue()};
+}
+
+/// Distances within an interleaved array are longer by the number of lanes.
+llvm::Value* emit_address(GroupBuilder& builder, const llvm::Instruction& original, llvm::Value* base,
+                          llvm::Value* offset) {
+  if (is_interleaved(builder, &original)) offset = builder.CreateShl(offset, llvm::Log2_32(builder.lanes));
+  return builder.CreatePtrAdd(base, offset);
+}
+
+llvm::Value* emit_cast(GroupBuilder& builder, const llvm::CastInst& original, llvm::Value* operand,
+                       llvm::Type* type) {
+  // Before AVX-512, only signed integers convert in one instruction.
+  const bool is_also_signed = llvm::isa<llvm::UIToFPInst>(original) && original.hasNonNeg();
+  llvm::Value* result =
+      builder.CreateCast(is_also_signed ? llvm::Instruction::SIToFP : original.getOpcode(), operand, type);
+  return is_interleaved(builder, original.getOperand(0))
+             ? builder.CreateLShr(result, llvm::Log2_32(builder.lanes))
+             : result;
+}
+
+llvm::Instruction* copy_for_scalars(GroupBuilder& builder, const llvm::Instruction& original) {
+  return builder.copy(original, [&](llvm::Value* operand) { return builder.scalar(operand); });
+}
+
+llvm::Value* emit_once(GroupBuilder& builder, const llvm::Instruction& original) {
+  if (llvm::isa<llvm::GetElementPtrInst>(original) && is_interleaved(builder, &original)) {
+    return emit_address(builder, original, builder.scalar(original.getOperand(0)),
+                        builder.scalar(original.getOperand(1)));
+  }
+  if (const auto* cast = llvm::dyn_cast<llvm::PtrToIntInst>(&original)) {
+    return emit_cast(builder, *cast, builder.scalar(cast->getOperand(0)), cast->getType());
+  }
+  llvm::Instruction* copy = copy_for_scalars(builder, original);
+  // The block may run with no lanes, and then with poison.
+  if (llvm::isa<llvm::CallInst>(copy)) copy->dropUBImplyingAttrsAndMetadata();
+  return copy;
+}
+
+bool is_signed_division(const llvm::Instruction& division) {
+  return division.getOpcode() == llvm::Instruction::SDiv || division.getOpcode() == llvm::Instruction::SRem;
+}
+
+llvm::Value* widen_division(GroupBuilder& builder, const llvm::BinaryOperator& division) {
+  llvm::Value* dividend = builder.wide(division.getOperand(0));
+  llvm::Value* divisor = builder.wide(division.getOperand(1));
+  llvm::Type* type = dividend->getType();
+  const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(division.getOperand(1));
+  if (constant != nullptr && !constant->isMinusOne())
+    return builder.CreateBinOp(division.getOpcode(), dividend, divisor);
+  if (type->getScalarSizeInBits() > 32) {
+    return builder.CreateBinOp(division.getOpcode(), dividend,
+                               builder.blend(builder.mask, divisor, llvm::ConstantInt::get(type, 1)));
+  }
+
+  // x86 divides vectors only of reals. A quotient of 32-bit integers that is not whole is further from a
+  // whole number than a double's rounding error, so this is exact, and it cannot trap.
+  const bool is_signed = is_signed_division(division);
+  llvm::Type* real = builder.wide_type(builder.getDoubleTy());
+  const auto to_real = is_signed ? llvm::Instruction::SIToFP : llvm::Instruction::UIToFP;
+  llvm::Value* ratio = builder.CreateFDiv(builder.CreateCast(to_real, dividend, real),
+                                          builder.CreateCast(to_real, divisor, real));
+  llvm::Value* quotient = is_signed ? builder.CreateFPToSI(ratio, type) : builder.CreateFPToUI(ratio, type);
+  if (division.getOpcode() == llvm::Instruction::SDiv || division.getOpcode() == llvm::Instruction::UDiv)
+    return quotient;
+  return builder.CreateSub(dividend, builder.CreateMul(quotient, divisor));
+}
+
+/// AVX-512's VRANGE treats NaN as fmin and fmax do, in one instruction where LLVM would use three.
+llvm::Value* emit_range(GroupBuilder& builder, llvm::ArrayRef<llvm::Value*> operands, bool is_maximum) {
+  constexpr unsigned sign_of_chosen_operand = 4;
+  constexpr unsigned current_rounding = 4;
+  return for_each_register(builder, operands, builder.plan.unit, [&](llvm::ArrayRef<llvm::Value*> parts) {
+    const bool is_double = parts[0]->getType()->getScalarType()->isDoubleTy();
+    llvm::Value* every_lane = llvm::Constant::getAllOnesValue(builder.getIntNTy(is_double ? 8 : 16));
+    return builder.CreateIntrinsic(
+        is_double ? llvm::Intrinsic::x86_avx512_mask_range_pd_512
+                  : llvm::Intrinsic::x86_avx512_mask_range_ps_512,
+        {parts[0], parts[1], builder.getInt32(sign_of_chosen_operand | (is_maximum ? 1 : 0)), parts[0],
+         every_lane, builder.getInt32(current_rounding)});
+  });
+}
+
+llvm::Value* widen_intrinsic(GroupBuilder& builder, const llvm::CallInst& call) {
+  const llvm::Intrinsic::ID id = call.getIntrinsicID();
+  const auto arguments = llvm::map_to_vector(call.args(), [&](const llvm::Use& argument) {
+    return llvm::isVectorIntrinsicWithScalarOpAtArg(id, argument.getOperandNo(), nullptr)
+               ? builder.scalar(argument)
+               : builder.wide(argument);
+  });
+  if ((id == llvm::Intrinsic::maxnum || id == llvm::Intrinsic::minnum) && builder.plan.unit.is_avx512() &&
+      builder.lanes * call.getType()->getScalarSizeInBits() >= builder.plan.unit.bits) {
+    return emit_range(builder, arguments, id == llvm::Intrinsic::maxnum);
+  }
+  return builder.CreateIntrinsic(builder.wide_type(call.getType()), id, arguments);
+}
+
+llvm::Value* widen_operation(GroupBuilder& builder, const llvm::Instruction& original) {
+  const auto wide = [&](unsigned operand) { return builder.wide(original.getOperand(operand)); };
+  const auto scalar_if_uniform = [&](unsigned operand) {
+    llvm::Value* value = original.getOperand(operand);
+    return builder.plan.shape(value).is_uniform() ? builder.scalar(value) : builder.wide(value);
+  };
+  const auto field = [&](unsigned operand) -> unsigned {
+    return llvm::cast<llvm::ConstantInt>(original.getOperand(operand))->getZExtValue();
+  };
+
+  if (const auto* cast = llvm::dyn_cast<llvm::CastInst>(&original))
+    return emit_cast(builder, *cast, wide(0), builder.wide_type(cast->getType()));
+  switch (original.getOpcode()) {
+    case llvm::Instruction::Call: return widen_intrinsic(builder, llvm::cast<llvm::CallInst>(original));
+    case llvm::Instruction::GetElementPtr:
+      return emit_address(builder, original, scalar_if_uniform(0), scalar_if_uniform(1));
+    case llvm::Instruction::Select: return builder.blend(scalar_if_uniform(0), wide(1), wide(2));
+    case llvm::Instruction::ExtractElement: return builder.get_field(wide(0), field(1));
+    case llvm::Instruction::InsertElement: return builder.set_field(wide(0), field(2), wide(1));
+    default: break;
+  }
+  if (original.isIntDivRem()) return widen_division(builder, llvm::cast<llvm::BinaryOperator>(original));
+  // Flags such as nsw stay: the poison that they make in idle lanes stays in those lanes.
+  llvm::Instruction* copy =
+      builder.copy(original, [&](llvm::Value* operand) { return builder.wide(operand); });
+  copy->mutateType(builder.wide_type(original.getType()));
+  return copy;
+}
+
+/// A quotient is the same in all lanes, and a remainder counts up, while the lanes lie in one row.
+void add_row_and_column(GroupBuilder& builder, const llvm::BinaryOperator& division, GroupValue& result) {
+  llvm::Type* type = division.getType();
+  llvm::Value* first = builder.scalar(division.getOperand(0));
+  llvm::Value* length = builder.scalar(division.getOperand(1));
+  llvm::Value* span =
+      llvm::ConstantInt::get(type, builder.plan.shape(division.getOperand(0)).stride * (builder.lanes - 1));
+  llvm::Value* column = builder.CreateURem(first, length);
+  const bool is_quotient =
+      division.getOpcode() == llvm::Instruction::UDiv || division.getOpcode() == llvm::Instruction::SDiv;
+  result.scalar = is_quotient ? builder.CreateUDiv(first, length) : column;
+
+  llvm::Value* is_positive =
+      builder.CreateIsNotNeg(builder.CreateOr({first, builder.CreateAdd(first, span), length}));
+  result.is_exact = builder.CreateAnd(
+      {result.is_exact, is_positive, builder.CreateICmpULT(builder.CreateAdd(column, span), length)});
+  result.is_exact = builder.CreateFreeze(result.is_exact);
+  const auto in_one_row = [&] {
+    return builder.CreateAdd(builder.splat(result.scalar),
+                             builder.steps(type, builder.plan.shape(&division).stride));
+  };
+  result.wide =
+      builder.if_else(result.is_exact, in_one_row, [&] { return widen_division(builder, division); });
+}
+
+/// The base is what lane 0 would hold if it were active. It may not be, so nothing here may be poison.
+GroupValue widen_strided(GroupBuilder& builder, const llvm::Instruction& original) {
+  GroupValue result{.is_exact = builder.getTrue()};
+  for (llvm::Value* operand : original.operands()) {
+    if (builder.is_exact(operand) != builder.getTrue())
+      result.is_exact = builder.CreateAnd(builder.is_exact(operand), result.is_exact);
+  }
+  if (original.isIntDivRem()) {
+    add_row_and_column(builder, llvm::cast<llvm::BinaryOperator>(original), result);
+    return result;
+  }
+  result.wide = widen_operation(builder, original);
+
+  const std::int64_t stride = builder.plan.shape(&original).stride;
+  const auto apply_to = [&](llvm::Value* first_operand) {
+    llvm::Instruction* copy = copy_for_scalars(builder, original);
+    copy->setOperand(0, first_operand);
+    copy->dropPoisonGeneratingFlags();
+    return copy;
+  };
+  llvm::Value* first = builder.scalar(original.getOperand(0));
+  const std::int64_t first_stride = builder.plan.shape(original.getOperand(0)).stride;
+  const auto* sum = llvm::dyn_cast<llvm::PossiblyDisjointInst>(&original);
+  result.scalar = sum != nullptr && sum->isDisjoint()
+                      ? builder.CreateAdd(first, builder.scalar(original.getOperand(1)))
+                      : apply_to(first);
+
+  const bool may_wrap =
+      llvm::isa<llvm::SExtInst, llvm::ZExtInst, llvm::AShrOperator, llvm::LShrOperator>(original) ||
+      original.getOpcode() == llvm::Instruction::And;
+  if (may_wrap && first_stride != 0) {
+    const std::int64_t last_lane = builder.lanes - 1;
+    llvm::Value* last = apply_to(
+        builder.CreateAdd(first, llvm::ConstantInt::getSigned(first->getType(), first_stride * last_lane)));
+    llvm::Value* holds =
+        builder.CreateICmpEQ(builder.CreateSub(last, result.scalar),
+                             llvm::ConstantInt::getSigned(last->getType(), stride * last_lane));
+    result.is_exact = builder.CreateAnd(builder.CreateFreeze(holds), result.is_exact);
+  }
+  return result;
+}
+
+GroupValue emit(GroupBuilder& builder, llvm::Instruction& instruction) {
+  if (const auto* array = llvm::dyn_cast<llvm::AllocaInst>(&instruction))
+    return emit_local_array(builder, *array);
+  switch (builder.plan.form(instruction)) {
+    case Form::once: return {.scalar = emit_once(builder, instruction)};
+    case Form::wide:
+      if (builder.plan.shape(&instruction).is_strided()) return widen_strided(builder, instruction);
+      return {.wide = widen_operation(builder, instruction)};
+    case Form::vector_math: {
+      const auto& call = llvm::cast<llvm::CallInst>(instruction);
+      const auto arguments =
+          llvm::map_to_vector(call.args(), [&](llvm::Value* argument) { return builder.wide(argument); });
+      return {.wide = emit_vector_math(builder, call, arguments, builder.mask, builder.plan.unit)};
+    }
+    case Form::lane_by_lane: return {.wide = emit_lane_by_lane(builder, instruction)};
+    default: return {.wide = widen_access(builder, instruction)};
+  }
+}
+
+}  // namespace
+
+void widen_instruction(GroupBuilder& builder, llvm::Instruction& instruction) {
+  if (builder.plan.form(instruction) != Form::none) builder.define(&instruction, emit(builder, instruction));
+}
+
+}  // namespace ferry::compiler::cpu

@@ -1,0 +1,91 @@
+// What the vectoriser chooses and emits, for processors that need not be present.
+#include <gmock/gmock.h>
+
+#include <fstream>
+
+#include "vectoriser/table.hpp"
+
+namespace ferry::test {
+namespace {
+
+using testing::AllOf;
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+
+TEST(EmittedCode, UsesTheWidestRegistersWithoutGathers) {
+  const Program program(INPUTS "/vectorised.cc");
+  for (const char* item : {"stream", "lattice", "escape_count", "assertions_that_hold"}) {
+    SCOPED_TRACE(item);
+    const auto is_vector_code = [](const char* registers) {
+      return AllOf(ContainsRegex(std::string("v(add|mul)pd[^\n]*") + registers), Not(HasSubstr("gather")),
+                   Not(HasSubstr("scatter")));
+    };
+    EXPECT_THAT(program.compile(item, avx512()).assembly, is_vector_code("zmm"));
+    EXPECT_THAT(program.compile(item, avx2()).assembly, is_vector_code("ymm"));
+  }
+  EXPECT_THAT(program.compile("lattice", sse2()).assembly, HasSubstr("mulpd"));
+}
+
+TEST(EmittedCode, TakesMaximaInOneInstructionWithAvx512) {
+  EXPECT_THAT(Program(INPUTS "/vectorised.cc").compile("lattice", avx512()).assembly,
+              AllOf(HasSubstr("vrangepd"), Not(HasSubstr("vcmpunord"))));
+}
+
+TEST(EmittedCode, InterleavesScratchMemory) {
+  const Program program(INPUTS "/vectorised.cc");
+  for (const char* item : {"variable_length_array", "scratch_from_calloc", "scratch_vectors"}) {
+    const Kernel kernel = program.compile(item, avx512());
+    EXPECT_GT(kernel.lanes, 1) << item;
+    EXPECT_EQ(kernel.note, "") << item;
+  }
+}
+
+TEST(EmittedCode, CallsTheVectorLibraryOfEachInstructionSet) {
+  const Program program(INPUTS "/libm.cc");
+  EXPECT_THAT(program.compile("sine_and_cosine", sse2()).assembly, HasSubstr("_ZGVbN2v_sin"));
+  EXPECT_THAT(program.compile("sine_and_cosine", avx2()).assembly, HasSubstr("_ZGVdN4v_sin"));
+  EXPECT_THAT(program.compile("floats", avx512(), 16).assembly, HasSubstr("_ZGVeN16vv_powf"));
+}
+
+TEST(Notes, NameWhatRunsLaneByLane) {
+  EXPECT_THAT(Program(INPUTS "/libm.cc").compile("doubles", avx2(), 8).note,
+              ContainsRegex("libm.cc:[0-9]+: the call of tgamma runs lane by lane"));
+}
+
+/// "FILE:LINE: " of the line that ends in the item's name as a comment, or nothing.
+std::string marked_line(const std::string& item) {
+  std::ifstream source(INPUTS "/scalar.cc");
+  std::string line;
+  for (int number = 1; std::getline(source, line); ++number) {
+    if (line.ends_with("// " + item)) return "scalar.cc:" + std::to_string(number) + ": ";
+  }
+  return "";
+}
+
+TEST(Notes, SayWhyAndWhereALoopStaysScalar) {
+  const Program program(INPUTS "/scalar.cc");
+  const std::pair<const char*, const char*> reasons[] = {
+      {"takes_mutex", "calls pthread_mutex_lock"},
+      {"spins", "reads an atomic or volatile variable in a loop"},
+      {"uses_thread_local", "uses a thread-local variable"},
+      {"reads_errno", "uses errno"},
+      {"jumps", "calls _setjmp"},
+      {"calls_pointer", "calls a function through a pointer"},
+      {"shares_variable", "writes to a variable that all items share"},
+      {"catches_after_writing", "handles an exception after it has written"},
+      {"only_recurses", "lanes would gain too little, because of the call of fibonacci"},
+      {"only_gathers", "lanes would gain too little, because of access to memory that is not adjacent"},
+      {"has_huge_array", "the local arrays are too large"}};
+  Table table;
+  for (const auto& [item, reason] : reasons) {
+    const Kernel kernel = program.compile(item, sse2());
+    EXPECT_EQ(kernel.lanes, 1) << item;
+    EXPECT_THAT(kernel.note, HasSubstr(marked_line(item) + reason));
+    const std::vector<double> expected = table.run(program.native(item));
+    EXPECT_EQ(table.run(Program::load(kernel)), expected) << item;
+  }
+}
+
+}  // namespace
+}  // namespace ferry::test

@@ -1,0 +1,50 @@
+#include <cmath>
+#include <cstdlib>
+
+#include "columns.h"
+
+// Each item applies one function, chosen by its key, to a double and to a float.
+template <class T>
+static T apply(long which, T x) {
+  using namespace std;
+  const T unit = x / 4, real = (x - 2) * 5;
+  switch (which % 27) {
+    case 0: return acos(unit);
+    case 1: return acosh(1 + x);
+    case 2: return asin(unit);
+    case 3: return asinh(real);
+    case 4: return atan(real);
+    case 5: return atan2(real, 1 - x);
+    case 6: return atanh(unit);
+    case 7: return cbrt(real);
+    case 8: return cos(real);
+    case 9: return cosh(real);
+    case 10: return erf(x);
+    case 11: return erfc(x);
+    case 12: return exp(real);
+    case 13: return sizeof(T) == 4 ? exp10f(real) : exp10(real);
+    case 14: return exp2(real);
+    case 15: return expm1(real);
+    case 16: return hypot(real, x);
+    case 17: return log(real);
+    case 18: return log10(x);
+    case 19: return log1p(x);
+    case 20: return log2(x);
+    case 21: return pow(x, real);
+    case 22: return sin(real);
+    case 23: return sinh(real);
+    case 24: return tan(real);
+    case 25: return tanh(real);
+    default: return tgamma(x);
+  }
+}
+
+ITEM(doubles) { c->out[i] = apply<double>(i, c->x[i]); }
+ITEM(floats) { c->out[i] = apply<float>(i, c->x[i]); }
+
+ITEM(sine_and_cosine) { sincos(c->x[i], &c->out[i], &c->out[c->count + i]); }
+
+ITEM(static_table) {
+  static const double scale = [&] { return std::strtod("1.25", nullptr) + c->parameter; }();
+  c->out[i] = std::sin(c->x[i] * scale) + std::exp(c->x[i]) * std::log(scale);
+}

@@ -1,0 +1,233 @@
+// Items that must be vectorised, and whose results must equal native code's exactly.
+#include <algorithm>
+#include <cassert>
+#include <cerrno>
+#include <cmath>
+#include <complex>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <vector>
+
+#include "columns.h"
+
+ITEM(stream) { c->out[i] = 2 * c->x[i] + 1; }
+
+ITEM(lattice) {
+  constexpr int steps = 64;
+  double up = 1 + c->x[i] / 100, value[steps + 2] = {}, lowest = 50;
+  for (int step = steps; step >= 0; --step, lowest *= up) {
+    double spot = lowest;
+    for (int j = 0; j <= step; ++j, spot *= up * up)
+      value[j] = std::fmax(100 - spot, 0.99 * (0.4 * value[j + 1] + 0.6 * value[j]));
+  }
+  c->out[i] = value[0];
+}
+
+ITEM(escape_count) {
+  double x = 0, y = 0;
+  int n = 0;
+  for (; n < 200 && x * x + y * y < 4; ++n) {
+    double t = x * x - y * y + c->x[i] * 0.6 - 2;
+    y = 2 * x * y + 0.3;
+    x = t;
+  }
+  c->out[i] = n;
+}
+
+ITEM(guarded_division) {
+  long d = c->key[i] % 3, zero = c->parameter - 7;
+  int minus_one = c->key[i] % 2 ? -1 : 5, least = c->key[i] % 2 ? -2147483647 - 1 : 17;
+  if (d != 0) c->out[4 * i] = c->key[i] / d;
+  if (c->x[i] > 100) c->out[4 * i + 1] = c->count / zero;
+  if (c->key[i] % 2 == 0) c->out[4 * i + 2] = least / minus_one;
+  c->out[4 * i + 3] = (4294967295u - unsigned(c->key[i])) % unsigned(i + 1);
+}
+
+ITEM(guarded_loads) {
+  const double* uniform = c->parameter == 7 ? nullptr : c->x;
+  const double* own = c->key[i] % 2 ? c->x + c->key[i] % c->count : nullptr;
+  c->out[i] = (c->x[i] > 100 ? *uniform : 0) + (own ? *own : 1) + (i + 1 < c->count ? c->x[i + 1] : 2);
+}
+
+ITEM(stencil) {
+  int width = c->parameter * 5, row = int(i) / width, column = int(i) % width;
+  if (row == 0 || column == 0 || column == width - 1 || (row + 1) * width + column >= c->count) return;
+  c->out[i] = c->x[i - 1] + c->x[i + 1] + c->x[(row - 1) * width + column] + c->x[(row + 1) * width + column] + c->x[row];
+}
+
+ITEM(index_that_wraps) { c->out[i] = c->x[(unsigned short)(i + 65500) % c->count] + (c->x + 65536 / 2 - 20)[short(i + 32750) < 0 ? short(i + 32750) + 20 : -32748]; }
+
+ITEM(index_that_wraps_in_32_bits) {
+  unsigned wrapped = unsigned(i) - unsigned(c->parameter);
+  if (i >= c->parameter) c->out[i] = c->x[wrapped];
+}
+
+ITEM(backwards) { c->out[c->count - 1 - i] = c->x[c->count - 1 - i] - c->x[i]; }
+
+ITEM(narrow_columns) {
+  reinterpret_cast<char*>(c->out)[8 * c->count + i] = reinterpret_cast<const short*>(c->key)[3 * c->count + i] & 15;
+}
+
+ITEM(extremes_of_nan) {
+  double a = c->key[i] % 3 ? c->x[i] : NAN, b = c->key[i] % 5 ? -c->x[i] + 2 : NAN;
+  c->out[4 * i] = std::fmax(a, b);
+  c->out[4 * i + 1] = std::fmin(a, b);
+  c->out[4 * i + 2] = std::fmax(float(a), float(b));
+  c->out[4 * i + 3] = std::fmin(float(a), float(b));
+}
+
+ITEM(sorted_local_array) {
+  int values[24];
+  for (int k = 0; k < 24; ++k) values[k] = c->key[i] * (k + 3) % 41;
+  for (int k = 1; k < 24; ++k)
+    for (int j = k; j > 0 && values[j] < values[j - 1]; --j) std::swap(values[j], values[j - 1]);
+  c->out[i] = values[c->key[i] % 24];
+}
+
+ITEM(punned_local_array) {
+  union { double reals[4]; unsigned char bytes[32]; } both;
+  for (int k = 0; k < 4; ++k) both.reals[k] = c->x[i] * k;
+  both.bytes[c->key[i] % 4 * 8 + 5] ^= 1;
+  c->out[i] = both.reals[c->key[i] % 3] + both.bytes[c->key[i] % 32];
+}
+
+static void fill_recursively(double* values, long n) {
+  if (n == 1) { *values += 1; return; }
+  fill_recursively(values, n / 2);
+  fill_recursively(values + n / 2, n - n / 2);
+  values[n - 1] += values[0];
+}
+
+ITEM(local_array_passed_to_recursion) {
+  double values[9] = {c->x[i]};
+  fill_recursively(values, 2 + c->key[i] % 8);
+  c->out[i] = values[1] + values[8];
+}
+
+template <class Array>
+static double smooth(Array& values, long n, double x) {
+  for (long k = 0; k < n; ++k) values[k] += x * k;
+  for (long pass = n - 1; pass > 0 && pass > n - 9; --pass)
+    for (long k = 0; k < pass; ++k) values[k] = (values[k] + values[k + 1]) / 2;
+  return values[0] + values[n - 1];
+}
+
+// Now and then too long for the stack.
+static long scratch_length(long key) { return key % 100 == 0 ? 30000 : 1 + key % 20; }
+
+ITEM(variable_length_array) {
+  long n = scratch_length(c->key[i]);
+  double storage[n], *values = storage;
+  std::fill(values, values + n, 1.0);
+  c->out[i] = smooth(values, n, c->x[i]);
+}
+
+ITEM(scratch_from_calloc) {
+  long n = scratch_length(c->key[i]);
+  auto* values = static_cast<double*>(calloc(n, sizeof(double)));
+  if (values == nullptr) abort();
+  c->out[i] = smooth(values, n, c->x[i]);
+  free(values);
+}
+
+ITEM(scratch_vectors) {
+  std::vector<double> first(scratch_length(c->key[i])), second(c->parameter, 2.0);
+  c->out[i] = smooth(first, first.size(), c->x[i]) + smooth(second, second.size(), first.at(0));
+}
+
+ITEM(blocks_from_earlier_turns) {
+  double* previous = static_cast<double*>(calloc(c->parameter, sizeof(double)));
+  for (long turn = 0; turn < c->parameter; ++turn) {
+    double* next = static_cast<double*>(malloc(c->parameter * sizeof(double)));
+    for (long k = 0; k < c->parameter; ++k) next[k] = previous[c->parameter - 1 - k] + c->x[i] * k;
+    free(previous);
+    previous = next;
+  }
+  c->out[i] = previous[1];
+  free(previous);
+}
+
+ITEM(copies_of_varying_size) {
+  char text[40];
+  memset(text, 'x', sizeof text);
+  memcpy(text, "a sentence of some thirty letters", c->key[i] % 30);
+  text[c->key[i] % 39] = 0;
+  c->out[i] = strlen(text) + text[c->key[i] % 7];
+}
+
+ITEM(wide_numbers) {
+  unsigned __int128 big = (unsigned __int128)(c->key[i] * 0x9e3779b97f4a7c15ul) * 0xd1342543de82ef95ul;
+  long double sum = 0;
+  for (long k = 1; k < c->key[i] % 9; ++k) sum += c->x[i] > 2 ? c->x[i] / (long double)k : 1 / 3.0L;
+  c->out[2 * i] = (unsigned long)(big % (c->key[i] + 3)) + (unsigned long)(big >> 100);
+  c->out[2 * i + 1] = sum * 3;
+}
+
+ITEM(overflow_checks) {
+  int product;
+  unsigned long sum;
+  c->out[2 * i] = __builtin_mul_overflow(int(c->key[i]), 5000000, &product) ? -1 : product;
+  c->out[2 * i + 1] = __builtin_add_overflow(~0ul - 500, (unsigned long)c->key[i], &sum) ? sum : 0.5;
+}
+
+ITEM(complex_numbers) {
+  std::complex<double> z(c->x[i], 1);
+  std::complex<float> w(c->x[i], 2);
+  for (long k = 0; k < c->key[i] % 4; ++k) z = z * z / (z + 1.0), w = w * w / (w + 1.0f);
+  int exponent;
+  c->out[i] = std::frexp(z.real() + w.imag(), &exponent) + exponent + std::fmod(z.imag(), 0.25);
+}
+
+ITEM(interpreter) {
+  double stack[8];
+  int top = 0;
+  for (long k = 0; k < 40; ++k) {
+    switch (top < 2 ? 0 : top == 8 ? 1 : c->key[k] % 4) {
+      case 0: stack[top++] = c->x[i] + k; break;
+      case 1: --top, stack[top - 1] += stack[top]; break;
+      case 2: --top, stack[top - 1] *= stack[top]; break;
+      default: stack[top - 1] = stack[top - 1] > 20 ? 1 : -stack[top - 1];
+    }
+  }
+  c->out[i] = stack[0];
+}
+
+ITEM(jump_into_loop) {
+  long n = c->key[i], turns = 0;
+  if (n % 2) goto odd;
+  while (n > 1) {
+    n /= 2;
+  odd:
+    n -= n % 3 == 0;
+    ++turns;
+  }
+  c->out[i] = turns;
+}
+
+ITEM(assertions_that_hold) {
+  double sum = 0;
+  c->out[c->count + i] = 1;
+  for (long k = 0; k < c->parameter; ++k) {
+    assert(sum >= 0);
+    sum += c->x[i] * k;
+  }
+  c->out[i] = sum;
+}
+
+ITEM(rare_paths_that_return) {
+  double result = c->x[i];
+  if (c->key[i] % 50 == 0) errno = EDOM, result = -errno;
+  if (c->key[i] % 50 == 1) result += printf("%.0s", c->key[i] ? "" : " ");
+  try {
+    if (c->key[i] % 50 == 2) throw c->key[i];
+  } catch (long key) {
+    result = key;
+  }
+  c->out[i] += result;
+}
+
+ITEM(atomic_counts) {
+  __atomic_fetch_add(reinterpret_cast<long*>(c->out) + c->key[i] % 5, 1, __ATOMIC_RELAXED);
+  __atomic_fetch_add(reinterpret_cast<long*>(c->out) + 5, 1, __ATOMIC_SEQ_CST);
+}

@@ -1,0 +1,138 @@
+#include "vectoriser/program.hpp"
+
+#include <dlfcn.h>
+
+#include <fstream>
+
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/IRReader/IRReader.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/FileUtilities.h>
+#include <llvm/Support/Program.h>
+#include <llvm/Support/SourceMgr.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include "compiler/cpu/kernel_loop.hpp"
+#include "compiler/passes.hpp"
+
+namespace ferry::test {
+namespace {
+
+class TemporaryFile {
+ public:
+  explicit TemporaryFile(const char* extension, const std::string& text = "") {
+    llvm::SmallString<128> name;
+    if (const auto error = llvm::sys::fs::createTemporaryFile("ferry", extension, name))
+      throw std::system_error(error);
+    path_ = name.str();
+    remover_.setFile(path_);
+    std::ofstream(path_) << text;
+  }
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+  llvm::FileRemover remover_;
+};
+
+void clang(const std::string& input, const TemporaryFile& output, std::vector<llvm::StringRef> arguments) {
+  const bool is_cxx = input.ends_with(".cc");
+  arguments.insert(arguments.begin(),
+                   {CLANG, is_cxx ? "-std=c++20" : "-std=gnu17", "-w", "-fPIC", "-ffp-contract=off",
+                    "-fno-math-errno", "-I", INPUTS, input, "-o", output.path()});
+  if (llvm::sys::ExecuteAndWait(CLANG, arguments) != 0) throw std::runtime_error("cannot compile " + input);
+}
+
+/// It stays loaded, so that no later library gets its identity.
+void* load_library(const std::string& input) {
+  const TemporaryFile library("so");
+  clang(input, library, {"-shared", "-lmvec", "-lm", "-lstdc++"});
+  void* handle = dlopen(library.path().c_str(), RTLD_NOW);
+  if (handle == nullptr) throw std::runtime_error(dlerror());
+  return handle;
+}
+
+std::unique_ptr<llvm::TargetMachine> make_machine(const llvm::Triple& triple, Processor processor) {
+  llvm::InitializeNativeTarget();
+  llvm::InitializeNativeTargetAsmPrinter();
+  std::string problem;
+  return std::unique_ptr<llvm::TargetMachine>(
+      llvm::TargetRegistry::lookupTarget(triple, problem)
+          ->createTargetMachine(triple, processor.name, "", {}, llvm::Reloc::PIC_));
+}
+
+void keep_only(llvm::Module& module, const llvm::Function& item) {
+  for (llvm::Function& function : module) {
+    for (const char* attribute : {"target-cpu", "target-features", "tune-cpu", "min-legal-vector-width"})
+      function.removeFnAttr(attribute);
+    if (function.isDeclaration() || &function == &item) continue;
+    function.setLinkage(llvm::GlobalValue::InternalLinkage);
+    function.setComdat(nullptr);
+  }
+}
+
+}  // namespace
+
+Processor sse2() { return {"x86-64", true}; }
+Processor avx2() { return {"x86-64-v3", __builtin_cpu_supports("x86-64-v3") != 0}; }
+Processor avx512() { return {"x86-64-v4", __builtin_cpu_supports("x86-64-v4") != 0}; }
+
+struct Program::State {
+  TemporaryFile bitcode{"bc"};
+  void* native_library = nullptr;
+};
+
+Program::Program(const std::filesystem::path& source) : state_(std::make_shared<State>()) {
+  clang(source, state_->bitcode,
+        {"-c", "-emit-llvm", "-O2", "-gline-tables-only", "-fno-unroll-loops", "-fno-vectorize",
+         "-fno-slp-vectorize"});
+  state_->native_library = load_library(source);
+}
+
+Program Program::from_text(const std::string& c_source) {
+  return Program(TemporaryFile("c", c_source).path());
+}
+
+Kernel Program::compile(const std::string& item, Processor processor, std::optional<unsigned> lanes) const {
+  llvm::LLVMContext context;
+  llvm::SMDiagnostic problem;
+  const std::unique_ptr<llvm::Module> module = llvm::parseIRFile(state_->bitcode.path(), problem, context);
+  const std::unique_ptr<llvm::TargetMachine> machine = make_machine(module->getTargetTriple(), processor);
+  llvm::Function* function = module->getFunction(item);
+  if (function == nullptr) throw std::runtime_error("no item is named " + item);
+  keep_only(*module, *function);
+  compiler::run_passes(*module, *machine, "globaldce");
+
+  const compiler::KernelLoop loop = compiler::build_kernel_loop(*function, *machine, lanes);
+  loop.function->setName("kernel");
+  if (llvm::verifyModule(*module, &llvm::errs())) throw std::runtime_error("the kernel is not valid IR");
+  llvm::StripDebugInfo(*module);
+
+  llvm::SmallString<0> assembly;
+  llvm::raw_svector_ostream stream(assembly);
+  llvm::legacy::PassManager passes;
+  machine->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::AssemblyFile);
+  passes.run(*module);
+  return {.lanes = loop.lanes, .note = loop.note, .assembly = assembly.str().str()};
+}
+
+RangeFunction Program::load(const Kernel& kernel) {
+  void* library = load_library(TemporaryFile("s", kernel.assembly).path());
+  return reinterpret_cast<void (*)(long, long, const columns*)>(dlsym(library, "kernel"));
+}
+
+RangeFunction Program::native(const std::string& item) const {
+  auto* function =
+      reinterpret_cast<void (*)(long, const columns*)>(dlsym(state_->native_library, item.c_str()));
+  return [function](long begin, long end, const columns* data) {
+    for (long index = begin; index < end; ++index) function(index, data);
+  };
+}
+
+}  // namespace ferry::test

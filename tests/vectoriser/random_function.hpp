@@ -1,0 +1,12 @@
+// Writes random C items that have no undefined behaviour and always end.
+#pragma once
+
+#include <string>
+
+namespace ferry::test {
+
+/// `ITEM(name)`, with helpers of its own. It mixes values that are the same for all items with ones that
+/// are not, in branches, switches, loops, jumps, local arrays and calls.
+std::string random_function(const std::string& name, unsigned seed);
+
+}  // namespace ferry::test

@@ -1,0 +1,130 @@
+// Vector code against native code, for each instruction set that this processor has.
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <limits>
+
+#include "vectoriser/table.hpp"
+
+namespace ferry::test {
+namespace {
+
+using testing::NanSensitiveDoubleNear;
+using testing::Pointwise;
+
+struct Target {
+  Processor processor;
+  unsigned lanes;
+};
+
+class Results : public testing::TestWithParam<Target> {
+ protected:
+  void SetUp() override {
+    if (!GetParam().processor.is_available)
+      GTEST_SKIP() << "this processor lacks " << GetParam().processor.name;
+  }
+
+  static RangeFunction vectorise(const Program& program, const std::string& item) {
+    const Kernel kernel = program.compile(item, GetParam().processor, GetParam().lanes);
+    EXPECT_EQ(kernel.lanes, GetParam().lanes) << item << ": " << kernel.note;
+    return Program::load(kernel);
+  }
+
+  template <class Real>
+  void expect_within_four_ulps(const Program& program, const std::string& item) {
+    const std::vector<double> expected = table.run(program.native(item));
+    const std::vector<double> actual = table.run(vectorise(program, item));
+    for (std::size_t index = 0; index < expected.size(); ++index) {
+      const Real size = std::abs(expected[index]);
+      const double ulp =
+          std::isfinite(size) ? std::nextafter(size, std::numeric_limits<Real>::max()) - size : 0;
+      EXPECT_THAT(actual[index], NanSensitiveDoubleNear(expected[index], 4 * ulp)) << item << " " << index;
+    }
+  }
+
+  Table table;
+};
+
+TEST_P(Results, AwkwardItemsAgreeWithNativeCode) {
+  const Program program(INPUTS "/vectorised.cc");
+  for (const char* item : {"stream",
+                           "lattice",
+                           "escape_count",
+                           "guarded_division",
+                           "guarded_loads",
+                           "stencil",
+                           "index_that_wraps",
+                           "index_that_wraps_in_32_bits",
+                           "backwards",
+                           "narrow_columns",
+                           "extremes_of_nan",
+                           "sorted_local_array",
+                           "punned_local_array",
+                           "local_array_passed_to_recursion",
+                           "variable_length_array",
+                           "scratch_from_calloc",
+                           "scratch_vectors",
+                           "blocks_from_earlier_turns",
+                           "copies_of_varying_size",
+                           "wide_numbers",
+                           "overflow_checks",
+                           "complex_numbers",
+                           "interpreter",
+                           "jump_into_loop",
+                           "assertions_that_hold",
+                           "rare_paths_that_return",
+                           "atomic_counts"}) {
+    const RangeFunction kernel = vectorise(program, item);
+    for (const auto [begin, end] : {std::pair{0L, Table::count}, {5L, 6L}, {9L, 9L}, {3L, 131L}}) {
+      const std::vector<double> expected = table.run(program.native(item), begin, end);
+      EXPECT_THAT(table.run(kernel, begin, end), Pointwise(NanSensitiveDoubleNear(0), expected))
+          << item << " from " << begin;
+    }
+  }
+}
+
+TEST_P(Results, MathematicalFunctionsAreWithinFourUlps) {
+  const Program program(INPUTS "/libm.cc");
+  expect_within_four_ulps<double>(program, "doubles");
+  expect_within_four_ulps<float>(program, "floats");
+  expect_within_four_ulps<double>(program, "sine_and_cosine");
+}
+
+TEST_P(Results, DependNeitherOnTheRangeNorOnWhoInitialisesAStatic) {
+  const Program program(INPUTS "/libm.cc");
+  const Kernel kernel = program.compile("static_table", GetParam().processor, GetParam().lanes);
+  ASSERT_EQ(kernel.lanes, GetParam().lanes) << kernel.note;
+  const RangeFunction first_copy = Program::load(kernel);
+  const RangeFunction second_copy = Program::load(kernel);
+  const auto backwards_singly = [&](long begin, long end, const columns* data) {
+    for (long index = end; index > begin; --index) second_copy(index - 1, index, data);
+  };
+  const std::vector<double> whole = table.run(first_copy);
+  EXPECT_EQ(table.run(backwards_singly), whole);
+  EXPECT_THAT(table.run(program.native("static_table")), Pointwise(NanSensitiveDoubleNear(1e-12), whole));
+}
+
+TEST_P(Results, AnExceptionArrivesAfterEveryStartedItemIsDestroyed) {
+  const Program program(INPUTS "/throwing.cc");
+  for (const char* item : {"throws_after_writing", "throws_before_writing"}) {
+    const RangeFunction kernel = vectorise(program, item);
+    EXPECT_THAT([&] { table.run(kernel); },
+                testing::ThrowsMessage<std::runtime_error>(testing::StrEq("40 at 3")));
+    EXPECT_EQ(std::uncaught_exceptions(), 0);
+    const std::vector<double> out = table.results();
+    EXPECT_EQ(out[4 * 40], 1) << item;
+    for (long index = 0; index < Table::count; ++index) {
+      const double started = out[4 * index];
+      EXPECT_EQ(out[4 * index + 1], index >= 40 && index <= 42 ? Table::unwritten : started)
+          << item << " " << index;
+      EXPECT_EQ(out[4 * index + 2], started) << item << " " << index;
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Results,
+                         testing::Values(Target{sse2(), 4}, Target{avx2(), 16}, Target{avx512(), 32}),
+                         [](const auto& test) { return std::to_string(test.param.lanes) + "_lanes"; });
+
+}  // namespace
+}  // namespace ferry::test
