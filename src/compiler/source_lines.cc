@@ -8,7 +8,8 @@ namespace ferry::compiler {
 bool is_users_code(const llvm::DILocation& location) {
   const llvm::StringRef file = location.getFilename();
   return location.getLine() != 0 && !file.starts_with("/usr/include/") && !file.contains("/include/c++/") &&
-         !file.contains("/lib/clang/") && !file.contains("include/ferry/");
+         !file.starts_with("/usr/lib/gcc/") && !file.contains("/lib/clang/") &&
+         !file.contains("include/ferry/");
 }
 
 std::string describe(const llvm::DILocation& location) {
