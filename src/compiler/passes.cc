@@ -17,8 +17,13 @@ void run_pipeline(Unit& unit, llvm::TargetMachine& machine, llvm::StringRef pipe
 
   llvm::PipelineTuningOptions options;
   options.LoopUnrolling = tuning.unroll;
-  options.LoopInterleaving = options.LoopVectorization = options.SLPVectorization = tuning.vectorise;
-  llvm::PassBuilder builder(&machine, options);
+  options.LoopInterleaving = tuning.vectorise;
+  // Parsing "default<O2>" turns both vectorisers on, whatever the options say.
+  llvm::PassInstrumentationCallbacks instrumentation;
+  instrumentation.registerShouldRunOptionalPassCallback([&](llvm::StringRef pass, const llvm::Any&) {
+    return tuning.vectorise || (pass != "LoopVectorizePass" && pass != "SLPVectorizerPass");
+  });
+  llvm::PassBuilder builder(&machine, options, std::nullopt, &instrumentation);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(call_graph);
   builder.registerFunctionAnalyses(functions);
