@@ -53,6 +53,11 @@ TEST(Notes, NameWhatRunsLaneByLane) {
               ContainsRegex("libm.cc:[0-9]+: the call of tgamma runs lane by lane"));
 }
 
+TEST(Notes, NameWhatSendsAnItemToScalarCode) {
+  EXPECT_THAT(Program(INPUTS "/vectorised.cc").compile("rare_paths_that_return", avx2(), 8).note,
+              ContainsRegex("vectorised.cc:[0-9]+: an item that .* runs again alone"));
+}
+
 /// "FILE:LINE: " of the line that ends in the item's name as a comment, or nothing.
 std::string marked_line(const std::string& item) {
   std::ifstream source(INPUTS "/scalar.cc");
@@ -72,6 +77,7 @@ TEST(Notes, SayWhyAndWhereALoopStaysScalar) {
       {"reads_errno", "uses errno"},
       {"jumps", "calls _setjmp"},
       {"calls_pointer", "calls a function through a pointer"},
+      {"has_computed_goto", "is the target of a computed goto"},
       {"shares_variable", "writes to a variable that all items share"},
       {"catches_after_writing", "handles an exception after it has written"},
       {"only_recurses", "lanes would gain too little, because of the call of fibonacci"},

@@ -90,8 +90,7 @@ struct Program::State {
 
 Program::Program(const std::filesystem::path& source) : state_(std::make_shared<State>()) {
   clang(source, state_->bitcode,
-        {"-c", "-emit-llvm", "-O2", "-gline-tables-only", "-fno-unroll-loops", "-fno-vectorize",
-         "-fno-slp-vectorize"});
+        {"-c", "-emit-llvm", "-O2", "-gline-tables-only", "-Xclang", "-disable-llvm-passes"});
   state_->native_library = load_library(source);
 }
 
@@ -107,7 +106,7 @@ Kernel Program::compile(const std::string& item, Processor processor, std::optio
   llvm::Function* function = module->getFunction(item);
   if (function == nullptr) throw std::runtime_error("no item is named " + item);
   keep_only(*module, *function);
-  compiler::run_passes(*module, *machine, "globaldce");
+  compiler::run_passes(*module, *machine, "globaldce,default<O2>");
 
   const compiler::KernelLoop loop = compiler::build_kernel_loop(*function, *machine, lanes);
   loop.function->setName("kernel");

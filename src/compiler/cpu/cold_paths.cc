@@ -149,18 +149,24 @@ void leave_by_calling(llvm::BasicBlock* block, llvm::Function& callee,
   llvm::changeToUnreachable(block->getTerminator());
 }
 
-[[noreturn]] void refuse_late_path(llvm::BasicBlock* cold) {
+const llvm::Instruction* find_first_rare(llvm::BasicBlock* cold) {
   for (llvm::BasicBlock* block : llvm::depth_first(cold)) {
-    const auto rare = llvm::find_if(*block, is_rare);
-    if (rare == block->end()) continue;
-    const auto* call = llvm::dyn_cast<llvm::CallBase>(&*rare);
-    const std::string deed = rare->isEHPad()          ? "handles an exception"
-                             : call == nullptr        ? "uses errno"
-                             : is_static_guard(*call) ? "initialises a static variable"
-                                                      : "calls " + describe_callee(*call);
-    throw StaysScalar{located(*rare, deed + " after it has written to shared memory")};
+    if (const auto rare = llvm::find_if(*block, is_rare); rare != block->end()) return &*rare;
   }
-  throw StaysScalar{located(*cold->getTerminator(), "needs scratch memory and has written to shared memory")};
+  return nullptr;
+}
+
+std::string describe_rare(const llvm::Instruction& rare) {
+  if (rare.isEHPad()) return "handles an exception";
+  if (is_static_guard(rare)) return "initialises a static variable";
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&rare);
+  return call != nullptr ? "calls " + describe_callee(*call) : "uses errno";
+}
+
+[[noreturn]] void refuse_late_path(llvm::BasicBlock* cold, bool returns) {
+  const llvm::Instruction& place = returns ? *find_first_rare(cold) : *cold->getTerminator();
+  const std::string deed = returns ? describe_rare(place) : "has scratch memory, and may fail";
+  throw StaysScalar{located(place, deed + " after it has written to shared memory")};
 }
 
 }  // namespace
@@ -175,7 +181,7 @@ BlockSet find_hot_blocks(llvm::Function& function) {
   return hot.empty() ? find_returning_blocks(function) : hot;
 }
 
-void cut_cold_paths(llvm::Function& body, llvm::Function& restart, bool must_restart) {
+std::string cut_cold_paths(llvm::Function& body, llvm::Function& restart, bool must_restart) {
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(body))) {
     if (is_hint(instruction)) instruction.eraseFromParent();
   }
@@ -185,18 +191,24 @@ void cut_cold_paths(llvm::Function& body, llvm::Function& restart, bool must_res
   const BlockSet returning = find_returning_blocks(body);
   const BlockSet after_effects = find_blocks_after_effects(hot);
 
+  std::string note;
   unsigned outlined_size = 0;
   for (llvm::BasicBlock* cold : llvm::to_vector(llvm::make_pointer_range(body))) {
     BlockSet sources;
     sources.insert_range(
         llvm::make_filter_range(llvm::predecessors(cold), [&](auto* block) { return hot.contains(block); }));
     if (hot.contains(cold) || sources.empty() || llvm::isa<llvm::UnreachableInst>(cold->front())) continue;
-    // A call that may throw, or a computed goto: the search for hazards reports these.
-    if (cold->isEHPad() || cold->hasAddressTaken()) continue;
+    // The search for hazards reports a call that may throw.
+    if (cold->isEHPad()) continue;
 
     const bool can_restart =
         llvm::none_of(sources, [&](auto* block) { return after_effects.contains(block); });
-    if (!can_restart && (must_restart || returning.contains(cold))) refuse_late_path(cold);
+    if (!can_restart && (must_restart || returning.contains(cold)))
+      refuse_late_path(cold, returning.contains(cold));
+    if (const llvm::Instruction* rare = find_first_rare(cold);
+        returning.contains(cold) && !is_static_guard(*rare)) {
+      note = located(*rare, "an item that " + describe_rare(*rare) + " runs again alone");
+    }
     llvm::BasicBlock* exit = llvm::SplitBlockPredecessors(cold, sources.getArrayRef(), ".leave");
     if (can_restart) {
       leave_by_calling(exit, restart, {body.getArg(0), body.getArg(1)});
@@ -210,6 +222,7 @@ void cut_cold_paths(llvm::Function& body, llvm::Function& restart, bool must_res
       throw StaysScalar{"the function's error paths are too large"};
   }
   llvm::removeUnreachableBlocks(body);
+  return note;
 }
 
 bool is_guard_test(const llvm::Instruction& instruction) { return instruction.hasMetadata(guard_test_mark); }

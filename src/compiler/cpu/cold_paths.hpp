@@ -6,6 +6,8 @@
 // Otherwise the path must be one that never returns, and the call runs the rest of that path.
 #pragma once
 
+#include <string>
+
 #include <llvm/ADT/SetVector.h>
 
 namespace llvm {
@@ -27,8 +29,8 @@ BlockSet find_hot_blocks(llvm::Function& function);
 
 /// Replaces each path out of the hot blocks by a call followed by `unreachable`, which from here on means
 /// that the lane is done. `restart` has the type and meaning of `body`. With `must_restart`, the cold
-/// blocks of `body` are not fit to run.
-void cut_cold_paths(llvm::Function& body, llvm::Function& restart, bool must_restart);
+/// blocks of `body` are not fit to run. Gives a note for the user if an item may restart and then succeed.
+std::string cut_cold_paths(llvm::Function& body, llvm::Function& restart, bool must_restart);
 
 /// Whether this is the test of a static's guard, whose initialiser has been cut.
 bool is_guard_test(const llvm::Instruction& instruction);

@@ -16,8 +16,12 @@ namespace ferry::compiler::cpu {
 namespace {
 
 constexpr std::uint64_t max_stack_bytes = 2 << 20;
+constexpr std::uint64_t first_cache_bytes = 32 << 10;
 constexpr unsigned min_lanes = 4;
+// Awkward work is priced least well, so it calls for a margin.
 constexpr double min_speedup = 1.25;
+// LLVM's own vectoriser does well with items that have neither loops nor calls of libm.
+constexpr double min_speedup_if_light = 1.8;
 
 struct Work {
   const llvm::Instruction* instruction;
@@ -80,13 +84,28 @@ double scalar_cost(const llvm::Instruction& instruction) {
              : 1;
 }
 
+/// Scalar code guesses at branches, and x86 makes branches of many selects.
+double misprediction_cost(const Plan& plan, const llvm::Instruction& instruction) {
+  const bool chooses =
+      llvm::isa<llvm::SelectInst, llvm::BranchInst>(instruction) && plan.shape(&instruction).is_varying();
+  return chooses && plan.order.loops().getLoopFor(instruction.getParent()) != nullptr ? 2 : 0;
+}
+
 /// Whether the code generator will take the vector apart, for want of an instruction.
 bool is_split_into_lanes(const llvm::Instruction& instruction, VectorUnit unit) {
   const unsigned bits = element_bits(instruction);
-  if (bits > 64 || (bits == 64 && instruction.isIntDivRem())) return true;
-  const bool converts = llvm::isa<llvm::SIToFPInst, llvm::FPToSIInst, llvm::FPToUIInst>(instruction);
-  return converts && !unit.is_avx512() &&
-         (instruction.getType()->isIntegerTy(64) || instruction.getOperand(0)->getType()->isIntegerTy(64));
+  if (bits == 64 && instruction.isIntDivRem()) {
+    const auto* divisor = llvm::dyn_cast<llvm::ConstantInt>(instruction.getOperand(1));
+    return divisor == nullptr || !divisor->getValue().isPowerOf2();
+  }
+  return bits > 64 || (llvm::isa<llvm::FPToSIInst, llvm::FPToUIInst>(instruction) &&
+                       instruction.getType()->isIntegerTy(64) && !unit.is_avx512());
+}
+
+bool is_awkward(const Plan& plan, const Work& work) {
+  return work.form == Form::lane_by_lane || work.form == Form::scattered || work.form == Form::strided ||
+         (work.form == Form::wide && plan.shape(work.instruction).is_varying() &&
+          is_split_into_lanes(*work.instruction, plan.unit));
 }
 
 double group_cost(const Plan& plan, const Work& work, unsigned lanes) {
@@ -114,19 +133,15 @@ double group_cost(const Plan& plan, const Work& work, unsigned lanes) {
   llvm_unreachable("every form has a cost");
 }
 
-/// How many of the function's typical numbers fill a register.
-unsigned lanes_per_register(const Plan& plan, const std::vector<Work>& all_work) {
-  double narrow = 0;
-  double wide = 0;
-  for (const Work& work : all_work) {
-    if (work.form == Form::none || !plan.shape(work.instruction).is_varying()) continue;
-    (element_bits(*work.instruction) > 32 ? wide : narrow) +=
-        work.group_runs * scalar_cost(*work.instruction);
-  }
-  return plan.unit.bits / (3 * wide > narrow ? 64 : 32);
+/// Several registers to a value hide latency. But a loop lasts as long as its slowest lane, and local arrays
+/// should stay in the first cache.
+unsigned registers_per_value(const Plan& plan, unsigned lanes_per_register) {
+  const bool has_uneven_loop = llvm::any_of(
+      plan.order.loops().getLoopsInPreorder(),
+      [&](const llvm::Loop* loop) { return !plan.schedule[plan.order.repeat_position(*loop)].is_converged; });
+  const bool is_cramped = 4 * lanes_per_register * plan.arrays.bytes_per_lane > first_cache_bytes;
+  return is_cramped || (has_uneven_loop && plan.unit.is_avx512()) ? 2 : 4;
 }
-
-unsigned registers_per_value(const Plan&, const std::vector<Work>&) { return 2; }
 
 const Work* find_costliest(const Plan& plan, const std::vector<Work>& all_work,
                            llvm::function_ref<bool(const Work&)> counts) {
@@ -150,29 +165,47 @@ std::string describe(const Work& work) {
 
 }  // namespace
 
+unsigned typical_bits(const Plan& plan) {
+  double narrow = 0;
+  double wide = 0;
+  for (const Work& work : list_work(plan)) {
+    if (work.form == Form::none || !plan.shape(work.instruction).is_varying()) continue;
+    (element_bits(*work.instruction) > 32 ? wide : narrow) +=
+        work.group_runs * scalar_cost(*work.instruction);
+  }
+  return 3 * wide > narrow ? 64 : 32;
+}
+
 unsigned choose_lanes(const Plan& plan) {
   const std::vector<Work> all_work = list_work(plan);
-  unsigned lanes = std::clamp(lanes_per_register(plan, all_work) * registers_per_value(plan, all_work),
-                              min_lanes, max_lanes);
+  const unsigned lanes_per_register = plan.unit.bits / typical_bits(plan);
+  unsigned lanes = lanes_per_register * registers_per_value(plan, lanes_per_register);
   while (lanes * plan.arrays.bytes_per_lane > max_stack_bytes) lanes /= 2;
   if (lanes < min_lanes) throw StaysScalar{"the local arrays are too large to keep a copy for each lane"};
 
   double scalar = 0;
   double group = 0;
   for (const Work& work : all_work) {
-    scalar += work.scalar_runs * scalar_cost(*work.instruction);
+    scalar +=
+        work.scalar_runs * (scalar_cost(*work.instruction) + misprediction_cost(plan, *work.instruction));
     group += (work.form == Form::lane_by_lane ? work.scalar_runs : work.group_runs) *
              group_cost(plan, work, lanes);
   }
-  if (scalar * lanes >= min_speedup * group) return lanes;
-
-  const Work* slowest = find_costliest(plan, all_work, [&](const Work& work) {
-    return work.form == Form::lane_by_lane || work.form == Form::scattered || work.form == Form::strided ||
-           (work.form == Form::wide && is_split_into_lanes(*work.instruction, plan.unit));
-  });
-  if (slowest == nullptr) throw StaysScalar{"lanes would gain too little, since items take different paths"};
-  throw StaysScalar{
-      located(*slowest->instruction, "lanes would gain too little, because of " + describe(*slowest))};
+  const double speedup = scalar * lanes / group;
+  const Work* slowest =
+      find_costliest(plan, all_work, [&](const Work& work) { return is_awkward(plan, work); });
+  if (slowest == nullptr) {
+    if (speedup < 1) throw StaysScalar{"lanes would gain too little, since items take different paths"};
+    return lanes;
+  }
+  const bool is_light = plan.order.loops().empty() && llvm::none_of(all_work, [](const Work& work) {
+                          return work.form == Form::vector_math;
+                        });
+  if (speedup < (is_light ? min_speedup_if_light : min_speedup)) {
+    throw StaysScalar{
+        located(*slowest->instruction, "lanes would gain too little, because of " + describe(*slowest))};
+  }
+  return lanes;
 }
 
 std::string describe_lane_by_lane(const Plan& plan) {

@@ -7,6 +7,9 @@ namespace ferry::compiler::cpu {
 
 struct Plan;
 
+/// 32 or 64: the width of most of the numbers that differ between lanes.
+unsigned typical_bits(const Plan& plan);
+
 /// Throws StaysScalar where scalar code would be about as fast, or the lanes' arrays would not fit the stack.
 unsigned choose_lanes(const Plan& plan);
 

@@ -107,7 +107,7 @@ void flatten(llvm::Function& body, llvm::TargetMachine& machine) {
   split_sincos(body);
   run_passes(body, machine,
              "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(loop-rotate,licm),"
-             "loop-unroll<O3;no-partial;no-peeling;no-runtime;no-upperbound>,sroa,gvn,"
+             "loop-unroll<O2;no-partial;no-peeling;no-runtime;no-upperbound>,sroa,gvn,"
              "instcombine<no-verify-fixpoint>,simplifycfg");
 }
 

@@ -59,7 +59,7 @@ void check_in_body(const llvm::Instruction& instruction) {
       refuse(instruction, "calls " + describe_callee(*call) + ", which may throw");
     }
   }
-  if (llvm::isa<llvm::IndirectBrInst>(instruction)) refuse(instruction, "has a computed goto");
+
   const auto* array = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
   if (array != nullptr && !array->isStaticAlloca()) refuse(instruction, "passes on a variable-length array");
 }

@@ -12,6 +12,7 @@
 #include "compiler/cpu/cost_model.hpp"
 #include "compiler/cpu/flatten.hpp"
 #include "compiler/cpu/hazards.hpp"
+#include "compiler/cpu/integer_masks.hpp"
 #include "compiler/cpu/normalise.hpp"
 #include "compiler/cpu/plan.hpp"
 #include "compiler/cpu/range_loop.hpp"
@@ -35,6 +36,11 @@ VectorUnit find_vector_unit(const llvm::TargetMachine& machine) {
 }
 
 llvm::Function& clone(llvm::Function& function) {
+  // A table of labels would still point into the original.
+  for (const llvm::BasicBlock& block : function) {
+    if (block.hasAddressTaken())
+      throw StaysScalar{located(*block.getTerminator(), "is the target of a computed goto")};
+  }
   llvm::ValueToValueMapTy copies;
   return *llvm::CloneFunction(&function, copies);
 }
@@ -55,7 +61,8 @@ KernelLoop vectorise(llvm::Function& item, llvm::TargetMachine& machine,
   // it, the scalar code that they restart in gets the same arithmetic as the lanes.
   const bool has_static = llvm::any_of(llvm::instructions(body), is_static_guard);
   llvm::Function& restart = has_static ? clone(body) : item;
-  cut_cold_paths(body, restart, /*must_restart=*/move_scratch_to_stack(body));
+  const std::string restart_note =
+      cut_cold_paths(body, restart, /*must_restart=*/move_scratch_to_stack(body));
   run_passes(body, machine, "adce");
   refuse_hazards(body);
   normalise(body, machine);
@@ -76,9 +83,14 @@ KernelLoop vectorise(llvm::Function& item, llvm::TargetMachine& machine,
   KernelLoop loop{.function = &build_vector_loop(group, lanes, is_short),
                   .lanes = lanes,
                   .note = describe_lane_by_lane(plan)};
+  if (loop.note.empty()) loop.note = restart_note;
   run_passes(*loop.function, machine,
              "early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),gvn,"
              "instcombine<no-verify-fixpoint>,adce,sink,simplifycfg");
+  if (!plan.unit.is_avx512()) {
+    use_integer_masks(*loop.function, lanes, typical_bits(plan), plan.unit);
+    run_passes(*loop.function, machine, "adce");
+  }
   return loop;
 }
 

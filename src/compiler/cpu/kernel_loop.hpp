@@ -17,10 +17,10 @@ struct KernelLoop {
   std::string note;  // why the loop stayed scalar, or what runs lane by lane, with file and line
 };
 
-/// `item` is `void(i64 index, ptr arguments)`. `arguments` is the same for every item, dereferenceable, and
-/// never written. Items are independent unless they synchronise. On entry the module has been simplified
-/// (inlining and scalar clean-up, but no unrolling or vectorising); on return it is ready for code
-/// generation. `lanes` overrides the cost model: it is 1, or a power of two from 4 to 64.
+/// `item` is `void(i64 index, ptr arguments)`. `arguments` is the same for every item, 8-byte aligned,
+/// dereferenceable, and never written. Items are independent unless they synchronise. On entry the module has
+/// been simplified (inlining and scalar clean-up, but no unrolling or vectorising); on return it is ready for
+/// code generation. `lanes` overrides the cost model: it is 1, or a power of two from 4 to 64.
 KernelLoop build_kernel_loop(llvm::Function& item, llvm::TargetMachine& machine,
                              std::optional<unsigned> lanes = std::nullopt);
 

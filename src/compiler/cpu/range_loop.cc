@@ -1,20 +1,42 @@
 #include "compiler/cpu/range_loop.hpp"
 
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 namespace ferry::compiler::cpu {
 namespace {
 
+/// How far into `arguments` its function reads at fixed offsets.
+std::uint64_t bytes_read(const llvm::Argument& arguments) {
+  const llvm::DataLayout& layout = arguments.getParent()->getDataLayout();
+  std::uint64_t bytes = 0;
+  for (const llvm::Instruction& instruction : llvm::instructions(arguments.getParent())) {
+    const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+    llvm::APInt offset(64, 0);
+    if (load != nullptr &&
+        load->getPointerOperand()->stripAndAccumulateConstantOffsets(layout, offset, true) == &arguments) {
+      bytes =
+          std::max(bytes, offset.getZExtValue() + layout.getTypeStoreSize(load->getType()).getFixedValue());
+    }
+  }
+  return bytes;
+}
+
 class RangeLoop : public llvm::IRBuilder<> {
  public:
-  explicit RangeLoop(llvm::Module& module, llvm::LLVMContext& context) : llvm::IRBuilder<>(context) {
+  explicit RangeLoop(llvm::Function& callee) : llvm::IRBuilder<>(callee.getContext()) {
     auto* type = llvm::FunctionType::get(getVoidTy(), {getInt64Ty(), getInt64Ty(), getPtrTy()}, false);
-    function = llvm::Function::Create(type, llvm::GlobalValue::ExternalLinkage, "ferry_kernel_loop", module);
+    function = llvm::Function::Create(type, llvm::GlobalValue::ExternalLinkage, "ferry_kernel_loop",
+                                      callee.getParent());
+    // These let LLVM load the arguments once, even those that only some items use.
+    function->addParamAttr(2, llvm::Attribute::NoAlias);
+    function->addParamAttr(2, llvm::Attribute::getWithAlignment(Context, llvm::Align(8)));
+    function->addDereferenceableParamAttr(2, bytes_read(*callee.getArg(1)));
     function->setUWTableKind(llvm::UWTableKind::Async);
     // A group's frame can be larger than the guard below a thread's stack.
     function->addFnAttr("probe-stack", "inline-asm");
-    SetInsertPoint(llvm::BasicBlock::Create(context, "entry", function));
+    SetInsertPoint(llvm::BasicBlock::Create(Context, "entry", function));
   }
 
   llvm::Value* begin() const { return function->getArg(0); }
@@ -42,7 +64,7 @@ class RangeLoop : public llvm::IRBuilder<> {
 }  // namespace
 
 llvm::Function& build_scalar_loop(llvm::Function& item) {
-  RangeLoop loop(*item.getParent(), item.getContext());
+  RangeLoop loop(item);
   loop.count(loop.begin(), loop.end(), 1, [&](llvm::Value* index) {
     loop.CreateCall(&item, {index, loop.arguments()})->setCallingConv(item.getCallingConv());
   });
@@ -51,7 +73,7 @@ llvm::Function& build_scalar_loop(llvm::Function& item) {
 }
 
 llvm::Function& build_vector_loop(llvm::Function& group, unsigned lanes, bool has_unmasked_copy) {
-  RangeLoop loop(*group.getParent(), group.getContext());
+  RangeLoop loop(group);
   llvm::SmallVector<llvm::CallInst*> calls;
   llvm::Value* first_masked = loop.begin();
   if (has_unmasked_copy) {

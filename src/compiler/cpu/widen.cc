@@ -151,8 +151,10 @@ class Widener {
       if (slots.scalar != nullptr) put_scalar(builder_.scalar(incoming), slots.scalar);
       if (slots.is_exact != nullptr) put_scalar(builder_.is_exact(incoming), slots.is_exact);
       if (slots.wide == nullptr) continue;
+      // The block's mask is known sooner than the edge's. A lane that comes later writes its value again.
       llvm::Value* value = builder_.wide(incoming);
-      builder_.CreateStore(has_company ? builder_.blend(lanes, value, read(slots.wide)) : value, slots.wide);
+      builder_.CreateStore(has_company ? builder_.blend(builder_.mask, value, read(slots.wide)) : value,
+                           slots.wide);
     }
     return target;
   }

@@ -33,12 +33,26 @@ llvm::Value* emit_address(GroupBuilder& builder, const llvm::Instruction& origin
   return builder.CreatePtrAdd(base, offset);
 }
 
+/// Each half of the integer is put into the mantissa of a power of two. Only the last addition rounds.
+llvm::Value* convert_long_integers(GroupBuilder& builder, llvm::Value* integers, llvm::Type* type) {
+  constexpr std::uint64_t two_to_52 = 0x4330'0000'0000'0000;
+  constexpr std::uint64_t two_to_84_and_sign = 0x4530'0000'8000'0000;
+  llvm::Value* low = builder.CreateOr(builder.CreateAnd(integers, 0xffff'ffff), two_to_52);
+  llvm::Value* high = builder.CreateXor(builder.CreateLShr(integers, 32), two_to_84_and_sign);
+  llvm::Value* excess = llvm::ConstantFP::get(type, 0x1p84 + 0x1p63 + 0x1p52);
+  return builder.CreateFAdd(builder.CreateFSub(builder.CreateBitCast(high, type), excess),
+                            builder.CreateBitCast(low, type));
+}
+
 llvm::Value* emit_cast(GroupBuilder& builder, const llvm::CastInst& original, llvm::Value* operand,
                        llvm::Type* type) {
-  // Before AVX-512, only signed integers convert in one instruction.
-  const bool is_also_signed = llvm::isa<llvm::UIToFPInst>(original) && original.hasNonNeg();
-  llvm::Value* result =
-      builder.CreateCast(is_also_signed ? llvm::Instruction::SIToFP : original.getOpcode(), operand, type);
+  if (llvm::isa<llvm::SIToFPInst>(original) && original.getSrcTy()->isIntegerTy(64) &&
+      original.getDestTy()->isDoubleTy() && !builder.plan.unit.is_avx512()) {
+    return convert_long_integers(builder, operand, type);
+  }
+  llvm::Value* result = builder.CreateCast(original.getOpcode(), operand, type);
+  if (auto* cast = llvm::dyn_cast<llvm::CastInst>(result); cast != nullptr && result != operand)
+    cast->copyIRFlags(&original);
   return is_interleaved(builder, original.getOperand(0))
              ? builder.CreateLShr(result, llvm::Log2_32(builder.lanes))
              : result;

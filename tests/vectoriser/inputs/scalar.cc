@@ -49,6 +49,18 @@ ITEM(calls_pointer) {
   c->out[i] = callback(work(c->x[i]));  // calls_pointer
 }
 
+ITEM(has_computed_goto) {
+  static void* const labels[] = {&&negate, &&finish, &&twice};
+  double x = work(c->x[i]);
+  goto *labels[c->key[i] % 3];
+twice:
+  x *= 2;
+negate:
+  x = -x;
+finish:
+  c->out[i] = x;
+}
+
 double shared[2];
 
 ITEM(shares_variable) {
