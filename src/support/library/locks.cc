@@ -1,0 +1,95 @@
+// Mutexes among the items of one launch, as spin locks. An unlocked one has glibc's bytes, all zero.
+#include <pthread.h>
+
+#include <atomic>
+#include <cerrno>
+
+#include "support/primitives.hpp"
+
+namespace {
+
+/// glibc uses 1 and 2.
+constexpr int held_by_item = 3;
+constexpr unsigned held_by_writer = -1;
+
+int owner_number() { return static_cast<int>(ferry_device_thread()->item % 0x7FFFFFFF) + 1; }
+
+}  // namespace
+
+extern "C" {
+
+int pthread_mutex_init(pthread_mutex_t* mutex, const pthread_mutexattr_t* attributes) noexcept {
+  if (attributes != nullptr) ferry_device_raise();
+  *mutex = PTHREAD_MUTEX_INITIALIZER;
+  return 0;
+}
+int pthread_mutex_destroy(pthread_mutex_t*) noexcept { return 0; }
+
+int pthread_mutex_trylock(pthread_mutex_t* mutex) noexcept {
+  auto& state = mutex->__data;
+  const bool is_recursive = state.__kind == PTHREAD_MUTEX_RECURSIVE;
+  int seen = 0;
+  if (std::atomic_ref(state.__lock).compare_exchange_strong(seen, held_by_item)) {
+    if (is_recursive) std::atomic_ref(state.__owner) = owner_number();
+  } else {
+    // The device has only a copy, in which a host thread's lock would never be released.
+    if (seen != held_by_item) ferry_device_raise();
+    if (!is_recursive || std::atomic_ref(state.__owner) != owner_number()) return EBUSY;
+  }
+  if (is_recursive) ++state.__count;
+  return 0;
+}
+
+int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
+  while (pthread_mutex_trylock(mutex) != 0) {
+  }
+  return 0;
+}
+
+int pthread_mutex_unlock(pthread_mutex_t* mutex) noexcept {
+  auto& state = mutex->__data;
+  if (state.__kind == PTHREAD_MUTEX_RECURSIVE) {
+    if (--state.__count != 0) return 0;
+    std::atomic_ref(state.__owner) = 0;
+  }
+  std::atomic_ref(state.__lock) = 0;
+  return 0;
+}
+
+// Items count their readers in a word that glibc leaves as padding.
+int pthread_rwlock_tryrdlock(pthread_rwlock_t* lock) noexcept {
+  if (lock->__data.__cur_writer != 0) ferry_device_raise();
+  const std::atomic_ref readers(lock->__data.__pad3);
+  for (unsigned seen = readers; seen != held_by_writer;) {
+    if (readers.compare_exchange_strong(seen, seen + 1)) return 0;
+  }
+  return EBUSY;
+}
+
+int pthread_rwlock_trywrlock(pthread_rwlock_t* lock) noexcept {
+  constexpr unsigned flag_bits = 3;  // glibc counts the host's readers above these
+  if (lock->__data.__cur_writer != 0 || lock->__data.__readers >> flag_bits != 0) ferry_device_raise();
+  unsigned seen = 0;
+  return std::atomic_ref(lock->__data.__pad3).compare_exchange_strong(seen, held_by_writer) ? 0 : EBUSY;
+}
+
+int pthread_rwlock_rdlock(pthread_rwlock_t* lock) noexcept {
+  while (pthread_rwlock_tryrdlock(lock) != 0) {
+  }
+  return 0;
+}
+
+int pthread_rwlock_wrlock(pthread_rwlock_t* lock) noexcept {
+  while (pthread_rwlock_trywrlock(lock) != 0) {
+  }
+  return 0;
+}
+
+int pthread_rwlock_unlock(pthread_rwlock_t* lock) noexcept {
+  const std::atomic_ref readers(lock->__data.__pad3);
+  readers -= readers == held_by_writer ? held_by_writer : 1;
+  return 0;
+}
+
+int sched_yield() noexcept { return 0; }
+}
