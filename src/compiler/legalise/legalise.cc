@@ -1,27 +1,47 @@
 #include "compiler/legalise/legalise.hpp"
 
-#include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
-#include <llvm/Transforms/Utils/Local.h>
 
+#include "compiler/legalise/builtins.hpp"
+#include "compiler/legalise/computed_gotos.hpp"
+#include "compiler/legalise/exceptions.hpp"
+#include "compiler/legalise/inline_assembly.hpp"
+#include "compiler/legalise/library_state.hpp"
+#include "compiler/legalise/long_double.hpp"
+#include "compiler/legalise/long_double_type.hpp"
 #include "compiler/legalise/mathematics.hpp"
+#include "compiler/legalise/mismatched_calls.hpp"
+#include "compiler/legalise/raise_early.hpp"
+#include "compiler/legalise/variadic_calls.hpp"
+#include "compiler/legalise/wide_integers.hpp"
+#include "compiler/legalise/x86_intrinsics.hpp"
 
 namespace ferry::compiler {
 
-void legalise(llvm::Function& item, const std::function<void()>& /*link_support*/) {
-  for (llvm::Function& function : *item.getParent()) {
-    if (function.isDeclaration()) continue;
-    for (llvm::BasicBlock& block : function) {
-      if (auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(block.getTerminator())) llvm::changeToCall(invoke);
-    }
-    llvm::removeUnreachableBlocks(function);
-    function.setPersonalityFn(nullptr);
-  }
-  expose_mathematics(*item.getParent());
+void legalise(llvm::Function& item, const std::function<void()>& link_support) {
+  llvm::Module& module = *item.getParent();
+  link_support();
+  adapt_mismatched_calls(module);
+  lower_exceptions(module);
+  link_support();
+
+  lower_builtins(module);
+  raise_early(module);
+  lower_computed_gotos(module);
+  lower_inline_assembly(module);
+  lower_x86_intrinsics(module);
+  lower_variadic_calls(module);
+  report_mathematical_errors(item);
+  expose_mathematics(module);
+  provide_library_state(item);
+  link_support();
 }
 
-void legalise_optimised(llvm::Module& /*module*/, const std::function<void()>& link_support) {
+void legalise_optimised(llvm::Module& module, const std::function<void()>& link_support) {
+  while (call_extended_operations(module)) link_support();
+  lower_wide_integers(module);
   link_support();
+  erase_long_double_type(module);
 }
 
 }  // namespace ferry::compiler

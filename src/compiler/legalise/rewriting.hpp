@@ -42,6 +42,19 @@ inline llvm::AllocaInst* add_local(llvm::Function& function, llvm::Type* type) {
 llvm::CallInst* call_by_name(llvm::IRBuilder<>& builder, llvm::StringRef name, llvm::Type* result,
                              llvm::ArrayRef<llvm::Value*> arguments = {});
 
+/// Stops the item and has the host run it. See support/primitives.hpp.
+inline constexpr llvm::StringRef raise_name = "ferry_device_raise";
+void call_raise(llvm::IRBuilder<>& builder);
+
+/// The direct calls of `function` that match its type.
+std::vector<llvm::CallBase*> calls_of(llvm::Function& function);
+
+/// Whether a chain of direct calls leads from `root` to the function called `name`.
+bool reaches(llvm::Function& root, llvm::StringRef name);
+
+/// Erases `function`, moving its name, body and uses to one of `type`. The caller repairs the calls.
+llvm::Function& change_type(llvm::Function& function, llvm::FunctionType* type);
+
 /// Lets the optimiser merge, hoist and drop calls of `function`.
 void mark_pure(llvm::Function& function);
 

@@ -3,6 +3,7 @@
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "compiler/legalise/long_double.hpp"
 #include "compiler/legalise/rewriting.hpp"
 
 namespace ferry::compiler {
@@ -27,7 +28,7 @@ constexpr unsigned first_x86_address_space = 256;
 
 std::string check_type(const llvm::Type& type) {
   if (type.isFP128Ty()) return "arithmetic on __float128";
-  if (type.isX86_FP80Ty()) return "this operation on long double";
+  if (type.isX86_FP80Ty()) return "this use of long double";
   if (type.isX86_AMXTy()) return "an x86 matrix tile";
   if (type.isPointerTy() && type.getPointerAddressSpace() >= first_x86_address_space) {
     return "a pointer into an x86 segment";
@@ -63,6 +64,14 @@ std::string check_call(const llvm::CallBase& call) {
   if (call.getIntrinsicID() != llvm::Intrinsic::not_intrinsic) return check_intrinsic(call);
   if (call.getCalledFunction() == nullptr) return "a call that does not match its function's prototype";
   if (call.getFunctionType()->isVarArg()) return "this call with variable arguments";
+  const llvm::Function& callee = *call.getCalledFunction();
+  if (callee.isDeclaration() && callee.getName().starts_with(extended_prefix)) {
+    return "the operation " + callee.getName().substr(extended_prefix.size()).str() + " on long double";
+  }
+  const bool passes_odd_width = llvm::any_of(call.getFunctionType()->subtypes(), [](const llvm::Type* type) {
+    return type->isIntegerTy() && type->getIntegerBitWidth() > 64 && type->getIntegerBitWidth() < 128;
+  });
+  if (passes_odd_width) return "passing an integer of 65 to 127 bits";
   return "";
 }
 

@@ -1,0 +1,38 @@
+#include "compiler/legalise/builtins.hpp"
+
+#include <llvm/IR/IntrinsicInst.h>
+
+#include "compiler/legalise/rewriting.hpp"
+
+namespace ferry::compiler {
+namespace {
+
+void lower(llvm::CallInst& call) {
+  llvm::IRBuilder<> builder(&call);
+  switch (call.getIntrinsicID()) {
+    case llvm::Intrinsic::debugtrap:
+    case llvm::Intrinsic::trap:
+    case llvm::Intrinsic::ubsantrap: call_raise(builder); [[fallthrough]];
+    case llvm::Intrinsic::prefetch: call.eraseFromParent(); break;
+    case llvm::Intrinsic::get_rounding: replace(call, builder.getInt32(1)); break;  // to nearest
+    default:
+      // PTX has no tail calls. The optimiser still turns a function's own into a loop.
+      if (call.isMustTailCall() && !call.getFunctionType()->isVarArg()) call.setTailCall();
+  }
+}
+
+}  // namespace
+
+void lower_builtins(llvm::Module& module) {
+  for (llvm::CallInst* call : instructions_of<llvm::CallInst>(module)) lower(*call);
+
+  if (llvm::GlobalVariable* flag = module.getNamedGlobal("__libc_single_threaded")) {
+    for (llvm::User* user : llvm::make_early_inc_range(flag->users())) {
+      if (auto* load = llvm::dyn_cast<llvm::LoadInst>(user)) {
+        replace(*load, llvm::Constant::getNullValue(load->getType()));
+      }
+    }
+  }
+}
+
+}  // namespace ferry::compiler

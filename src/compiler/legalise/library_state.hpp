@@ -1,0 +1,17 @@
+// errno and the exceptions being handled belong to one item. They live in its frame, so that a kernel that
+// uses neither pays nothing.
+#pragma once
+
+namespace llvm {
+class Function;
+}  // namespace llvm
+
+namespace ferry::compiler {
+
+/// If `item` can read errno, makes libm's calls set it. Run this before they become intrinsics.
+void report_mathematical_errors(llvm::Function& item);
+
+/// Gives `item` an abi::LibraryState if it needs one.
+void provide_library_state(llvm::Function& item);
+
+}  // namespace ferry::compiler
