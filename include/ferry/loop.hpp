@@ -18,12 +18,16 @@ struct Column {
     read,
     write,  // an item finds its element zeroed
     update,
+    address,  // no array: every item is given `data` itself, as an ordinary pointer
   };
 
   void* data;
   std::size_t element_size;
   std::size_t alignment;
   Access access;
+
+  bool varies() const { return access != shared && access != address; }
+  bool is_written() const { return access == write || access == update; }
 };
 
 /// Runs one item. `elements[k]` points to the item's own copy of its element of column k.

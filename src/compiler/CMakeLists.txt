@@ -1,4 +1,22 @@
 # An archive, so that tests of single passes link only what they use.
 ferry_sources(sources .)
+list(FILTER sources EXCLUDE REGEX "/plugin/[^/]*$")
 add_library(compiler STATIC ${sources})
 target_link_libraries(compiler PUBLIC ferry-common ferry-llvm)
+
+set(support_folder ${PROJECT_BINARY_DIR}/src/support)
+set(libdevice ${FERRY_LIBDEVICE})
+if(NOT libdevice)
+  set(libdevice ${CMAKE_CURRENT_BINARY_DIR}/empty)
+  file(TOUCH ${libdevice})
+endif()
+configure_file(plugin/libraries.cc.in libraries.cc @ONLY)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/libraries.cc PROPERTIES
+  OBJECT_DEPENDS "${support_folder}/common.bc;${support_folder}/library.bc;${support_folder}/device.bc")
+
+ferry_plugin(ferry-compiler plugin/plugin.cc ${CMAKE_CURRENT_BINARY_DIR}/libraries.cc)
+target_link_libraries(ferry-compiler PRIVATE compiler)
+add_dependencies(ferry-compiler support)
+
+ferry_plugin(ferry-embed plugin/embed_pass.cc)
+target_link_libraries(ferry-embed PRIVATE compiler)

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "abi/signature.hpp"
+#include "abi/source_file.hpp"
 #include "ferry/loop.hpp"
 
 namespace ferry::runtime {
@@ -16,7 +17,7 @@ struct LoadedFunction {
   abi::Signature signature;
   void* address = nullptr;  // native code, callable with the signature
   /// Calls the function on one column for each parameter, then one for the result if it has one.
-  /// Null when the signature is unmappable.
+  /// If the signature is unmappable, this is null or takes the pointer parameters only as Column::address.
   detail::Body body = nullptr;
 };
 
@@ -36,13 +37,7 @@ class Source {
                                                 std::span<const detail::Shape> wanted) = 0;
 };
 
-struct SourceFile {
-  std::string path;  // its ending gives the language
-  bool in_memory = false;
-  std::string text;  // when in memory
-
-  void serialize(auto& archive) { archive(path, in_memory, text); }
-};
+using abi::SourceFile;
 
 /// Compiles the files, or takes them from the cache, and runs their global initialisers.
 /// `flags` are a compiler's: -I, -D, -U, -std=, -L and -l, each as one word.

@@ -1,0 +1,10 @@
+// ferry runs ordinary functions on a GPU, or on every core and SIMD lane of the CPU. Needs C++17 or later.
+#pragma once
+
+#include "ferry/bind.hpp"
+#include "ferry/error.hpp"
+#include "ferry/for_each.hpp"
+#include "ferry/map.hpp"
+#include "ferry/module.hpp"
+#include "ferry/options.hpp"
+#include "ferry/report.hpp"

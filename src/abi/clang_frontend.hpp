@@ -1,0 +1,50 @@
+// The runtime's view of the C and C++ front end, which it loads only when the cache has no copy of a load.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "abi/signature.hpp"
+#include "abi/source_file.hpp"
+
+namespace ferry::abi {
+
+/// An external array of pointers in the module: each signature's function, then its body or null.
+inline constexpr const char* exports_name = "ferry_exports";
+
+/// A path that Clang looked at. The translation holds for as long as each gives the same answer.
+struct Dependency {
+  enum State : std::uint8_t { missing, present, read };
+
+  std::string path;
+  State state = missing;
+  std::string contents;  // if read
+};
+
+/// A function or variable that the files use but do not define.
+struct Import {
+  std::string symbol;
+  std::string description;  // its name in the source, and a line that uses it
+
+  void serialize(auto& archive) { archive(symbol, description); }
+};
+
+struct Translation {
+  std::string bitcode;
+  std::vector<Signature> signatures;
+  std::vector<Import> imports;
+  std::vector<Dependency> dependencies;
+  std::string warnings;
+};
+
+class ClangFrontend {
+ public:
+  virtual ~ClangFrontend() = default;
+
+  /// A compile error is a ferry::Error with Clang's own diagnostics. `clang` is the path of the
+  /// executable, beside which its headers lie.
+  virtual Translation translate(const std::string& clang, const std::vector<SourceFile>& files,
+                                const std::vector<std::string>& flags) = 0;
+};
+
+}  // namespace ferry::abi

@@ -1,0 +1,102 @@
+// The runtime's whole view of the compiler, which it loads only when the cache has no kernel.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "abi/recipe.hpp"
+#include "abi/unit.hpp"
+#include "ferry/loop.hpp"
+
+namespace ferry::abi {
+
+/// The running process, as the compiler sees it.
+class Program {
+ public:
+  virtual ~Program() = default;
+
+  virtual const Unit* unit(Hash id) const = 0;
+  /// 0 if the process has no such symbol.
+  virtual Address address_of(const SymbolId& symbol) const = 0;
+  /// The entry whose IR describes what is at the address.
+  virtual std::optional<SymbolId> definition_at(Address address) const = 0;
+  /// The same, or failing that any entry or dynamic symbol with that address.
+  virtual std::optional<SymbolId> symbol_at(Address address) const = 0;
+  /// False if the memory cannot be read.
+  virtual bool read(Address address, void* to, std::size_t size) const = 0;
+};
+
+enum class Target : std::uint8_t { cpu, gpu, emulated };
+
+/// What earlier runs have taught. A wrong hint costs time, never correctness.
+struct Hints {
+  std::vector<SymbolId> targets;         // where indirect calls have landed
+  std::vector<SymbolId> casted_targets;  // those among them that are called through another type
+  bool guess_targets = false;            // also take every function that such a call could reach
+  bool specialise = true;
+  bool check_everything = false;  // a range could not be fetched whole
+  bool misaligned = false;        // the code reads or writes at addresses that only x86 tolerates
+
+  void serialize(auto& archive) {
+    archive(targets, casted_targets, guess_targets, specialise, check_everything, misaligned);
+  }
+};
+
+struct KernelRequest {
+  Target target = Target::cpu;
+  SymbolId body;
+  Address context = 0;
+  std::vector<detail::Column> columns;
+  Hints hints;
+  std::vector<Address> written;  // the loop writes here, so these loads must stay in it
+  /// If set, receives the text of each stage, such as "3-optimised.ll".
+  std::function<void(std::string_view name, std::string_view text)> observe_stage;
+};
+
+/// Where a device thread can stop.
+struct Site {
+  std::string line;     // FILE:LINE
+  std::string refusal;  // if a GPU cannot do what is there: what, the call chain and a remedy
+
+  bool operator==(const Site&) const = default;
+  void serialize(auto& archive) { archive(line, refusal); }
+};
+
+/// The parts of the transaction that a GPU kernel needs.
+struct Needs {
+  bool mirror = false;
+  bool heap = false;
+  bool log = false;
+  std::uint32_t stack_margin = 0;  // if it recurses, the most stack used between two checks
+
+  void serialize(auto& archive) { archive(mirror, heap, log, stack_margin); }
+};
+
+struct Kernel {
+  /// For `cpu` and `emulated`: an object file from the compiler, a shared library once the runtime has linked
+  /// it.
+  std::string x86;
+  std::string ptx;  // for `gpu` and `emulated`
+  Recipe recipe;
+  Hints hints;
+  std::vector<Site> sites;
+  Needs needs;
+  unsigned lanes = 1;
+  std::string note;
+
+  void serialize(auto& archive) { archive(x86, ptx, recipe, hints, sites, needs, lanes, note); }
+};
+
+class Compiler {
+ public:
+  virtual ~Compiler() = default;
+
+  virtual Kernel compile(const KernelRequest& request, const Program& program) = 0;
+  /// A position-independent object file that holds the module's native code and registers it as a unit.
+  virtual std::string compile_unit(std::string_view bitcode) = 0;
+};
+
+}  // namespace ferry::abi

@@ -1,0 +1,189 @@
+#include "compiler/embed.hpp"
+
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/xxhash.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/ModuleUtils.h>
+
+#include "abi/unit.hpp"
+#include "compiler/bitcode.hpp"
+
+namespace ferry::compiler {
+namespace {
+
+using abi::SymbolKind;
+
+constexpr const char* addresses_name = "ferry.addresses";
+constexpr const char* declarations_name = "ferry.declarations";
+constexpr int before_users_initialisers = 100;
+
+struct Symbol {
+  llvm::GlobalValue* value;
+  SymbolKind kind;
+};
+
+bool holds_labels(const llvm::Constant& constant) {
+  if (llvm::isa<llvm::BlockAddress>(constant)) return true;
+  return !llvm::isa<llvm::GlobalValue>(constant) &&
+         llvm::any_of(constant.operands(),
+                      [](const llvm::Use& part) { return holds_labels(*llvm::cast<llvm::Constant>(part)); });
+}
+
+bool needs_address(const llvm::GlobalObject& object) {
+  if (object.getName().starts_with("llvm.") || object.getSection() == "llvm.metadata") return false;
+  // The linker may drop this group, and a reference into it would then be an error.
+  if (object.hasLocalLinkage() && object.hasComdat()) return false;
+  if (object.isDeclaration()) return !object.use_empty();
+  if (const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(&object)) {
+    // The host's labels are of no use to a kernel, which makes its own table of them.
+    return !holds_labels(*variable->getInitializer());
+  }
+  const auto* function = llvm::dyn_cast<llvm::Function>(&object);
+  return function == nullptr || !function->isDiscardableIfUnused() || function->isInterposable() ||
+         function->hasAddressTaken();
+}
+
+std::vector<Symbol> list_symbols(llvm::Module& module) {
+  std::vector<Symbol> symbols;
+  for (llvm::GlobalObject& object : module.global_objects()) {
+    if (!needs_address(object)) continue;
+    if (object.isThreadLocal()) {
+      symbols.push_back({&object, SymbolKind::thread_variable});
+    } else if (object.isDeclarationForLinker() || llvm::isa<llvm::GlobalIFunc>(object)) {
+      symbols.push_back({&object, SymbolKind::declaration});
+    } else if (llvm::isa<llvm::GlobalVariable>(object)) {
+      symbols.push_back(
+          {&object, object.isInterposable() ? SymbolKind::declaration : SymbolKind::definition});
+    } else if (object.hasComdat() || (object.isDSOLocal() && !object.isInterposable())) {
+      symbols.push_back({&object, SymbolKind::definition});
+    } else {
+      // Another file may override it: list where the name leads, and where this body is.
+      symbols.push_back({&object, object.isInterposable() ? SymbolKind::declaration : SymbolKind::exported});
+      symbols.push_back({&object, SymbolKind::definition});
+    }
+  }
+  return symbols;
+}
+
+llvm::Constant* array_of(llvm::LLVMContext& context, llvm::ArrayRef<llvm::Constant*> pointers) {
+  return llvm::ConstantArray::get(llvm::ArrayType::get(llvm::PointerType::get(context, 0), pointers.size()),
+                                  pointers);
+}
+
+llvm::GlobalVariable* define(llvm::Module& module, llvm::Constant* value, llvm::StringRef name) {
+  auto* variable = new llvm::GlobalVariable(module, value->getType(), true,
+                                            llvm::GlobalValue::InternalLinkage, value, name);
+  variable->setAlignment(llvm::Align(8));
+  return variable;
+}
+
+std::string capture_bitcode(const llvm::Module& module, const std::vector<Symbol>& symbols) {
+  llvm::ValueToValueMapTy copies;
+  const std::unique_ptr<llvm::Module> copy = llvm::CloneModule(module, copies);
+  llvm::stripNonLineTableDebugInfo(*copy);
+  std::vector<llvm::Constant*> values;
+  values.reserve(symbols.size());
+  for (const Symbol& symbol : symbols) values.push_back(llvm::cast<llvm::Constant>(copies[symbol.value]));
+  define(*copy, array_of(module.getContext(), values), abi::symbol_list_name);
+  return write_bitcode(*copy);
+}
+
+llvm::IRBuilder<> start_function(llvm::Module& module, llvm::Type* result, llvm::StringRef name) {
+  auto* function = llvm::Function::Create(llvm::FunctionType::get(result, false),
+                                          llvm::GlobalValue::InternalLinkage, name, module);
+  return llvm::IRBuilder<>(llvm::BasicBlock::Create(module.getContext(), "", function));
+}
+
+llvm::Function* thread_variable_accessor(llvm::GlobalValue& variable) {
+  auto builder = start_function(*variable.getParent(), variable.getType(), "ferry.thread_variable");
+  return builder.CreateRet(builder.CreateThreadLocalAddress(&variable))->getFunction();
+}
+
+llvm::GlobalVariable* define_addresses(llvm::Module& module, const std::vector<Symbol>& symbols) {
+  llvm::LLVMContext& context = module.getContext();
+  std::vector<llvm::Constant*> addresses;
+  std::vector<llvm::Metadata*> declarations;
+  for (const auto [index, symbol] : llvm::enumerate(symbols)) {
+    declarations.push_back(nullptr);
+    if (symbol.kind == SymbolKind::thread_variable) {
+      addresses.push_back(thread_variable_accessor(*symbol.value));
+    } else if (symbol.value->isDeclarationForLinker()) {
+      addresses.push_back(llvm::Constant::getNullValue(symbol.value->getType()));
+      declarations.back() = llvm::MDString::get(context, symbol.value->getName());
+    } else if (index > 0 && symbols[index - 1].value == symbol.value) {
+      addresses.push_back(
+          llvm::GlobalAlias::create(llvm::GlobalValue::PrivateLinkage, "ferry.body", symbol.value));
+    } else {
+      addresses.push_back(symbol.value);
+    }
+  }
+  module.getOrInsertNamedMetadata(declarations_name)->addOperand(llvm::MDNode::get(context, declarations));
+  llvm::GlobalVariable* table = define(module, array_of(context, addresses), addresses_name);
+  table->setConstant(false);
+  llvm::appendToCompilerUsed(module, {table});
+  return table;
+}
+
+/// The reference is weak, so that an object with no loop of its own links without ferry's library.
+llvm::Function* call_if_linked(llvm::Module& module, llvm::StringRef name, llvm::Constant* unit) {
+  llvm::Type* nothing = llvm::Type::getVoidTy(module.getContext());
+  auto* callee =
+      llvm::cast<llvm::Function>(module.getOrInsertFunction(name, nothing, unit->getType()).getCallee());
+  if (callee->isDeclaration()) callee->setLinkage(llvm::GlobalValue::ExternalWeakLinkage);
+  auto builder = start_function(module, nothing, ("ferry.call." + name).str());
+  llvm::Instruction* done = builder.CreateRetVoid();
+  builder.SetInsertPoint(done);
+  builder.SetInsertPoint(llvm::SplitBlockAndInsertIfThen(builder.CreateIsNotNull(callee), done, false));
+  builder.CreateCall(callee, {unit});
+  return done->getFunction();
+}
+
+}  // namespace
+
+void embed_unit(llvm::Module& module) {
+  if (module.getNamedGlobal(addresses_name) != nullptr) return;
+  const std::vector<Symbol> symbols = list_symbols(module);
+  if (symbols.empty()) return;
+  const std::string bitcode = capture_bitcode(module, symbols);
+  const llvm::XXH128_hash_t hash = llvm::xxh3_128bits(llvm::arrayRefFromStringRef(bitcode));
+  std::vector<std::uint8_t> kinds;
+  kinds.reserve(symbols.size());
+  for (const Symbol& symbol : symbols) kinds.push_back(static_cast<std::uint8_t>(symbol.kind));
+
+  llvm::LLVMContext& context = module.getContext();
+  llvm::IRBuilder<> constants(context);
+  llvm::Constant* unit = define(
+      module,
+      llvm::ConstantStruct::getAnon(
+          {constants.getInt32(abi::unit_format), constants.getInt32(symbols.size()),
+           constants.getInt64(hash.low64), constants.getInt64(hash.high64),
+           define(module, llvm::ConstantDataArray::getString(context, bitcode, false), "ferry.bitcode"),
+           constants.getInt64(bitcode.size()), define_addresses(module, symbols),
+           define(module, llvm::ConstantDataArray::get(context, kinds), "ferry.kinds")}),
+      "ferry.unit");
+  llvm::appendToGlobalCtors(module, call_if_linked(module, "ferry_register_unit", unit),
+                            before_users_initialisers);
+  llvm::appendToGlobalDtors(module, call_if_linked(module, "ferry_unregister_unit", unit),
+                            before_users_initialisers);
+}
+
+void list_declarations(llvm::Module& module) {
+  llvm::NamedMDNode* declarations = module.getNamedMetadata(declarations_name);
+  if (declarations == nullptr) return;
+  llvm::GlobalVariable* table = module.getNamedGlobal(addresses_name);
+  std::vector<llvm::Constant*> addresses;
+  for (const auto [index, name] : llvm::enumerate(declarations->getOperand(0)->operands())) {
+    llvm::GlobalValue* declared =
+        name ? module.getNamedValue(llvm::cast<llvm::MDString>(name)->getString()) : nullptr;
+    if (declared != nullptr) declared->removeDeadConstantUsers();
+    const bool used = declared != nullptr && !declared->use_empty();
+    addresses.push_back(used ? declared : table->getInitializer()->getAggregateElement(index));
+  }
+  table->setInitializer(array_of(module.getContext(), addresses));
+  declarations->eraseFromParent();
+}
+
+}  // namespace ferry::compiler

@@ -1,0 +1,56 @@
+#include "compiler/gpu/call_chains.hpp"
+
+#include <fmt/format.h>
+
+#include <deque>
+
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
+
+#include "compiler/source_lines.hpp"
+
+namespace ferry::compiler {
+
+std::string readable_name(llvm::StringRef symbol) {
+  const std::string mangled = symbol.str();
+  llvm::ItaniumPartialDemangler parts;
+  if (parts.partialDemangle(mangled.c_str()) || !parts.isFunction()) return llvm::demangle(mangled);
+  const std::unique_ptr<char, decltype(&std::free)> name(parts.getFunctionName(nullptr, nullptr), std::free);
+  return name.get();
+}
+
+CallChains::CallChains(const llvm::Function& item) {
+  callers_[&item] = nullptr;
+  for (std::deque<const llvm::Function*> pending{&item}; !pending.empty(); pending.pop_front()) {
+    for (const llvm::Instruction& instruction : llvm::instructions(*pending.front())) {
+      const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+      const auto* callee =
+          call != nullptr ? llvm::dyn_cast<llvm::Function>(call->getCalledOperand()) : nullptr;
+      if (callee != nullptr && callers_.try_emplace(callee, call).second) pending.push_back(callee);
+    }
+  }
+}
+
+CallChains::Chain CallChains::to(const llvm::Instruction& instruction) const {
+  Chain chain;
+  for (const llvm::Instruction* at = &instruction; at != nullptr; at = callers_.lookup(at->getFunction())) {
+    for (const llvm::DILocation* frame = at->getDebugLoc().get(); frame != nullptr;
+         frame = frame->getInlinedAt()) {
+      const llvm::DISubprogram& function = *frame->getScope()->getSubprogram();
+      const std::string name = function.getLinkageName().empty() ? function.getName().str()
+                                                                 : readable_name(function.getLinkageName());
+      if (is_users_code(*frame)) {
+        chain.frames += fmt::format("    {} {} at {}\n", chain.line.empty() ? "in" : "called from", name,
+                                    describe(*frame));
+        if (chain.line.empty()) chain.line = describe(*frame);
+      } else if (chain.line.empty() && frame->getLine() != 0) {
+        chain.library = name;
+      }
+    }
+  }
+  return chain;
+}
+
+}  // namespace ferry::compiler

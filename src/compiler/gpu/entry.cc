@@ -1,0 +1,201 @@
+#include "compiler/gpu/entry.hpp"
+
+#include <fmt/format.h>
+
+#include <llvm/AsmParser/Parser.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Support/SourceMgr.h>
+
+#include "abi/thread_state.hpp"
+#include "compiler/bitcode.hpp"
+#include "compiler/gpu/device_calls.hpp"
+#include "compiler/legalise/mathematics.hpp"
+#include "compiler/normalise.hpp"
+#include "ferry/error.hpp"
+
+namespace ferry::compiler {
+namespace {
+
+constexpr const char* ptx_primitives = R"(
+@states = internal addrspace(3) global [{block_threads} x [{state_size} x i8]] undef, align 16
+
+define ptx_kernel void @ferry_kernel() "nvvm.maxntid"="{block_threads}" {{
+  call void @ferry_thread()
+  ret void
+}}
+define i64 @ferry_device_thread_number() alwaysinline {{
+  %block = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
+  %thread = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %wide_block = zext i32 %block to i64
+  %wide_thread = zext i32 %thread to i64
+  %first = mul nuw nsw i64 %wide_block, {block_threads}
+  %number = add nuw nsw i64 %first, %wide_thread
+  ret i64 %number
+}}
+define ptr @ferry_device_thread() alwaysinline {{
+  %thread = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %state = getelementptr [{state_size} x i8], ptr addrspace(3) @states, i32 %thread
+  %generic = addrspacecast ptr addrspace(3) %state to ptr
+  ret ptr %generic
+}}
+define zeroext i1 @ferry_device_is_local(ptr %pointer) alwaysinline {{
+  %local = call i1 @llvm.nvvm.isspacep.local(ptr %pointer)
+  %shared = call i1 @llvm.nvvm.isspacep.shared(ptr %pointer)
+  %own = or i1 %local, %shared
+  ret i1 %own
+}}
+define void @ferry_device_exit() noreturn alwaysinline {{
+  call void @llvm.nvvm.exit()
+  unreachable
+}}
+declare void @ferry_thread()
+)";
+
+// `self` points to an abi::EmulatedThread.
+constexpr const char* emulated_primitives = R"(
+@self = internal thread_local global ptr null
+@state = internal thread_local global ptr null
+
+define void @ferry_kernel(ptr %self) {{
+  %state = alloca [{state_size} x i8], align 16
+  store ptr %self, ptr @self
+  store ptr %state, ptr @state
+  call void @ferry_thread()
+  ret void
+}}
+define internal i64 @own_word(i64 %index) alwaysinline {{
+  %self = load ptr, ptr @self
+  %at = getelementptr i64, ptr %self, i64 %index
+  %word = load i64, ptr %at
+  ret i64 %word
+}}
+define i64 @ferry_device_thread_number() noinline nounwind willreturn memory(none) {{
+  %number = call i64 @own_word(i64 0)
+  ret i64 %number
+}}
+define ptr @ferry_device_thread() alwaysinline {{
+  %state = load ptr, ptr @state
+  ret ptr %state
+}}
+define internal i64 @stack_bound(i64 %index) noinline nounwind willreturn speculatable memory(none) {{
+  %bound = call i64 @own_word(i64 %index)
+  ret i64 %bound
+}}
+define zeroext i1 @ferry_device_is_local(ptr %pointer) alwaysinline {{
+  %address = ptrtoint ptr %pointer to i64
+  %begin = call i64 @stack_bound(i64 1)
+  %end = call i64 @stack_bound(i64 2)
+  %offset = sub i64 %address, %begin
+  %size = sub i64 %end, %begin
+  %own = icmp ult i64 %offset, %size
+  ret i1 %own
+}}
+define void @ferry_device_exit() noreturn {{
+  %address = call i64 @own_word(i64 3)
+  %exit = inttoptr i64 %address to ptr
+  call void %exit()
+  unreachable
+}}
+declare void @ferry_thread()
+)";
+
+bool uses(const llvm::Module& module, llvm::StringRef name) {
+  const llvm::Function* function = module.getFunction(name);
+  return function != nullptr && !function->use_empty();
+}
+
+void link_primitives(llvm::Module& module, const char* text, llvm::FunctionType* kernel) {
+  const std::string source = fmt::format(fmt::runtime(text), fmt::arg("block_threads", abi::block_threads),
+                                         fmt::arg("state_size", llvm::alignTo(sizeof(abi::ThreadState), 8)));
+  llvm::SMDiagnostic problem;
+  std::unique_ptr<llvm::Module> primitives = llvm::parseAssemblyString(source, problem, module.getContext());
+  if (!primitives) throw Error(Cause::internal, problem.getMessage().str());
+  module.getOrInsertFunction(abi::kernel_name, kernel);
+  link_needed(module, std::move(primitives));
+}
+
+void define_launch_block(const Job& job, llvm::Module& module, unsigned address_space) {
+  llvm::GlobalVariable* declared = module.getNamedGlobal(abi::launch_block_name);
+  auto* type = llvm::ArrayType::get(llvm::Type::getInt64Ty(module.getContext()),
+                                    sizeof(abi::LaunchBlock) / 8 + job.words.size());
+  auto* defined = new llvm::GlobalVariable(module, type, true, llvm::GlobalValue::ExternalLinkage,
+                                           llvm::Constant::getNullValue(type), "", nullptr,
+                                           llvm::GlobalValue::NotThreadLocal, address_space, true);
+  defined->takeName(declared);
+  defined->setAlignment(llvm::Align(16));
+  if (address_space == 0) defined->setSection(".data");
+  defined->setVisibility(llvm::GlobalValue::ProtectedVisibility);
+  declared->replaceAllUsesWith(
+      llvm::ConstantExpr::getPointerBitCastOrAddrSpaceCast(defined, declared->getType()));
+  declared->eraseFromParent();
+}
+
+void keep_only_exports(llvm::Module& module) {
+  for (llvm::GlobalObject& object : module.global_objects()) {
+    const llvm::StringRef name = object.getName();
+    if (object.isDeclaration() || name == abi::kernel_name || name == abi::places_name ||
+        name == abi::launch_block_name) {
+      continue;
+    }
+    // The device's malloc must not be taken for the C library's.
+    if (llvm::isa<llvm::Function>(object) && !object.hasLocalLinkage()) object.setName(name + ".device");
+    object.setLinkage(llvm::GlobalValue::InternalLinkage);
+  }
+}
+
+}  // namespace
+
+void link_device_support(Job& job) {
+  llvm::Module& module = job.module;
+  abi::Needs& needs = job.kernel.needs;
+  const auto link = [&] {
+    link_needed(module, read_bitcode_lazily(job.libraries.device, module.getContext()));
+  };
+  link();
+  needs.heap = uses(module, "ferry_device_allocate") || uses(module, "ferry_device_release");
+  needs.log = needs.heap || uses(module, "ferry_device_defer") || uses(module, "__cxa_guard_release") ||
+              uses(module, "__cxa_atexit");
+  needs.mirror |= needs.log || uses(module, "__cxa_guard_acquire");
+
+  llvm::IRBuilder<> builder(module.getContext());
+  auto* thread = llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), false),
+                                        llvm::GlobalValue::ExternalLinkage, "ferry_thread", module);
+  builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", thread));
+  call_device(builder, "run", builder.getVoidTy(),
+              {builder.getInt1(uses(module, "ferry_device_thread")), builder.getInt1(needs.heap),
+               builder.getInt1(needs.stack_margin != 0)});
+  builder.CreateRetVoid();
+  link();
+
+  for (llvm::Function& function : module) normalise(function, "");
+  for (llvm::Function* inlined : {job.item, thread}) inlined->addFnAttr(llvm::Attribute::AlwaysInline);
+  if (llvm::Function* check = module.getFunction("ferry_device_reach_load")) {
+    for (llvm::Instruction& instruction : llvm::instructions(*check)) {
+      if (llvm::isa<llvm::LoadInst>(instruction)) {
+        instruction.setMetadata(llvm::LLVMContext::MD_invariant_load,
+                                llvm::MDNode::get(module.getContext(), {}));
+      }
+    }
+  }
+}
+
+void finish_for_ptx(const Job& job, llvm::Module& module) {
+  constexpr unsigned constant_memory = 4;
+  link_primitives(module, ptx_primitives, module.getFunction("ferry_thread")->getFunctionType());
+  define_launch_block(job, module, constant_memory);
+  call_libdevice(module);
+  if (!job.libraries.libdevice.empty()) {
+    link_needed(module, read_bitcode_lazily(job.libraries.libdevice, module.getContext()));
+  }
+  keep_only_exports(module);
+}
+
+void finish_for_emulation(const Job& job, llvm::Module& module) {
+  llvm::IRBuilder<> types(module.getContext());
+  link_primitives(module, emulated_primitives,
+                  llvm::FunctionType::get(types.getVoidTy(), {types.getPtrTy()}, false));
+  define_launch_block(job, module, 0);
+  keep_only_exports(module);
+}
+
+}  // namespace ferry::compiler

@@ -1,0 +1,75 @@
+#include "compiler/gpu/pipeline.hpp"
+
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "compiler/gpu/dispatch.hpp"
+#include "compiler/gpu/entry.hpp"
+#include "compiler/gpu/frames.hpp"
+#include "compiler/gpu/refuse.hpp"
+#include "compiler/gpu/translate.hpp"
+#include "compiler/legalise/legalise.hpp"
+#include "compiler/machine.hpp"
+#include "compiler/normalise.hpp"
+#include "compiler/passes.hpp"
+#include "compiler/places.hpp"
+#include "compiler/words.hpp"
+#include "ferry/error.hpp"
+
+namespace ferry::compiler {
+namespace {
+
+void lower(Job& job) {
+  const auto link_support = [&] {
+    job.importer.complete();
+    dispatch_indirect_calls(job);
+    assume_kernel(job.module);
+  };
+  link_support();
+  legalise(*job.item, link_support);
+  refuse_unsupported(job, false);
+  seal(job);
+  run_passes(job.module, job.machine, "default<O3>", {.unroll = true});
+  job.importer.prune({job.item});
+  job.observe("3-optimised");
+
+  legalise_optimised(job.module, link_support);
+  refuse_unsupported(job, true);
+  seal(job);
+  move_large_locals(job);
+  translate_accesses(job);
+  guard_recursion(job);
+  lower_words(job);
+  bind_places(job);
+  llvm::StripDebugInfo(job.module);
+  link_device_support(job);
+  job.observe("4-lowered");
+}
+
+void generate_emulation(Job& job) {
+  const std::unique_ptr<llvm::Module> module = llvm::CloneModule(job.module);
+  const auto machine = create_machine(Processor::this_cpu);
+  retarget(*module, *machine);
+  finish_for_emulation(job, *module);
+  run_passes(*module, *machine, "default<O1>");
+  job.kernel.x86 = generate_code(*module, *machine, Output::object);
+}
+
+}  // namespace
+
+void compile_for_gpu(Job& job) {
+  if (job.request.target == abi::Target::gpu && job.libraries.libdevice.empty()) {
+    throw Error(Cause::environment,
+                "this ferry was built without NVIDIA's libdevice, so it cannot compile for a GPU");
+  }
+  lower(job);
+  if (job.request.target == abi::Target::emulated) generate_emulation(job);
+
+  finish_for_ptx(job, job.module);
+  run_passes(job.module, job.machine, "default<O3>", {.unroll = true});
+  job.observe("5-final");
+  job.kernel.ptx = generate_code(job.module, job.machine, Output::text);
+}
+
+}  // namespace ferry::compiler

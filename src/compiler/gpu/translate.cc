@@ -1,0 +1,289 @@
+#include "compiler/gpu/translate.hpp"
+
+#include <llvm/Analysis/CaptureTracking.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/AttributeMask.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/Local.h>
+#include <llvm/Transforms/Utils/LowerAtomic.h>
+
+#include "compiler/accesses.hpp"
+#include "compiler/gpu/device_calls.hpp"
+#include "compiler/words.hpp"
+
+namespace ferry::compiler {
+namespace {
+
+constexpr std::int64_t largest_stride = 1024;  // beyond it, most of a range would be copied for nothing
+constexpr std::uint64_t largest_prefetch = 16 << 20;  // of a global variable
+constexpr std::uint64_t longest_inline_copy = 128;
+constexpr std::size_t max_inline_checks =
+    1500;  // in a larger kernel, checks are calls, to bound compile time
+
+enum class Memory { local, mirror, either };
+
+bool is_local_object(const llvm::Value& object) {
+  if (const auto* parameter = llvm::dyn_cast<llvm::Argument>(&object)) return parameter->hasByValAttr();
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&object);
+  const llvm::Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
+  return llvm::isa<llvm::AllocaInst>(object) ||
+         (callee != nullptr && callee->getName() == "ferry_device_thread");
+}
+
+/// A thread has its own stack to itself, and an atomic instruction there is an error.
+void make_ordinary(llvm::Instruction& atomic) {
+  if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&atomic)) {
+    load->setAtomic(llvm::AtomicOrdering::NotAtomic);
+  } else if (auto* store = llvm::dyn_cast<llvm::StoreInst>(&atomic)) {
+    store->setAtomic(llvm::AtomicOrdering::NotAtomic);
+  } else if (auto* update = llvm::dyn_cast<llvm::AtomicRMWInst>(&atomic)) {
+    llvm::lowerAtomicRMWInst(update);
+  } else {
+    llvm::lowerAtomicCmpXchgInst(llvm::cast<llvm::AtomicCmpXchgInst>(&atomic));
+  }
+}
+
+class Translator {
+ public:
+  explicit Translator(Job& job) : job_(job), hints_(job.kernel.hints), builder_(job.module.getContext()) {}
+
+  void run() {
+    std::vector<Planned> plans;
+    find_escaping_locals();
+    for (llvm::Function& function : job_.module) {
+      for (llvm::Instruction& instruction : llvm::instructions(function)) {
+        for (const Access& access : accesses_of(instruction)) plan(access, plans);
+      }
+    }
+    inline_checks_ = llvm::count_if(plans, [](const Planned& planned) {
+                       return planned.memory != Memory::local && !planned.unchecked;
+                     }) <= static_cast<std::ptrdiff_t>(max_inline_checks);
+    for (const Planned& planned : plans) translate(planned);
+    for (llvm::Function& function : job_.module) call_out_for_long_copies(function);
+  }
+
+ private:
+  struct Planned {
+    Access access;
+    Memory memory;
+    bool unchecked;
+    bool aligned;
+  };
+
+  void find_escaping_locals() {
+    const auto note = [&](const llvm::Value& value) {
+      if (!is_local_object(value)) return;
+      has_locals_ = true;
+      locals_escape_ = locals_escape_ || llvm::PointerMayBeCaptured(&value, true, 1 << 16);
+    };
+    for (const llvm::Function& function : job_.module) {
+      llvm::for_each(function.args(), note);
+      llvm::for_each(llvm::instructions(function), note);
+    }
+  }
+
+  Memory memory_of(const llvm::Value& pointer, int depth = 3) const {
+    llvm::SmallVector<const llvm::Value*> objects;
+    llvm::getUnderlyingObjects(&pointer, objects, nullptr, 0);
+    std::set<Memory> kinds;
+    for (const llvm::Value* object : objects) {
+      const auto* parameter = llvm::dyn_cast<llvm::Argument>(object);
+      if (is_local_object(*object)) {
+        kinds.insert(Memory::local);
+      } else if (!has_locals_ || llvm::isa<llvm::Constant>(object) || as_word(*object)) {
+        kinds.insert(Memory::mirror);
+      } else if (parameter == nullptr) {
+        kinds.insert(locals_escape_ ? Memory::either : Memory::mirror);
+      } else if (depth == 0 || parameter->getParent()->getNumUses() > 16) {
+        kinds.insert(Memory::either);
+      } else {
+        for (const llvm::User* user : parameter->getParent()->users()) {
+          const auto* call = llvm::dyn_cast<llvm::CallBase>(user);
+          kinds.insert(call != nullptr ? memory_of(*call->getArgOperand(parameter->getArgNo()), depth - 1)
+                                       : Memory::either);
+        }
+      }
+    }
+    return kinds.size() == 1 ? *kinds.begin() : Memory::either;
+  }
+
+  /// Fetching what a checked access probably needs saves a round.
+  void add_likely_range(const llvm::Value& pointer) {
+    auto* object = const_cast<llvm::Value*>(llvm::getUnderlyingObject(&pointer, 0));
+    const std::optional<abi::Expression> base = decompose_uniform(job_, *object);
+    if (!base || llvm::isa<llvm::ConstantData>(object)) return;
+    std::uint64_t size = abi::page_size;
+    if (const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(object);
+        variable && variable->getValueType()->isSized()) {
+      size = std::clamp<std::uint64_t>(job_.module.getDataLayout().getTypeAllocSize(variable->getValueType()),
+                                       1, largest_prefetch);
+    }
+    add_range(job_, {.base = *base, .size = size});
+  }
+
+  void plan(Access access, std::vector<Planned>& plans) {
+    llvm::Value& pointer = **access.pointer;
+    if (pointer.getType()->getPointerAddressSpace() != 0) return;  // a column
+    llvm::Instruction& instruction = access.instruction();
+    const bool aligned = llvm::getKnownAlignment(&pointer, job_.module.getDataLayout()) >= access.alignment;
+    if (hints_.misaligned && !aligned && !instruction.isAtomic()) access.alignment = drop_alignment(access);
+
+    const Memory memory = memory_of(pointer);
+    bool unchecked = false;
+    if (memory != Memory::local) {
+      std::optional<abi::Range> range = range_of(job_, access);
+      if (range && std::abs(range->stride) <= largest_stride) {
+        unchecked = !hints_.check_everything && !instruction.isAtomic() && !instruction.isVolatile();
+        if (!unchecked) range->use = abi::Range::likely;
+        add_range(job_, *range);
+      } else {
+        add_likely_range(pointer);
+      }
+    }
+    plans.push_back({access, memory, unchecked, aligned || access.alignment == 1});
+  }
+
+  static llvm::Align drop_alignment(const Access& access) {
+    const llvm::Align none(1);
+    llvm::Instruction& instruction = access.instruction();
+    if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction)) {
+      llvm::setLoadStoreAlignment(&instruction, none);
+    } else if (auto* block = llvm::dyn_cast<llvm::MemIntrinsic>(&instruction)) {
+      block->removeParamAttr(access.pointer->getOperandNo(), llvm::Attribute::Alignment);
+    } else {
+      return access.alignment;
+    }
+    return none;
+  }
+
+  /// Leaves the atomic instruction on the branch for the mirror, with an ordinary copy on the other.
+  void split_off_local_case(const Access& access) {
+    llvm::Instruction& atomic = access.instruction();
+    builder_.SetInsertPoint(&atomic);
+    llvm::Instruction* local_end = nullptr;
+    llvm::Instruction* mirror_end = nullptr;
+    llvm::SplitBlockAndInsertIfThenElse(
+        call_device(builder_, "is_local", builder_.getInt1Ty(), {*access.pointer}), &atomic, &local_end,
+        &mirror_end);
+    llvm::Instruction* ordinary = atomic.clone();
+    ordinary->insertBefore(local_end->getIterator());
+    if (!atomic.getType()->isVoidTy()) {
+      auto* result = llvm::PHINode::Create(atomic.getType(), 2, "", atomic.getIterator());
+      atomic.replaceAllUsesWith(result);
+      result->addIncoming(ordinary, local_end->getParent());
+      result->addIncoming(&atomic, mirror_end->getParent());
+    }
+    atomic.moveBefore(mirror_end->getIterator());
+    make_ordinary(*ordinary);
+  }
+
+  static const char* check_for(const Access& access) {
+    if (llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(access.instruction())) return "reach_atomic";
+    const auto* size = llvm::dyn_cast<llvm::ConstantInt>(access.size);
+    if (size != nullptr && !size->isZero() && size->getZExtValue() <= access.alignment.value()) {
+      return access.writes ? "reach_store" : "reach_load";
+    }
+    return access.writes ? "reach_stores" : "reach_loads";
+  }
+
+  void translate(const Planned& planned) {
+    const Access& access = planned.access;
+    llvm::Instruction& instruction = access.instruction();
+    Memory memory = planned.memory;
+    if (instruction.isAtomic() && memory == Memory::local) return make_ordinary(instruction);
+    if (instruction.isAtomic() && memory == Memory::either) {
+      split_off_local_case(access);
+      memory = Memory::mirror;
+    }
+
+    builder_.SetInsertPoint(&instruction);
+    llvm::Value* pointer = *access.pointer;
+    if (!planned.aligned && !planned.unchecked) {
+      call_device(builder_, "check_alignment", builder_.getVoidTy(),
+                  {pointer, builder_.getInt64(access.alignment.value()), site_of(job_, instruction)});
+    }
+    if (memory == Memory::local) return;
+    job_.kernel.needs.mirror = true;
+    if (planned.unchecked)
+      return access.pointer->set(call_device(builder_, "reach", pointer->getType(), {pointer}));
+
+    if ((instruction.isAtomic() || instruction.isVolatile()) && !instruction.use_empty()) {
+      call_device(builder_, "poll", builder_.getVoidTy(), {});
+    }
+    llvm::CallInst* reached =
+        call_device(builder_, check_for(access), pointer->getType(),
+                    {pointer, builder_.getInt1(memory == Memory::either),
+                     builder_.CreateZExt(access.size, builder_.getInt64Ty()), site_of(job_, instruction)});
+    reached->addFnAttr(inline_checks_ ? llvm::Attribute::AlwaysInline : llvm::Attribute::NoInline);
+    access.pointer->set(reached);
+  }
+
+  void call_out_for_long_copies(llvm::Function& function) {
+    for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+      auto* block = llvm::dyn_cast<llvm::MemIntrinsic>(&instruction);
+      if (block == nullptr) continue;
+      const auto* length = llvm::dyn_cast<llvm::ConstantInt>(block->getLength());
+      if (length != nullptr && length->getZExtValue() <= longest_inline_copy) continue;
+      builder_.SetInsertPoint(block);
+      const bool fills = llvm::isa<llvm::MemSetInst>(block);
+      llvm::Value* source = block->getArgOperand(1);
+      llvm::CallInst* call =
+          call_device(builder_, fills ? "fill" : "move", builder_.getVoidTy(),
+                      {builder_.CreateAddrSpaceCast(block->getRawDest(), builder_.getPtrTy()),
+                       fills ? source : builder_.CreateAddrSpaceCast(source, builder_.getPtrTy()),
+                       builder_.CreateZExt(block->getLength(), builder_.getInt64Ty())});
+      if (fills) call->addParamAttr(1, llvm::Attribute::ZExt);
+      // With its length known it folds to a plain loop, and a local stays visible as one.
+      if (length != nullptr && inline_checks_) call->addFnAttr(llvm::Attribute::AlwaysInline);
+      block->eraseFromParent();
+    }
+  }
+
+  Job& job_;
+  const abi::Hints& hints_;
+  llvm::IRBuilder<> builder_;
+  bool has_locals_ = false;
+  bool locals_escape_ = false;
+  bool inline_checks_ = true;
+};
+
+/// What the optimiser inferred no longer holds once functions can stop and write to the page table.
+void forget_inferred_effects(llvm::Module& module) {
+  llvm::AttributeMask inferred;
+  for (const auto kind : {llvm::Attribute::Memory, llvm::Attribute::WillReturn, llvm::Attribute::Speculatable,
+                          llvm::Attribute::NoSync, llvm::Attribute::MustProgress, llvm::Attribute::NoFree}) {
+    inferred.addAttribute(kind);
+  }
+  // A host pointer is no longer dereferenceable, nor is what it points to reached through it.
+  llvm::AttributeMask of_pointers;
+  for (const auto kind :
+       {llvm::Attribute::Dereferenceable, llvm::Attribute::DereferenceableOrNull, llvm::Attribute::Captures,
+        llvm::Attribute::NoAlias, llvm::Attribute::ReadOnly, llvm::Attribute::WriteOnly,
+        llvm::Attribute::ReadNone, llvm::Attribute::Initializes, llvm::Attribute::Writable,
+        llvm::Attribute::DeadOnUnwind, llvm::Attribute::DeadOnReturn}) {
+    of_pointers.addAttribute(kind);
+  }
+  const auto strip = [&](auto& holder, unsigned parameters) {
+    holder.removeFnAttrs(inferred);
+    holder.removeRetAttrs(of_pointers);
+    for (unsigned index = 0; index < parameters; ++index) holder.removeParamAttrs(index, of_pointers);
+  };
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration()) continue;
+    strip(function, function.arg_size());
+    for (llvm::User* user : function.users()) {
+      if (auto* call = llvm::dyn_cast<llvm::CallBase>(user)) strip(*call, call->arg_size());
+    }
+  }
+}
+
+}  // namespace
+
+void translate_accesses(Job& job) {
+  Translator(job).run();
+  forget_inferred_effects(job.module);
+}
+
+}  // namespace ferry::compiler

@@ -1,0 +1,96 @@
+#include "compiler/normalise.hpp"
+
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+namespace ferry::compiler {
+namespace {
+
+std::vector<llvm::CallInst*> calls_of(llvm::Function& function) {
+  std::vector<llvm::CallInst*> calls;
+  for (llvm::User* user : llvm::to_vector(function.users())) {
+    auto* call = llvm::dyn_cast<llvm::CallBase>(user);
+    if (call == nullptr || call->getCalledFunction() != &function) continue;
+    auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(call);
+    calls.push_back(invoke != nullptr ? llvm::changeToCall(invoke) : llvm::cast<llvm::CallInst>(call));
+  }
+  return calls;
+}
+
+/// A function of libm whose only side effect is errno.
+bool is_pure_but_for_errno(const llvm::Function& function, const llvm::TargetLibraryInfo& library) {
+  const auto is_number = [](const llvm::Type* type) {
+    return type->isFloatingPointTy() || type->isIntegerTy();
+  };
+  const auto parameters = function.getFunctionType()->params();
+  if (!function.isDeclaration() || function.isVarArg() || !is_number(function.getReturnType()) ||
+      !llvm::all_of(parameters, is_number) ||
+      !llvm::any_of(parameters, std::mem_fn(&llvm::Type::isFloatingPointTy))) {
+    return false;
+  }
+  llvm::StringRef name = function.getName();
+  if (function.getReturnType()->isFloatTy()) name.consume_back("f");
+  llvm::LibFunc known{};
+  return library.getLibFunc(function, known) ||
+         llvm::is_contained({"erfc", "lgamma", "j0", "j1", "jn", "y0", "y1", "yn", "lround", "lrint"}, name);
+}
+
+void purify(llvm::Function& function, const llvm::TargetLibraryInfo& library) {
+  function.setDoesNotAccessMemory();
+  function.setDoesNotThrow();
+  function.setWillReturn();
+  for (llvm::CallInst* call : calls_of(function)) {
+    call->setDoesNotAccessMemory();
+    call->removeFnAttr(llvm::Attribute::NoBuiltin);
+    const llvm::Intrinsic::ID intrinsic = llvm::getIntrinsicForCallSite(*call, &library);
+    if (intrinsic == llvm::Intrinsic::not_intrinsic) continue;
+    llvm::IRBuilder<> builder(call);
+    const llvm::SmallVector<llvm::Value*> arguments(call->args());
+    call->replaceAllUsesWith(builder.CreateIntrinsic(call->getType(), intrinsic, arguments, call));
+    call->eraseFromParent();
+  }
+}
+
+}  // namespace
+
+void normalise(llvm::Function& function, llvm::StringRef source_name) {
+  using llvm::Attribute;
+  if (function.hasOptNone()) function.removeFnAttr(Attribute::NoInline);
+  for (const auto kind :
+       {Attribute::OptimizeNone, Attribute::OptimizeForSize, Attribute::MinSize, Attribute::StackProtect,
+        Attribute::StackProtectStrong, Attribute::StackProtectReq}) {
+    function.removeFnAttr(kind);
+  }
+  for (const char* name : {"target-cpu", "target-features", "tune-cpu", "frame-pointer", "probe-stack",
+                           "no-builtins", "instrument-function-entry", "instrument-function-entry-inlined",
+                           "instrument-function-exit", "patchable-function-entry"}) {
+    function.removeFnAttr(name);
+  }
+  function.setSection("");
+  llvm::DISubprogram* lines = function.getSubprogram();
+  if (lines != nullptr && lines->isDistinct() && lines->getLinkageName().empty() &&
+      source_name.starts_with("_Z")) {
+    lines->replaceLinkageName(llvm::MDString::get(function.getContext(), source_name));
+  }
+}
+
+void assume_kernel(llvm::Module& module) {
+  if (llvm::Function* inside = module.getFunction("ferry_inside_item")) {
+    for (llvm::CallInst* call : calls_of(*inside)) {
+      call->replaceAllUsesWith(llvm::ConstantInt::get(call->getType(), 1));
+      call->eraseFromParent();
+    }
+  }
+  if (module.getFunction("__errno_location") != nullptr) return;
+  const llvm::TargetLibraryInfoImpl host(llvm::Triple("x86_64-pc-linux-gnu"));
+  const llvm::TargetLibraryInfo library(host);
+  for (llvm::Function& function : llvm::make_early_inc_range(module)) {
+    if (!function.isIntrinsic() && is_pure_but_for_errno(function, library)) purify(function, library);
+  }
+}
+
+}  // namespace ferry::compiler

@@ -1,0 +1,21 @@
+// Removes from imported IR what depends on the flags that its file was compiled with.
+#pragma once
+
+#include <llvm/ADT/StringRef.h>
+
+namespace llvm {
+class Function;
+class Module;
+}  // namespace llvm
+
+namespace ferry::compiler {
+
+/// Drops the processor, optimisation level and hardening that the function was built for, and keeps its full
+/// name in its line table, where call chains find it after inlining. Running it again changes nothing.
+void normalise(llvm::Function& function, llvm::StringRef source_name);
+
+/// Tells the module what is true of any kernel: it is inside an item and, unless it reads errno, libm has no
+/// side effects.
+void assume_kernel(llvm::Module& module);
+
+}  // namespace ferry::compiler

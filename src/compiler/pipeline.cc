@@ -1,0 +1,95 @@
+#include "compiler/pipeline.hpp"
+
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "compiler/bitcode.hpp"
+#include "compiler/cpu/kernel_loop.hpp"
+#include "compiler/embed.hpp"
+#include "compiler/frozen_proof.hpp"
+#include "compiler/gpu/pipeline.hpp"
+#include "compiler/item.hpp"
+#include "compiler/machine.hpp"
+#include "compiler/passes.hpp"
+#include "compiler/places.hpp"
+#include "compiler/specialise.hpp"
+#include "compiler/words.hpp"
+
+namespace ferry::compiler {
+namespace {
+
+/// Returns the frozen loads that turn out to be unsafe. If there are any, there is no kernel.
+std::vector<abi::Address> compile_for_cpu(Job& job, const std::vector<FrozenLoad>& frozen) {
+  seal(job);
+  run_passes(job.module, job.machine, "default<O2>");
+  job.importer.prune({job.item});
+  if (!frozen.empty()) {
+    if (std::vector<abi::Address> unproved = find_unproved_loads(job, frozen); !unproved.empty())
+      return unproved;
+  }
+  lower_words(job);
+  job.observe("3-optimised");
+
+  const KernelLoop loop = build_kernel_loop(*job.item, job.machine);
+  loop.function->setName(abi::kernel_name);
+  job.kernel.lanes = loop.lanes;
+  job.kernel.note = loop.note;
+  job.importer.prune({loop.function});
+  bind_places(job);
+  llvm::StripDebugInfo(job.module);
+  run_passes(job.module, job.machine, "globaldce");
+  job.observe("4-final");
+
+  if (job.request.observe_stage) {
+    job.request.observe_stage("kernel.s",
+                              generate_code(*llvm::CloneModule(job.module), job.machine, Output::text));
+  }
+  job.kernel.x86 = generate_code(job.module, job.machine, Output::object);
+  return {};
+}
+
+}  // namespace
+
+abi::Kernel compile_kernel(llvm::LLVMContext& context, const abi::KernelRequest& request,
+                           const abi::Program& program, const Libraries& libraries) {
+  const bool on_cpu = request.target == abi::Target::cpu;
+  const auto machine = create_machine(on_cpu ? Processor::this_cpu : Processor::gpu);
+  std::vector<llvm::StringRef> support{libraries.common};
+  if (!on_cpu) support.push_back(libraries.library);
+
+  std::set<abi::Address> written(request.written.begin(), request.written.end());
+  for (int attempt = 0;; ++attempt) {
+    llvm::Module module("kernel", context);
+    retarget(module, *machine);
+    Job job{request, program, libraries, *machine, module, Importer(module, program, support), written};
+    job.kernel.hints = request.hints;
+    // Freezing less can leave more unknown writes, so the attempts need not settle.
+    if (attempt == 2) job.kernel.hints.specialise = false;
+
+    build_item(job);
+    job.observe("1-imported");
+    const std::vector<FrozenLoad> frozen = specialise(job);
+    job.observe("2-specialised");
+    if (!on_cpu) {
+      compile_for_gpu(job);
+    } else if (const std::vector<abi::Address> unproved = compile_for_cpu(job, frozen); !unproved.empty()) {
+      written.insert(unproved.begin(), unproved.end());
+      continue;
+    }
+    job.kernel.recipe.links = job.importer.links();
+    return std::move(job.kernel);
+  }
+}
+
+std::string compile_unit(llvm::LLVMContext& context, std::string_view bitcode) {
+  const auto machine = create_machine(Processor::any_cpu);
+  const std::unique_ptr<llvm::Module> module = read_bitcode(bitcode, context);
+  embed_unit(*module);
+  llvm::StripDebugInfo(*module);
+  run_passes(*module, *machine, "default<O2>", {.unroll = true, .vectorise = true});
+  list_declarations(*module);
+  return generate_code(*module, *machine, Output::object);
+}
+
+}  // namespace ferry::compiler

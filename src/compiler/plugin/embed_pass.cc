@@ -1,0 +1,32 @@
+// The entry of libferry-embed.so, the pass plugin with which `ferry cc` runs Clang.
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Plugins/PassPlugin.h>
+
+#include "compiler/embed.hpp"
+
+namespace {
+
+template <void (*Step)(llvm::Module&)>
+struct Pass : llvm::PassInfoMixin<Pass<Step>> {
+  llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& /*analyses*/) {
+    if (module.getTargetTriple().getArch() == llvm::Triple::x86_64) Step(module);
+    return llvm::PreservedAnalyses::none();
+  }
+  static bool isRequired() { return true; }  // NOLINT(readability-identifier-naming)
+};
+
+void add_passes(llvm::PassBuilder& builder) {
+  builder.registerPipelineStartEPCallback([](llvm::ModulePassManager& passes, llvm::OptimizationLevel) {
+    passes.addPass(Pass<ferry::compiler::embed_unit>());
+  });
+  builder.registerOptimizerLastEPCallback(
+      [](llvm::ModulePassManager& passes, llvm::OptimizationLevel, llvm::ThinOrFullLTOPhase) {
+        passes.addPass(Pass<ferry::compiler::list_declarations>());
+      });
+}
+
+}  // namespace
+
+extern "C" llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "ferry", "1", add_passes};
+}

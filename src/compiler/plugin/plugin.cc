@@ -1,0 +1,58 @@
+// The entry of libferry-compiler.so. It turns LLVM's ways of failing into exceptions.
+#include <llvm/IR/LLVMContext.h>
+#include <llvm/Support/ErrorHandling.h>
+
+#include "compiler/diagnostics.hpp"
+#include "compiler/pipeline.hpp"
+#include "ferry/error.hpp"
+
+namespace ferry::compiler {
+
+/// Defined by the generated libraries.cc.
+extern const Libraries embedded_libraries;
+
+namespace {
+
+struct FatalError {
+  std::string reason;
+};
+
+template <class Work>
+auto in_new_context(Work work) {
+  std::string errors;
+  auto context = std::make_unique<llvm::LLVMContext>();
+  collect_errors(*context, errors);
+  const llvm::ScopedFatalErrorHandler instead_of_aborting(
+      [](void*, const char* reason, bool) { throw FatalError{reason}; });
+  try {
+    auto result = work(*context);
+    if (errors.empty()) return result;
+  } catch (const FatalError& fatal) {
+    // LLVM's own frames were not unwound, so what the context holds is not fit to be destroyed.
+    std::ignore = context.release();
+    errors += fatal.reason;
+  }
+  throw Error(Cause::internal, "LLVM could not compile the code: " + errors);
+}
+
+class LlvmCompiler : public abi::Compiler {
+ public:
+  abi::Kernel compile(const abi::KernelRequest& request, const abi::Program& program) override {
+    return in_new_context([&](llvm::LLVMContext& context) {
+      return compile_kernel(context, request, program, embedded_libraries);
+    });
+  }
+
+  std::string compile_unit(std::string_view bitcode) override {
+    return in_new_context(
+        [&](llvm::LLVMContext& context) { return compiler::compile_unit(context, bitcode); });
+  }
+};
+
+}  // namespace
+}  // namespace ferry::compiler
+
+extern "C" ferry::abi::Compiler* ferry_plugin() {
+  static ferry::compiler::LlvmCompiler compiler;
+  return &compiler;
+}

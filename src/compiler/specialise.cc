@@ -1,0 +1,237 @@
+#include "compiler/specialise.hpp"
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/PatternMatch.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "compiler/call_graph.hpp"
+#include "compiler/normalise.hpp"
+#include "compiler/passes.hpp"
+#include "compiler/words.hpp"
+
+namespace ferry::compiler {
+namespace {
+
+// Bounds on growth. Past them the kernel is still right, but keeps its loads and indirect calls.
+constexpr int max_passes = 48;
+constexpr unsigned max_size = 8000;             // instructions in the item
+constexpr unsigned max_size_on_a_hunch = 2000;  // the same, for inlining with no known argument
+constexpr unsigned small_function = 300;
+
+constexpr const char* clean_up = "sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>";
+
+template <class Kind>
+std::vector<Kind*> all_of_kind(llvm::Function& function) {
+  std::vector<Kind*> found;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (auto* wanted = llvm::dyn_cast<Kind>(&instruction)) found.push_back(wanted);
+  }
+  return found;
+}
+
+void replace(llvm::Instruction& instruction, llvm::Value* value) {
+  instruction.replaceAllUsesWith(value);
+  instruction.eraseFromParent();
+}
+
+class Specialiser {
+ public:
+  explicit Specialiser(Job& job) : job_(job), recipe_(job.kernel.recipe) {}
+
+  void simplify_module() {
+    job_.importer.complete();
+    assume_kernel(job_.module);
+    run_passes(
+        job_.module, job_.machine,
+        std::string("function(lower-expect,") + clean_up + "),cgscc(inline,function(" + clean_up + "))");
+    job_.importer.prune({job_.item});
+  }
+
+  std::vector<FrozenLoad> run() {
+    for (int pass = 0; pass < max_passes; ++pass) {
+      note_written_places();
+      bool changed = fold_static_guards();
+      changed |= freeze_loads();
+      changed |= fold_member_pointer_tests();
+      imported_ = false;
+      changed |= resolve_calls();
+      if (imported_) simplify_module();
+      changed |= inline_calls();
+      if (!changed) break;
+      run_passes(*job_.item, job_.machine, std::string(clean_up) + ",gvn");
+    }
+    job_.importer.prune({job_.item});
+    return std::move(frozen_);
+  }
+
+ private:
+  /// The word that holds what is at the address, or nothing if the host cannot read it.
+  std::optional<std::uint32_t> step_for(const abi::Expression& address, std::uint8_t size, bool frozen) {
+    if (const auto known = steps_.find({address, size}); known != steps_.end()) return known->second;
+    std::uint64_t value = 0;
+    if (recipe_.steps.size() == abi::max_steps || !job_.program.read(evaluate(job_, address), &value, size)) {
+      return std::nullopt;
+    }
+    recipe_.steps.push_back({address, size, frozen});
+    job_.words.push_back(value);
+    return steps_[{address, size}] = job_.words.size() - 1;
+  }
+
+  void guard(abi::Guard condition) {
+    if (!llvm::is_contained(recipe_.guards, condition)) recipe_.guards.push_back(std::move(condition));
+  }
+
+  /// Returns the word's bits under the mask, and makes them a condition of the kernel.
+  std::uint64_t guard_bits(std::uint32_t word, std::uint64_t mask) {
+    const std::uint64_t bits = job_.words[word] & mask;
+    guard({.value = {.terms = {{word}}}, .mask = mask, .expected = {.constant = bits}});
+    return bits;
+  }
+
+  void note_written_places() {
+    for (llvm::StoreInst* store : all_of_kind<llvm::StoreInst>(*job_.item)) {
+      if (const auto address = decompose_uniform(job_, *store->getPointerOperand())) {
+        job_.written.insert(evaluate(job_, *address));
+      }
+    }
+  }
+
+  /// A static stays initialised once it is, so its initialiser can go. Until then the guard asks for a new
+  /// kernel.
+  bool fold_static_guards() {
+    bool changed = false;
+    for (llvm::GlobalVariable& variable : job_.module.globals()) {
+      if (!job_.importer.source_name(variable).starts_with("_ZGV")) continue;
+      const auto address = decompose_uniform(job_, variable);
+      for (llvm::User* user : llvm::to_vector(variable.users())) {
+        auto* load = llvm::dyn_cast<llvm::LoadInst>(user);
+        if (!address || load == nullptr || !load->getType()->isIntegerTy(8)) continue;
+        const std::optional<std::uint32_t> word = step_for(*address, 1, false);
+        if (!word || guard_bits(*word, 1) == 0) continue;
+        llvm::Function& function = *load->getFunction();
+        replace(*load, llvm::ConstantInt::get(load->getType(), 1));
+        run_passes(function, job_.machine, "instsimplify,simplifycfg");
+        changed = true;
+        break;  // simplifying may have erased other users
+      }
+    }
+    return changed;
+  }
+
+  bool can_freeze(const llvm::LoadInst& load) const {
+    llvm::Type* type = load.getType();
+    if (!load.isSimple() || load.getPointerAddressSpace() != 0) return false;
+    if (type->isPointerTy() || type->isIntegerTy(64)) return true;
+    // On the CPU a number costs as little to load from where it is, and would need a proof.
+    return !job_.on_cpu() && (type->isDoubleTy() || type->isFloatTy() || type->isIntegerTy(32) ||
+                              type->isIntegerTy(16) || type->isIntegerTy(8));
+  }
+
+  bool freeze_loads() {
+    bool changed = false;
+    for (llvm::LoadInst* load : all_of_kind<llvm::LoadInst>(*job_.item)) {
+      const auto address =
+          can_freeze(*load) ? decompose_uniform(job_, *load->getPointerOperand()) : std::nullopt;
+      if (!address) continue;
+      const std::uint8_t size = job_.module.getDataLayout().getTypeStoreSize(load->getType());
+      const abi::Interval place{evaluate(job_, *address), evaluate(job_, *address) + size};
+      if (const auto next = job_.written.lower_bound(place.begin);
+          next != job_.written.end() && *next < place.end) {
+        continue;
+      }
+      const std::optional<std::uint32_t> word = step_for(*address, size, true);
+      if (!word) continue;
+
+      llvm::MDNode* type = load->getMetadata(llvm::LLVMContext::MD_tbaa);
+      if (type != nullptr && type->isTBAAVtableAccess()) vtable_words_.insert(*word);
+      frozen_.push_back(
+          {place, type, address->terms.size() == 1 && vtable_words_.contains(address->terms[0].word)});
+      llvm::IRBuilder<> builder(&*job_.item->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+      replace(*load, read_word(builder, *word, load->getType()));
+      changed = true;
+    }
+    return changed;
+  }
+
+  /// The low bit of a pointer to a member function says whether it is virtual.
+  bool fold_member_pointer_tests() {
+    namespace pattern = llvm::PatternMatch;
+    bool changed = false;
+    for (llvm::Instruction* test : all_of_kind<llvm::Instruction>(*job_.item)) {
+      llvm::Value* bits = nullptr;
+      if (!match(test, pattern::m_And(pattern::m_Value(bits), pattern::m_One())) &&
+          !(test->getType()->isIntegerTy(1) && match(test, pattern::m_Trunc(pattern::m_Value(bits))))) {
+        continue;
+      }
+      const std::optional<std::uint32_t> word = as_word(*bits);
+      if (!word || llvm::none_of(bits->users(), llvm::IsaPred<llvm::IntToPtrInst>)) continue;
+      replace(*test, llvm::ConstantInt::get(test->getType(), guard_bits(*word, 1)));
+      changed = true;
+    }
+    return changed;
+  }
+
+  bool resolve_calls() {
+    bool changed = false;
+    for (llvm::CallBase* call : all_of_kind<llvm::CallBase>(*job_.item)) {
+      const auto pointer =
+          call->isIndirectCall() ? decompose_uniform(job_, *call->getCalledOperand()) : std::nullopt;
+      const auto symbol = pointer ? job_.program.symbol_at(evaluate(job_, *pointer)) : std::nullopt;
+      llvm::Function* target = symbol ? job_.importer.declare_function(*symbol) : nullptr;
+      if (target == nullptr || target->getFunctionType() != call->getFunctionType()) continue;
+      guard({.value = *pointer, .expected = {.symbol = symbol}});
+      call->setCalledFunction(target);
+      imported_ |= target->isDeclaration();
+      changed = true;
+    }
+    return changed;
+  }
+
+  bool worth_inlining(llvm::CallBase& call, llvm::Function& callee, unsigned item_size) const {
+    const unsigned size = callee.getInstructionCount();
+    if (item_size + size > max_size) return false;
+    if (callee.hasOneUse() || (size <= small_function && item_size < max_size_on_a_hunch)) return true;
+    return llvm::any_of(call.args(), [&](llvm::Value* argument) {
+      return argument->getType()->isPointerTy() && !llvm::isa<llvm::Constant>(argument) &&
+             decompose_uniform(job_, *argument);
+    });
+  }
+
+  bool inline_calls() {
+    const auto recursive = recursive_functions(job_.module);
+    unsigned item_size = job_.item->getInstructionCount();
+    bool changed = false;
+    for (llvm::CallBase* call : all_of_kind<llvm::CallBase>(*job_.item)) {
+      llvm::Function* callee = call->getCalledFunction();
+      if (callee == nullptr || callee->isDeclaration() || callee->doesNotReturn() ||
+          callee->hasFnAttribute(llvm::Attribute::Cold) ||
+          callee->hasFnAttribute(llvm::Attribute::NoInline) || recursive.contains(callee) ||
+          !llvm::isInlineViable(*callee).isSuccess() || !worth_inlining(*call, *callee, item_size)) {
+        continue;
+      }
+      llvm::InlineFunctionInfo information;
+      if (!llvm::InlineFunction(*call, information, true).isSuccess()) continue;
+      item_size += callee->getInstructionCount();
+      changed = true;
+    }
+    return changed;
+  }
+
+  Job& job_;
+  abi::Recipe& recipe_;
+  std::map<std::pair<abi::Expression, std::uint8_t>, std::uint32_t> steps_;
+  std::set<std::uint32_t> vtable_words_;
+  std::vector<FrozenLoad> frozen_;
+  bool imported_ = false;
+};
+
+}  // namespace
+
+std::vector<FrozenLoad> specialise(Job& job) {
+  Specialiser specialiser(job);
+  specialiser.simplify_module();
+  return job.kernel.hints.specialise ? specialiser.run() : std::vector<FrozenLoad>();
+}
+
+}  // namespace ferry::compiler

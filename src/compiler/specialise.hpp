@@ -1,0 +1,28 @@
+// Specialises the item on the host's object graph.
+//
+// A load whose address is the same in every item becomes a step of the recipe: the host makes it at each
+// launch and passes the value in. An indirect call through such a value becomes a direct call, under a guard,
+// and is inlined, which shows more loads. So types and targets end up in the code, while addresses and
+// numbers stay arguments.
+//
+// This is right only if the loop leaves those places alone. A GPU watches them as it runs. The CPU cannot
+// undo a run, so there it takes a proof (frozen_proof.hpp).
+#pragma once
+
+#include <vector>
+
+#include "abi/device.hpp"
+#include "compiler/job.hpp"
+
+namespace ferry::compiler {
+
+struct FrozenLoad {
+  abi::Interval place;
+  llvm::MDNode* type;  // its tag for type-based alias analysis, if any
+  bool in_vtable;
+};
+
+/// Also simplifies the module, whether or not the request allows specialising.
+std::vector<FrozenLoad> specialise(Job& job);
+
+}  // namespace ferry::compiler

@@ -1,0 +1,3 @@
+ferry_sources(sources .)
+ferry_plugin(ferry-clang ${sources})
+target_link_libraries(ferry-clang PRIVATE compiler ${FERRY_CLANG_LIBRARY})

@@ -1,0 +1,144 @@
+#include "runtime/c_source.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "abi/clang_frontend.hpp"
+#include "ferry/error.hpp"
+#include "runtime/archive.hpp"
+#include "runtime/library.hpp"
+#include "runtime/toolchain.hpp"
+
+namespace ferry::runtime {
+namespace {
+
+using abi::Dependency;
+
+/// Contents are compared, not dates, which an editor or a checkout can leave as they were.
+struct Fingerprint {
+  std::string path;
+  Dependency::State state = Dependency::missing;
+  abi::Hash contents;
+
+  void serialize(auto& archive) { archive(path, state, contents); }
+
+  bool holds() const {
+    if (state != Dependency::read) return (access(path.c_str(), F_OK) == 0) == (state == Dependency::present);
+    const std::optional<std::string> now = read_file(path);
+    return now && hash_bytes(*now) == contents;
+  }
+};
+
+struct Build {
+  std::vector<Fingerprint> inputs;
+  std::vector<abi::Signature> signatures;
+  std::vector<abi::Import> imports;
+  std::string warnings;
+  std::string library;
+
+  void serialize(auto& archive) { archive(inputs, signatures, imports, warnings, library); }
+};
+
+Build build(const std::vector<SourceFile>& files, const std::vector<std::string>& flags) {
+  abi::Translation translation;
+  auto* frontend = static_cast<abi::ClangFrontend*>(open_plugin("clang"));
+  run_compilation([&] { translation = frontend->translate(find_clang(), files, flags); });
+
+  std::vector<std::string> link_flags;
+  std::ranges::copy_if(flags, std::back_inserter(link_flags), [](const std::string& flag) {
+    return flag.starts_with("-l") || flag.starts_with("-L");
+  });
+  Build built{{},
+              std::move(translation.signatures),
+              std::move(translation.imports),
+              std::move(translation.warnings),
+              build_library(translation.bitcode, link_flags)};
+  for (const Dependency& dependency : translation.dependencies) {
+    built.inputs.push_back({dependency.path, dependency.state, hash_bytes(dependency.contents)});
+  }
+  return built;
+}
+
+abi::Hash key_of(const std::vector<SourceFile>& files, const std::vector<std::string>& flags) {
+  std::vector<std::string> search_paths;
+  for (const char* name : {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"}) {
+    const char* value = std::getenv(name);
+    search_paths.emplace_back(value != nullptr ? value : "");
+  }
+  std::error_code ignored;
+  return cache_key(std::string("source"), files, flags, search_paths,
+                   std::filesystem::current_path(ignored).string());
+}
+
+std::unique_ptr<Library> open(const Build& built) {
+  try {
+    return std::make_unique<Library>(built.library);
+  } catch (const Error& error) {
+    for (const abi::Import& import : built.imports) {
+      if (std::string_view(error.what()).ends_with("undefined symbol: " + import.symbol)) {
+        throw Error(Cause::code, import.description +
+                                     " is declared but not defined; add the file that defines it, "
+                                     "or its library with -l");
+      }
+    }
+    throw;
+  }
+}
+
+class CSource : public Source {
+ public:
+  explicit CSource(Build built) : library_(open(built)), signatures_(std::move(built.signatures)) {}
+
+  std::vector<std::string> function_names() const override {
+    std::vector<std::string> names;
+    names.reserve(signatures_.size());
+    for (const abi::Signature& signature : signatures_) names.push_back(signature.name);
+    return names;
+  }
+
+  std::vector<LoadedFunction> overloads(std::string_view name,
+                                        std::span<const detail::Shape> /*wanted*/) override {
+    std::vector<LoadedFunction> found = matching([&](const std::string& full) { return full == name; });
+    if (!found.empty()) return found;
+    return matching([&](const std::string& full) { return full.ends_with("::" + std::string(name)); });
+  }
+
+ private:
+  std::vector<LoadedFunction> matching(const auto& matches) const {
+    auto* exports = static_cast<void* const*>(library_->symbol(abi::exports_name));
+    std::vector<LoadedFunction> found;
+    for (const abi::Signature& signature : signatures_) {
+      const bool seen = std::ranges::count(found, exports[0], &LoadedFunction::address) != 0;
+      if (matches(signature.name) && !seen) {
+        found.push_back({signature, exports[0], reinterpret_cast<detail::Body>(exports[1])});
+      }
+      exports += 2;
+    }
+    return found;
+  }
+
+  std::unique_ptr<Library> library_;
+  std::vector<abi::Signature> signatures_;
+};
+
+}  // namespace
+
+std::shared_ptr<Source> load_c_source(const std::vector<SourceFile>& files,
+                                      const std::vector<std::string>& flags) {
+  const abi::Hash key = key_of(files, flags);
+  std::optional<Build> built = load_entry<Build>(key);
+  if (!built || !std::ranges::all_of(built->inputs, &Fingerprint::holds)) {
+    built = build(files, flags);
+    // A static library's code is copied in, and no fingerprint covers it.
+    if (std::ranges::none_of(
+            flags, [](const std::string& flag) { return flag.starts_with("-l") && flag != "-lm"; })) {
+      store_entry(key, *built);
+    }
+  }
+  std::fputs(built->warnings.c_str(), stderr);
+  return std::make_shared<CSource>(std::move(*built));
+}
+
+}  // namespace ferry::runtime

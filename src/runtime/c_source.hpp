@@ -1,0 +1,11 @@
+#pragma once
+
+#include "runtime/source.hpp"
+
+namespace ferry::runtime {
+
+/// load_source, for C and C++ files.
+std::shared_ptr<Source> load_c_source(const std::vector<SourceFile>& files,
+                                      const std::vector<std::string>& flags);
+
+}  // namespace ferry::runtime

@@ -1,0 +1,113 @@
+#include "runtime/cpu.hpp"
+
+#include <fmt/format.h>
+#include <tbb/global_control.h>
+#include <tbb/info.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#include <cstring>
+#include <mutex>
+
+#include "runtime/kernel_choice.hpp"
+#include "runtime/library.hpp"
+#include "runtime/native.hpp"
+
+namespace ferry::runtime {
+namespace {
+
+using RunItems = std::function<void(std::size_t begin, std::size_t end)>;
+
+struct CpuCode : DeviceState {
+  explicit CpuCode(Kernel& kernel) : library(kernel.compiled().x86) {
+    const std::vector<Address> places = kernel.places();
+    std::ranges::copy(places, static_cast<Address*>(library.symbol(abi::places_name)));
+    run = reinterpret_cast<decltype(run)>(library.symbol(abi::kernel_name));
+  }
+
+  Library library;
+  void (*run)(std::size_t begin, std::size_t end, const std::uint64_t* words);
+};
+
+tbb::task_arena& arena_of(unsigned threads) {
+  // As large as a main thread's. Never destroyed, so that a loop can run while the process exits.
+  [[maybe_unused]] static const auto* stacks =
+      new tbb::global_control(tbb::global_control::thread_stack_size, 8 << 20);
+  static std::mutex mutex;
+  static auto& arenas = *new std::map<unsigned, tbb::task_arena>;
+  const std::scoped_lock lock(mutex);
+  return arenas.try_emplace(threads, static_cast<int>(threads)).first->second;
+}
+
+/// Hands out whole groups of lanes.
+void run_in_parallel(Launch& launch, std::size_t lanes, const RunItems& run) {
+  const Stopwatch stopwatch;
+  const std::size_t groups = (launch.end - launch.first - 1) / lanes + 1;
+  const auto run_groups = [&](const tbb::blocked_range<std::size_t>& range) {
+    const InsideItems inside;
+    run(launch.first + range.begin() * lanes,
+        range.end() == groups ? launch.end : launch.first + range.end() * lanes);
+  };
+  const unsigned threads = launch.threads == 0 ? cpu_threads() : std::min(launch.threads, cpu_threads());
+  if (threads == 1 || groups == 1) {
+    run_groups({0, groups});
+  } else {
+    arena_of(threads).execute([&] {
+      tbb::task_group_context callers_rounding(tbb::task_group_context::isolated,
+                                               tbb::task_group_context::fp_settings);
+      tbb::parallel_for(tbb::blocked_range<std::size_t>(0, groups), run_groups, callers_rounding);
+    });
+  }
+  launch.first = launch.end;
+  launch.report.lanes = lanes;
+  launch.report.rounds = 1;
+  launch.report.kernel_seconds += stopwatch.seconds();
+}
+
+/// The compiler's proof leaves this to each launch: that the known writes miss the frozen places.
+std::optional<Interval> find_overwritten(const KernelChoice& choice, const Launch& launch) {
+  for (const abi::Range& range : choice.kernel().compiled().recipe.ranges) {
+    const Interval written = choice.kernel()
+                                 .extent(range, choice.arguments(), launch.first, launch.end)
+                                 .value_or(Interval{0, ~Address{0}});
+    if (first_frozen_in(choice.arguments(), written)) return written;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void run_on_cpu(Launch& launch) {
+  std::optional<KernelChoice> choice;
+  const CpuCode* code = nullptr;
+  try {
+    choice.emplace(launch, Device::cpu);
+    while (const std::optional<Interval> written = find_overwritten(*choice, launch)) choice->thaw(*written);
+    code = &static_cast<CpuCode&>(
+        choice->device_state([&] { return std::make_unique<CpuCode>(choice->kernel()); }));
+    launch.report.note = choice->kernel().compiled().note;
+  } catch (const Error& error) {
+    // The program's own machine code gives the same answer on the same device, only more slowly.
+    if (error.cause() == Cause::usage) throw;
+    launch.report.note = fmt::format("running the program's own code, one item at a time: {}", error.what());
+    return run_in_parallel(
+        launch, 1, [&](std::size_t begin, std::size_t end) { run_natively(launch.loop, begin, end); });
+  }
+  run_in_parallel(launch, choice->kernel().compiled().lanes, [&](std::size_t begin, std::size_t end) {
+    code->run(begin, end, choice->arguments().words.data());
+  });
+}
+
+unsigned cpu_threads() {
+  static const unsigned threads = tbb::info::default_concurrency();
+  return threads;
+}
+
+std::string describe_cpu() {
+  const char* lanes = __builtin_cpu_supports("avx512f") ? "AVX-512"
+                      : __builtin_cpu_supports("avx2")  ? "AVX2"
+                                                        : "SSE2";
+  return fmt::format("{} threads, {}", cpu_threads(), lanes);
+}
+
+}  // namespace ferry::runtime

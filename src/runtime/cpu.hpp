@@ -1,0 +1,14 @@
+// The `cpu` device. It shares the host's memory, so it has no mirror and no transaction.
+#pragma once
+
+#include <string>
+
+#include "runtime/launch.hpp"
+
+namespace ferry::runtime {
+
+void run_on_cpu(Launch& launch);
+unsigned cpu_threads();
+std::string describe_cpu();
+
+}  // namespace ferry::runtime

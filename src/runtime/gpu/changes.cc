@@ -1,0 +1,105 @@
+#include "runtime/gpu/changes.hpp"
+
+#include <immintrin.h>
+#include <tbb/parallel_for.h>
+
+#include <atomic>
+#include <bit>
+#include <cstring>
+
+namespace ferry::runtime {
+namespace {
+
+[[gnu::target("avx512bw")]] void write_changed_with_masks(std::byte* to, const std::byte* before,
+                                                          const std::byte* after, std::size_t size) {
+  for (std::size_t at = 0; at < size; at += 64) {
+    const __m512i now = _mm512_loadu_si512(after + at);
+    _mm512_mask_storeu_epi8(to + at, _mm512_cmpneq_epi8_mask(now, _mm512_loadu_si512(before + at)), now);
+  }
+}
+
+void write_changed(std::byte* to, const std::byte* before, const std::byte* after, std::size_t size) {
+  if (__builtin_cpu_supports("avx512bw")) return write_changed_with_masks(to, before, after, size);
+  for (std::size_t at = 0; at < size; at += 16) {
+    const __m128i now = _mm_loadu_si128(reinterpret_cast<const __m128i*>(after + at));
+    const __m128i then = _mm_loadu_si128(reinterpret_cast<const __m128i*>(before + at));
+    unsigned changed = ~_mm_movemask_epi8(_mm_cmpeq_epi8(now, then)) & 0xffff;
+    if (changed == 0xffff) {
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(to + at), now);
+      continue;
+    }
+    for (; changed != 0; changed &= changed - 1) {
+      const std::size_t byte = at + std::countr_zero(changed);
+      to[byte] = after[byte];
+    }
+  }
+}
+
+struct Word {
+  std::uint64_t* place;
+  std::uint64_t before;
+  std::uint64_t after;
+};
+
+}  // namespace
+
+std::byte* Changes::add(abi::Interval pages, const std::byte* before, bool atomic) {
+  stretches_.push_back(
+      {pages, before, std::make_unique_for_overwrite<std::byte[]>(pages.end - pages.begin), atomic});
+  return stretches_.back().after.get();
+}
+
+void Changes::discard(abi::Interval interval) {
+  for (Stretch& stretch : stretches_) {
+    if (interval.begin < stretch.pages.begin || interval.end > stretch.pages.end) continue;
+    const std::size_t offset = interval.begin - stretch.pages.begin;
+    std::memcpy(&stretch.after[offset], stretch.before + offset, interval.end - interval.begin);
+  }
+}
+
+abi::Address Changes::commit_atomic_words() {
+  std::vector<Word> words;
+  for (const Stretch& stretch : stretches_) {
+    for (std::size_t at = 0; stretch.atomic && stretch.pages.begin + at < stretch.pages.end; at += 8) {
+      Word word{reinterpret_cast<std::uint64_t*>(stretch.pages.begin + at), 0, 0};
+      std::memcpy(&word.before, stretch.before + at, 8);
+      std::memcpy(&word.after, &stretch.after[at], 8);
+      if (word.before == word.after) continue;
+      // Nearly every conflict shows here, before any other thread can have seen a new value.
+      if (std::atomic_ref(*word.place).load() != word.before) return stretch.pages.begin + at;
+      words.push_back(word);
+    }
+  }
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    if (std::uint64_t expected = word->before;
+        std::atomic_ref(*word->place).compare_exchange_strong(expected, word->after)) {
+      continue;
+    }
+    // Subtracting keeps whatever another thread has added since.
+    for (auto done = words.begin(); done != word; ++done)
+      std::atomic_ref(*done->place) -= done->after - done->before;
+    return reinterpret_cast<abi::Address>(word->place);
+  }
+  return 0;
+}
+
+abi::Address Changes::commit() {
+  if (const abi::Address conflict = commit_atomic_words()) return conflict;
+  constexpr std::size_t part = 1 << 20;
+  for (const Stretch& stretch : stretches_) {
+    if (stretch.atomic) continue;
+    const std::size_t size = stretch.pages.end - stretch.pages.begin;
+    const auto write_part = [&](std::size_t at) {
+      write_changed(reinterpret_cast<std::byte*>(stretch.pages.begin + at), stretch.before + at,
+                    &stretch.after[at], std::min(part, size - at));
+    };
+    if (size <= part) {
+      write_part(0);
+    } else {
+      tbb::parallel_for(std::size_t{0}, size, part, write_part);
+    }
+  }
+  return 0;
+}
+
+}  // namespace ferry::runtime

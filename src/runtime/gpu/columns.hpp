@@ -1,0 +1,36 @@
+// A loop's columns on the device, for one part of its items.
+#pragma once
+
+#include "ferry/loop.hpp"
+#include "runtime/gpu/device_memory.hpp"
+
+namespace ferry::runtime {
+
+std::uint64_t column_bytes_per_item(const detail::Loop& loop);
+
+class DeviceColumns {
+ public:
+  DeviceColumns(const detail::Loop& loop, std::size_t first, std::size_t end, DeviceMemory& memory,
+                Buffer& buffer);
+
+  /// Uploads the inputs or, for a later round, just those that the last may have changed.
+  void upload();
+  void download();
+  /// Replaces the host's pointers among the kernel's words.
+  void point_at_device(std::span<std::uint64_t> words) const;
+
+ private:
+  struct Part {
+    detail::Column::Access access;
+    char* host;
+    std::uint64_t size;
+    std::uint64_t skipped;  // the bytes of the items before `first`
+    Address device;
+  };
+
+  DeviceMemory& memory_;
+  std::vector<Part> parts_;
+  bool uploaded_ = false;
+};
+
+}  // namespace ferry::runtime

@@ -1,0 +1,166 @@
+#include "runtime/gpu/device_memory.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <mutex>
+#include <set>
+
+#include "runtime/launch.hpp"
+
+namespace ferry::runtime {
+namespace {
+
+constexpr std::uint64_t kept_between_launches = std::uint64_t{1} << 30;
+constexpr std::uint64_t largest_chunk = 256 << 20;  // so that eviction can be partial
+
+Address choose_mask(Backend& backend) {
+  static std::mutex mutex;
+  static auto& taken = *new std::set<Address>;
+  const std::scoped_lock lock(mutex);
+  const std::array in_use{reinterpret_cast<Address>(&backend), reinterpret_cast<Address>(sbrk(0)),
+                          reinterpret_cast<Address>(__builtin_frame_address(0)),
+                          reinterpret_cast<Address>(&mutex)};
+  // Each device's mask differs from the others' in bits that set their mirrors terabytes apart.
+  for (Address high_bits = 8; high_bits < 8 + 16; ++high_bits) {
+    const Address mask = high_bits % 16 << 43;
+    if (mask != 0 && !taken.contains(mask) &&
+        std::ranges::all_of(in_use, [&](Address address) { return backend.can_map(address ^ mask); })) {
+      return *taken.insert(mask).first;
+    }
+  }
+  throw NeedsCpu(Cause::environment, "there are no free addresses for the GPU's mirror; is `ulimit -v` set?");
+}
+
+/// Calls `visit` on each part of the interval that lies within one aligned block of that size.
+void in_blocks(Interval interval, std::uint64_t block, const auto& visit) {
+  for (Address at = interval.begin; at < interval.end;) {
+    const Address end = std::min(interval.end, (at & -block) + block);
+    visit(Interval{at, end});
+    at = end;
+  }
+}
+
+}  // namespace
+
+void throw_out_of_device_memory(std::uint64_t wanted) {
+  throw NeedsCpu(Cause::environment,
+                 fmt::format("the GPU has no memory for {} MB more; give the loop less data at a "
+                             "time, or run on the cpu device",
+                             (wanted >> 20) + 1));
+}
+
+DeviceMemory::DeviceMemory(Backend& backend) : backend_(backend), mask_(choose_mask(backend)) {}
+
+bool DeviceMemory::map_chunk(Interval host) {
+  const Interval device{host.begin ^ mask_, (host.begin ^ mask_) + (host.end - host.begin)};
+  if (!backend_.can_map(device.begin)) {
+    throw NeedsCpu(Cause::environment,
+                   fmt::format("the GPU cannot mirror the memory at {:#x}, because the addresses "
+                               "for it are in use; run on the cpu device",
+                               host.begin));
+  }
+  if (!backend_.map(device) && (evict(0), !backend_.map(device))) return false;
+  chunks_[host.begin] = {host.end, launch_};
+  mapped_ += host.end - host.begin;
+  return true;
+}
+
+bool DeviceMemory::try_mirror(Interval host) {
+  const std::uint64_t granule = backend_.granule();
+  const Address end = (host.end + granule - 1) & -granule;
+  for (Address at = host.begin & -granule; at < end;) {
+    const auto next = chunks_.upper_bound(at);
+    if (next != chunks_.begin() && std::prev(next)->second.end > at) {
+      std::prev(next)->second.launch = launch_;
+      at = std::prev(next)->second.end;
+      continue;
+    }
+    const Address stop =
+        std::min({end, next != chunks_.end() ? next->first : end, (at & -largest_chunk) + largest_chunk});
+    if (!map_chunk({at, stop})) return false;
+    at = stop;
+  }
+  return true;
+}
+
+void DeviceMemory::mirror(Interval host) {
+  if (!try_mirror(host)) throw_out_of_device_memory(host.end - host.begin);
+}
+
+Address DeviceMemory::allocate(std::uint64_t size) {
+  Address block = backend_.allocate(size);
+  if (block == 0) evict(0), block = backend_.allocate(size);
+  if (block == 0) throw_out_of_device_memory(size);
+  return block;
+}
+
+std::uint64_t DeviceMemory::available() {
+  std::uint64_t bytes = backend_.free_memory();
+  for (const auto& [begin, chunk] : chunks_) bytes += chunk.launch != launch_ ? chunk.end - begin : 0;
+  return bytes;
+}
+
+void DeviceMemory::evict(std::uint64_t keep) {
+  for (auto chunk = chunks_.begin(); chunk != chunks_.end() && mapped_ > keep;) {
+    if (chunk->second.launch == launch_) {
+      ++chunk;
+      continue;
+    }
+    const std::uint64_t size = chunk->second.end - chunk->first;
+    backend_.unmap({chunk->first ^ mask_, (chunk->first ^ mask_) + size});
+    mapped_ -= size;
+    chunk = chunks_.erase(chunk);
+  }
+}
+
+void DeviceMemory::end_launch() {
+  evict(kept_between_launches);
+  ++launch_;
+  evict(kept_between_launches);
+}
+
+void DeviceMemory::upload(Address device, const void* from, std::uint64_t size) {
+  if (size != 0) backend_.upload(device, from, size);
+  bytes_up += size;
+}
+
+void DeviceMemory::download(void* to, Address device, std::uint64_t size) {
+  if (size != 0) backend_.download(to, device, size);
+  bytes_down += size;
+}
+
+void DeviceMemory::upload_mirrored(Interval host, const void* from) {
+  in_blocks(host, Backend::window, [&](Interval part) {
+    upload(part.begin ^ mask_, static_cast<const char*>(from) + (part.begin - host.begin),
+           part.end - part.begin);
+  });
+}
+
+void DeviceMemory::download_mirrored(void* to, Interval host) {
+  in_blocks(host, Backend::window, [&](Interval part) {
+    download(static_cast<char*>(to) + (part.begin - host.begin), part.begin ^ mask_, part.end - part.begin);
+  });
+}
+
+Address Buffer::reserve(std::uint64_t size) {
+  if (size > size_) {
+    release();
+    address_ = memory_.allocate(size);
+    size_ = size;
+  }
+  return address_;
+}
+
+Address Buffer::zeroed(std::uint64_t size) {
+  memory_.backend().zero(reserve(size), size);
+  return address_;
+}
+
+void Buffer::release() {
+  if (address_ != 0) memory_.backend().release(address_);
+  address_ = size_ = 0;
+}
+
+}  // namespace ferry::runtime

@@ -1,0 +1,162 @@
+// A GPU made of host memory and threads. It is as unforgiving as it can cheaply be: new memory holds a poison
+// pattern, and threads run in a scattered order, several at once.
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csetjmp>
+#include <cstring>
+#include <numeric>
+#include <thread>
+
+#include "runtime/gpu/backend.hpp"
+#include "runtime/launch.hpp"
+#include "runtime/library.hpp"
+
+namespace ferry::runtime {
+namespace {
+
+constexpr int poison = 0xfb;
+constexpr std::uint64_t most_poisoned = 16 << 20;  // of one block, so that a large heap costs no memory
+constexpr std::uint64_t warp = 32;
+constexpr std::uint64_t worker_stack = 16 << 20;
+constexpr std::uint64_t largest_device_stack = 512 << 10;  // as on a real GPU
+
+thread_local std::jmp_buf next_thread;
+
+struct Grid {
+  void (*kernel)(const abi::EmulatedThread*);
+  std::uint64_t threads;
+  std::uint64_t warps = (threads + warp - 1) / warp;
+  std::uint64_t stride = scattering_stride(warps);
+  std::atomic<std::uint64_t> started = 0;
+
+  static std::uint64_t scattering_stride(std::uint64_t count) {
+    std::uint64_t stride = count * 5 / 8 + 1;
+    while (std::gcd(stride, count) != 1) ++stride;
+    return stride;
+  }
+};
+
+[[gnu::noinline]] void run_thread(const Grid& grid, const abi::EmulatedThread& self) {
+  if (_setjmp(next_thread) == 0) grid.kernel(&self);
+}
+
+void* work(void* shared) {
+  Grid& grid = *static_cast<Grid*>(shared);
+  const auto top = reinterpret_cast<Address>(__builtin_frame_address(0));
+  abi::EmulatedThread self{0, {top - worker_stack / 2, top}, [] { _longjmp(next_thread, 1); }};
+  for (std::uint64_t turn = grid.started++; turn < grid.warps; turn = grid.started++) {
+    const std::uint64_t first = static_cast<unsigned __int128>(turn + 1) * grid.stride % grid.warps * warp;
+    for (self.number = std::min(first + warp, grid.threads); self.number-- > first;) run_thread(grid, self);
+  }
+  return nullptr;
+}
+
+class EmulatedCode : public Backend::Code {
+ public:
+  EmulatedCode(const abi::Kernel& kernel, std::span<const Address> places) : library_(kernel.x86) {
+    std::ranges::copy(places, static_cast<Address*>(library_.symbol(abi::places_name)));
+  }
+
+  double run(std::span<const std::uint64_t> block, std::uint64_t threads) override {
+    const Stopwatch stopwatch;
+    std::ranges::copy(block, static_cast<std::uint64_t*>(library_.symbol(abi::launch_block_name)));
+    Grid grid{reinterpret_cast<decltype(Grid::kernel)>(library_.symbol(abi::kernel_name)), threads};
+
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, worker_stack);
+    std::vector<pthread_t> workers;
+    pthread_t worker{};
+    const std::uint64_t wanted =
+        std::min<std::uint64_t>(grid.warps, std::max(2U, std::thread::hardware_concurrency()));
+    while (workers.size() < wanted && pthread_create(&worker, &attributes, work, &grid) == 0)
+      workers.push_back(worker);
+    pthread_attr_destroy(&attributes);
+    if (workers.empty()) throw Error(Cause::environment, "cannot start a thread for the emulated device");
+    for (const pthread_t started : workers) pthread_join(started, nullptr);
+    return stopwatch.seconds();
+  }
+
+  bool reserve_stack(std::uint64_t bytes) override { return bytes <= largest_device_stack; }
+
+ private:
+  Library library_;
+};
+
+void* pointer_to(Address address) { return reinterpret_cast<void*>(address); }
+
+class EmulatedBackend : public Backend {
+ public:
+  void enter() override {}
+  void leave() noexcept override {}
+
+  bool can_map(Address address) override {
+    const Address start = address & -window;
+    if (std::ranges::count(windows_, start) != 0) return true;
+    if (!place({start, start + window}, PROT_NONE, MAP_FIXED_NOREPLACE)) return false;
+    windows_.push_back(start);
+    return true;
+  }
+
+  std::uint64_t granule() const override { return 64 << 10; }
+
+  bool map(Interval interval) override {
+    const std::uint64_t size = interval.end - interval.begin;
+    if (size > free_memory() || !place(interval, PROT_READ | PROT_WRITE, MAP_FIXED)) return false;
+    std::memset(pointer_to(interval.begin), poison, std::min(size, most_poisoned));
+    mapped_ += size;
+    return true;
+  }
+
+  void unmap(Interval interval) override {
+    place(interval, PROT_NONE, MAP_FIXED);
+    mapped_ -= interval.end - interval.begin;
+  }
+
+  Address allocate(std::uint64_t size) override {
+    void* block = size <= free_memory() ? std::aligned_alloc(256, (size + 255) & -256UL) : nullptr;
+    if (block != nullptr) std::memset(block, poison, std::min(size, most_poisoned));
+    return reinterpret_cast<Address>(block);
+  }
+
+  void release(Address block) override { std::free(pointer_to(block)); }
+  std::uint64_t free_memory() override { return memory_ - mapped_; }
+  std::uint64_t resident_threads() const override { return 1024; }
+
+  void upload(Address to, const void* from, std::uint64_t size) override {
+    std::memcpy(pointer_to(to), from, size);
+  }
+  void download(void* to, Address from, std::uint64_t size) override {
+    std::memcpy(to, pointer_to(from), size);
+  }
+  void zero(Address address, std::uint64_t size) override { std::memset(pointer_to(address), 0, size); }
+
+  std::unique_ptr<Code> load(const abi::Kernel& kernel, std::span<const Address> places) override {
+    return std::make_unique<EmulatedCode>(kernel, places);
+  }
+
+ private:
+  static bool place(Interval interval, int access, int flags) {
+    const std::uint64_t size = interval.end - interval.begin;
+    void* given = mmap(pointer_to(interval.begin), size, access,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0);
+    if (given != MAP_FAILED && given != pointer_to(interval.begin))
+      munmap(given, size);  // an old kernel ignored the flag
+    return given == pointer_to(interval.begin);
+  }
+
+  /// A quarter of the machine's, since the host keeps a copy of all that is mirrored.
+  const std::uint64_t memory_ = sysconf(_SC_PHYS_PAGES) / 4 * abi::page_size;
+  std::uint64_t mapped_ = 0;
+  std::vector<Address> windows_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> open_emulated_backend() { return std::make_unique<EmulatedBackend>(); }
+
+}  // namespace ferry::runtime

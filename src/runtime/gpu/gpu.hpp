@@ -1,0 +1,17 @@
+// The `gpu` and `emulated` devices.
+#pragma once
+
+#include <vector>
+
+#include "runtime/launch.hpp"
+
+namespace ferry::runtime {
+
+/// One launch at a time runs on each device.
+void run_on_gpu(Launch& launch, Device device);
+
+/// A quick guess that does not start the driver.
+bool may_have_gpu();
+std::vector<DeviceInfo> list_gpus();
+
+}  // namespace ferry::runtime

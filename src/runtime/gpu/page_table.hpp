@@ -1,0 +1,51 @@
+// The host's copy of the table that tells a kernel which pages are on the device (abi/device.hpp).
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "runtime/gpu/device_memory.hpp"
+
+namespace ferry::runtime {
+
+class PageTable {
+ public:
+  explicit PageTable(DeviceMemory& memory) : memory_(memory), directory_(memory), leaves_(memory) {}
+
+  /// Makes every page absent.
+  void clear();
+  /// Sets each page that the interval touches.
+  void set(Interval interval, abi::PageState state);
+  abi::Page& page(Address address);
+
+  void upload(abi::LaunchBlock& block);
+  /// Reads back the marks that the kernel made.
+  void download();
+
+ private:
+  /// A range of pages in a leaf.
+  struct Span {
+    std::uint64_t begin = abi::leaf_pages;
+    std::uint64_t end = 0;
+
+    std::uint64_t bytes() const { return begin < end ? (end - begin) * sizeof(abi::Page) : 0; }
+  };
+
+  struct Leaf {
+    std::uint32_t number;
+    std::vector<abi::Page> pages = std::vector<abi::Page>(abi::leaf_pages);
+    Span used;
+    Span on_device;  // what may be other than absent there
+    bool listed = false;
+  };
+
+  Leaf& leaf_of(Address address);
+  Address device_address(const Leaf& leaf, std::uint64_t page) const;
+
+  DeviceMemory& memory_;
+  Buffer directory_;
+  Buffer leaves_;
+  std::map<std::uint64_t, Leaf> by_entry_;
+};
+
+}  // namespace ferry::runtime

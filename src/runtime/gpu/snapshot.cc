@@ -1,0 +1,149 @@
+#include "runtime/gpu/snapshot.hpp"
+
+#include <tbb/parallel_for.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "runtime/kernel.hpp"
+
+namespace ferry::runtime {
+namespace {
+
+using abi::page_size;
+using abi::PageState;
+
+constexpr Address highest_address = Address{1} << 47;
+
+Interval whole_pages(Interval interval) {
+  return {std::min(interval.begin, highest_address) & -page_size,
+          (std::min(interval.end, highest_address) + page_size - 1) & -page_size};
+}
+
+/// Returns how many bytes could be read, from the start.
+std::uint64_t read_in_parallel(Interval interval, std::byte* to) {
+  constexpr std::uint64_t part = 4 << 20;
+  const std::uint64_t size = interval.end - interval.begin;
+  if (size <= part) return read_host(interval.begin, to, size);
+  std::vector<std::uint64_t> read((size + part - 1) / part);
+  tbb::parallel_for(std::size_t{0}, read.size(), [&](std::size_t k) {
+    read[k] = read_host(interval.begin + k * part, to + k * part, std::min(part, size - k * part));
+  });
+  const auto first_short = std::ranges::find_if(read, [](std::uint64_t bytes) { return bytes < part; });
+  return first_short == read.end() ? size : (first_short - read.begin()) * part + *first_short;
+}
+
+}  // namespace
+
+void Snapshot::fetch_run(Interval interval, bool writable) {
+  // The device's memory is asked for first: if it is too small, the host's is not filled for nothing.
+  memory_.mirror(interval);
+  auto twin = std::make_unique_for_overwrite<std::byte[]>(interval.end - interval.begin);
+  // The rest of a short run lies past the end of a file, or has just been unmapped.
+  interval.end = interval.begin + (read_in_parallel(interval, twin.get()) & -page_size);
+  if (interval.end == interval.begin) return;
+  memory_.upload_mirrored(interval, twin.get());
+  bytes_ += interval.end - interval.begin;
+  runs_[interval.begin] = {interval.end, writable, std::move(twin)};
+}
+
+void Snapshot::fetch(std::vector<Interval> wanted) {
+  std::ranges::transform(wanted, wanted.begin(), whole_pages);
+  merge(wanted);
+  for (const Interval& interval : wanted) {
+    for (const Mapping& mapping : mappings_.overlapping(interval)) {
+      const Address end = std::min(interval.end, mapping.interval.end);
+      for (Address at = std::max(interval.begin, mapping.interval.begin);
+           mapping.unfit == nullptr && at < end;) {
+        const auto next = runs_.upper_bound(at);
+        if (next != runs_.begin() && std::prev(next)->second.end > at) {
+          at = std::prev(next)->second.end;
+          continue;
+        }
+        const Address stop = next != runs_.end() ? std::min(end, next->first) : end;
+        fetch_run({at, stop}, mapping.writable);
+        at = stop;
+      }
+    }
+  }
+}
+
+void Snapshot::follow_pointers(std::vector<Address> from, std::uint64_t budget) {
+  const std::uint64_t limit = bytes_ + budget;
+  for (std::size_t next = 0; next < from.size() && bytes_ < limit; ++next) {
+    const Address page = from[next] & -page_size;
+    if (!holds({page, page + 1})) continue;
+    const auto& [begin, run] = *std::prev(runs_.upper_bound(page));
+    std::array<Address, page_size / sizeof(Address)> words{};
+    std::memcpy(words.data(), &run.twin[page - begin], page_size);
+    for (const Address word : words) {
+      if (word >= highest_address || mappings_.overlapping({word, word + 1}).empty() ||
+          holds({word, word + 1}))
+        continue;
+      fetch({{word, word + 1}});
+      from.push_back(word);
+    }
+  }
+}
+
+bool Snapshot::holds(Interval interval, bool for_writing) const {
+  for (Address at = interval.begin; at < interval.end;) {
+    const auto next = runs_.upper_bound(at);
+    if (next == runs_.begin()) return false;
+    const Run& run = std::prev(next)->second;
+    if (run.end <= at || (for_writing && !run.writable)) return false;
+    at = run.end;
+  }
+  return true;
+}
+
+const char* Snapshot::why_unfit(Address address) const {
+  const std::span<const Mapping> found = mappings_.overlapping({address, address + 1});
+  return found.empty() ? nullptr : found.front().unfit;
+}
+
+std::vector<Interval> Snapshot::intervals() const {
+  std::vector<Interval> all;
+  all.reserve(runs_.size());
+  for (const auto& [begin, run] : runs_) all.push_back({begin, run.end});
+  merge(all);
+  return all;
+}
+
+void Snapshot::describe(PageTable& table) const {
+  for (const auto& [begin, run] : runs_)
+    table.set({begin, run.end}, run.writable ? PageState::clean : PageState::read_only);
+}
+
+void Snapshot::for_each_dirty(PageTable& table, const auto& visit) const {
+  enum Kind { untouched, written, atomic };
+  const auto kind_at = [&](Address address) {
+    const abi::Page page = table.page(address);
+    if (page.state != PageState::dirty && page.state != PageState::watched_dirty) return untouched;
+    return page.atomic ? atomic : written;
+  };
+  for (const auto& [begin, run] : runs_) {
+    for (Address at = begin; run.writable && at < run.end;) {
+      const Kind kind = kind_at(at);
+      Address end = at + page_size;
+      while (end < run.end && kind_at(end) == kind) end += page_size;
+      if (kind != untouched) visit(Interval{at, end}, &run.twin[at - begin], kind == atomic);
+      at = end;
+    }
+  }
+}
+
+void Snapshot::restore(PageTable& table) {
+  for_each_dirty(table,
+                 [&](Interval dirty, const std::byte* twin, bool) { memory_.upload_mirrored(dirty, twin); });
+}
+
+Changes Snapshot::download_changes(PageTable& table) {
+  Changes changes;
+  for_each_dirty(table, [&](Interval dirty, const std::byte* twin, bool atomic) {
+    memory_.download_mirrored(changes.add(dirty, twin, atomic), dirty);
+  });
+  return changes;
+}
+
+}  // namespace ferry::runtime

@@ -1,0 +1,33 @@
+// What is kept for one device from launch to launch.
+#pragma once
+
+#include "runtime/gpu/page_table.hpp"
+
+namespace ferry::runtime {
+
+struct Workspace {
+  static constexpr std::uint64_t largest_heap = std::uint64_t{60}
+                                                << 30;  // free lists count 16 bytes in 32 bits
+  static constexpr std::uint64_t largest_log = std::uint64_t{4} << 30;
+
+  /// The calling thread must have entered the backend.
+  explicit Workspace(Backend& backend);
+
+  /// Host addresses that nothing else can have, for the heap and then the log.
+  Address reserved();
+
+  DeviceMemory memory;
+  PageTable pages{memory};
+  Buffer columns{memory};
+  Buffer outcome{memory};
+  Buffer stops{memory};
+  Buffer frozen{memory};
+  Buffer free_lists{memory};
+  Buffer pools{memory};
+  Buffer pool_blocks{memory};
+
+ private:
+  Address reserved_ = 0;
+};
+
+}  // namespace ferry::runtime

@@ -1,0 +1,129 @@
+#include "runtime/kernel.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "runtime/registry.hpp"
+
+namespace ferry::runtime {
+
+std::optional<Kernel::Addresses> Kernel::find_addresses(const abi::Recipe& recipe) {
+  const Registry& registry = Registry::instance();
+  for (const abi::Link& link : recipe.links) {
+    const Address address = registry.address_of(link.use);
+    if (address == 0 || registry.definition_at(address) != link.definition) return std::nullopt;
+  }
+  Addresses addresses;
+  const auto add = [&](const std::optional<abi::SymbolId>& symbol) {
+    if (symbol) addresses.emplace(*symbol, registry.address_of(*symbol));
+  };
+  for (const abi::Step& step : recipe.steps) add(step.address.symbol);
+  for (const abi::Guard& guard : recipe.guards) add(guard.value.symbol), add(guard.expected.symbol);
+  for (const abi::Range& range : recipe.ranges) add(range.base.symbol);
+  for (const abi::Place& place : recipe.places) add(place.symbol);
+  const bool complete = std::ranges::none_of(addresses, [](const auto& entry) { return entry.second == 0; });
+  return complete ? std::optional(std::move(addresses)) : std::nullopt;
+}
+
+std::shared_ptr<Kernel> Kernel::resolve(abi::Kernel compiled) {
+  auto kernel = std::make_shared<Kernel>();
+  kernel->generation_ = Registry::instance().generation();
+  std::optional<Addresses> addresses = find_addresses(compiled.recipe);
+  if (!addresses) return nullptr;
+  kernel->addresses_ = std::move(*addresses);
+  kernel->compiled_ = std::move(compiled);
+  return kernel;
+}
+
+bool Kernel::is_current() {
+  const std::uint64_t generation = Registry::instance().generation();
+  if (generation != generation_ && find_addresses(compiled_.recipe) != addresses_) return false;
+  generation_ = generation;
+  return true;
+}
+
+std::uint64_t Kernel::evaluate(const abi::Expression& expression,
+                               const std::vector<std::uint64_t>& words) const {
+  return expression.evaluate(words, expression.symbol ? addresses_.at(*expression.symbol) : 0);
+}
+
+std::optional<Arguments> Kernel::bind(const detail::Loop& loop, PageReader& memory) const {
+  Arguments arguments{{reinterpret_cast<Address>(loop.context)}, {}};
+  for (std::size_t k = 0; k < loop.column_count; ++k) {
+    arguments.words.push_back(reinterpret_cast<Address>(loop.columns[k].data));
+  }
+  for (const abi::Step& step : compiled_.recipe.steps) {
+    const Address address = evaluate(step.address, arguments.words);
+    std::uint64_t& value = arguments.words.emplace_back();
+    if (step.size == 0) continue;
+    if (!memory.read(address, &value, step.size)) return std::nullopt;
+    if (step.frozen) arguments.frozen.push_back({address, address + step.size});
+  }
+  for (const abi::Guard& guard : compiled_.recipe.guards) {
+    if ((evaluate(guard.value, arguments.words) & guard.mask) != evaluate(guard.expected, arguments.words)) {
+      return std::nullopt;
+    }
+  }
+  merge(arguments.frozen);
+  return arguments;
+}
+
+std::optional<Interval> Kernel::extent(const abi::Range& range, const Arguments& arguments, std::size_t first,
+                                       std::size_t end) const {
+  const __int128 base = static_cast<std::int64_t>(evaluate(range.base, arguments.words));
+  const __int128 one_end = base + static_cast<__int128>(range.stride) * first;
+  const __int128 other_end = base + static_cast<__int128>(range.stride) * (end - 1);
+  const __int128 low = std::min(one_end, other_end);
+  const __int128 high = std::max(one_end, other_end) + range.size;
+  if (low < 0 || high > __int128{1} << 47) return std::nullopt;
+  return Interval{static_cast<Address>(low), static_cast<Address>(high)};
+}
+
+Address Kernel::address_of(const abi::Place& place) const {
+  return place.symbol ? addresses_.at(*place.symbol) : reinterpret_cast<Address>(image_) + place.offset;
+}
+
+Interval Kernel::image() {
+  const abi::Image& image = compiled_.recipe.image;
+  if (image_ == nullptr && !image.bytes.empty()) {
+    // Never freed: a loop may have left pointers to its constants with the host.
+    image_ = new (std::align_val_t(abi::page_size)) std::byte[image.bytes.size()];
+    std::memcpy(image_, image.bytes.data(), image.bytes.size());
+    for (const abi::Image::Relocation& relocation : image.relocations) {
+      Address pointer = 0;
+      std::memcpy(&pointer, image_ + relocation.offset, sizeof pointer);
+      pointer += address_of(compiled_.recipe.places[relocation.place]);
+      std::memcpy(image_ + relocation.offset, &pointer, sizeof pointer);
+    }
+  }
+  return {reinterpret_cast<Address>(image_), reinterpret_cast<Address>(image_) + image.bytes.size()};
+}
+
+std::vector<Address> Kernel::places() {
+  image();
+  std::vector<Address> table;
+  table.reserve(compiled_.recipe.places.size());
+  for (const abi::Place& place : compiled_.recipe.places) table.push_back(address_of(place));
+  return table;
+}
+
+void merge(std::vector<Interval>& intervals) {
+  std::ranges::sort(intervals);
+  std::size_t kept = 0;
+  for (const Interval next : intervals) {
+    if (kept != 0 && next.begin <= intervals[kept - 1].end) {
+      intervals[kept - 1].end = std::max(intervals[kept - 1].end, next.end);
+    } else if (next.begin < next.end) {
+      intervals[kept++] = next;
+    }
+  }
+  intervals.resize(kept);
+}
+
+std::optional<Address> first_frozen_in(const Arguments& arguments, Interval interval) {
+  const auto next = std::ranges::upper_bound(arguments.frozen, interval.begin, {}, &Interval::end);
+  if (next == arguments.frozen.end() || next->begin >= interval.end) return std::nullopt;
+  return std::max(next->begin, interval.begin);
+}
+
+}  // namespace ferry::runtime

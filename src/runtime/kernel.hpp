@@ -1,0 +1,66 @@
+// A compiled kernel in this process: its recipe's symbols have addresses here.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "abi/compiler.hpp"
+#include "runtime/host_memory.hpp"
+#include "runtime/launch.hpp"
+
+namespace ferry::runtime {
+
+/// What a device keeps for a kernel: its loaded code, and what it has learned of the kernel's needs.
+class DeviceState {
+ public:
+  virtual ~DeviceState() = default;
+};
+
+/// The values of a recipe for one launch.
+struct Arguments {
+  std::vector<std::uint64_t> words;
+  std::vector<Interval> frozen;  // sorted and disjoint
+};
+
+class Kernel {
+ public:
+  /// Null if this process lacks code that the kernel was compiled from, or links it differently.
+  static std::shared_ptr<Kernel> resolve(abi::Kernel compiled);
+
+  const abi::Kernel& compiled() const { return compiled_; }
+  /// False once a library that it uses has been unloaded.
+  bool is_current();
+
+  /// Makes the recipe's loads. Nothing if one cannot be made or a guard fails.
+  std::optional<Arguments> bind(const detail::Loop& loop, PageReader& memory) const;
+  /// The bytes that the items from `first` up to `end` may touch. Nothing if they leave the address space.
+  std::optional<Interval> extent(const abi::Range& range, const Arguments& arguments, std::size_t first,
+                                 std::size_t end) const;
+
+  /// The table that the code takes its addresses from.
+  std::vector<Address> places();
+  Interval image();
+
+  std::unique_ptr<DeviceState> device_state;
+
+ private:
+  using Addresses = std::map<abi::SymbolId, Address>;
+
+  static std::optional<Addresses> find_addresses(const abi::Recipe& recipe);
+  std::uint64_t evaluate(const abi::Expression& expression, const std::vector<std::uint64_t>& words) const;
+  Address address_of(const abi::Place& place) const;
+
+  abi::Kernel compiled_;
+  Addresses addresses_;
+  std::uint64_t generation_ = 0;
+  std::byte* image_ = nullptr;
+};
+
+/// Sorts the intervals and joins those that touch.
+void merge(std::vector<Interval>& intervals);
+
+/// The first frozen address within the interval, if any.
+std::optional<Address> first_frozen_in(const Arguments& arguments, Interval interval);
+
+}  // namespace ferry::runtime

@@ -1,0 +1,215 @@
+#include "runtime/kernel_choice.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "runtime/archive.hpp"
+#include "runtime/registry.hpp"
+#include "runtime/settings.hpp"
+#include "runtime/toolchain.hpp"
+
+namespace ferry::runtime {
+
+class KernelFamily {
+ public:
+  std::mutex mutex;
+  abi::Hash key;
+  std::vector<std::shared_ptr<Kernel>> kernels;  // the latest first
+};
+
+namespace {
+
+/// A loop that meets more shapes of object graph than this gets one general kernel for the rest.
+constexpr std::size_t max_specialised = 16;
+constexpr std::size_t max_cached = 2 * max_specialised;
+
+std::shared_ptr<KernelFamily> family_of(const abi::KernelRequest& request, Device device) {
+  using Shapes = std::vector<std::size_t>;
+  using Identity = std::tuple<abi::SymbolId, abi::Target, int, Shapes>;
+  static std::mutex mutex;
+  static auto& families = *new std::map<Identity, std::shared_ptr<KernelFamily>>;
+
+  Shapes shapes;
+  for (const detail::Column& column : request.columns) {
+    shapes.insert(shapes.end(),
+                  {column.element_size, column.alignment, static_cast<std::size_t>(column.access)});
+  }
+  std::vector<std::shared_ptr<KernelFamily>> unloaded;  // destroyed outside the lock
+  const std::scoped_lock lock(mutex);
+  std::shared_ptr<KernelFamily>& family = families[{request.body, request.target, device.index, shapes}];
+  if (!family) {
+    family = std::make_shared<KernelFamily>();
+    family->key = cache_key(std::string("kernels"), request.body, request.target, shapes);
+    std::erase_if(families, [&](const auto& entry) {
+      if (Registry::instance().unit(std::get<0>(entry.first).unit) == nullptr)
+        unloaded.push_back(entry.second);
+      return !unloaded.empty() && unloaded.back() == entry.second;
+    });
+  }
+  return family;
+}
+
+bool same_code(const abi::Kernel& first, const abi::Kernel& second) {
+  return first.x86 == second.x86 && first.ptx == second.ptx &&
+         to_bytes(first.recipe) == to_bytes(second.recipe);
+}
+
+std::vector<abi::Kernel> cached_kernels(const KernelFamily& family) {
+  return load_entry<std::vector<abi::Kernel>>(family.key).value_or(std::vector<abi::Kernel>());
+}
+
+void add_cached_kernels(KernelFamily& family) {
+  for (abi::Kernel& cached : cached_kernels(family)) {
+    if (std::ranges::any_of(family.kernels,
+                            [&](const auto& known) { return same_code(known->compiled(), cached); })) {
+      continue;
+    }
+    if (std::shared_ptr<Kernel> kernel = Kernel::resolve(std::move(cached)))
+      family.kernels.push_back(std::move(kernel));
+  }
+}
+
+void update_cache(const KernelFamily& family, const abi::Kernel& added, const Kernel* replaced) {
+  std::vector<abi::Kernel> kernels = cached_kernels(family);
+  std::erase_if(kernels, [&](const abi::Kernel& cached) {
+    return same_code(cached, added) || (replaced != nullptr && same_code(cached, replaced->compiled()));
+  });
+  kernels.insert(kernels.begin(), added);
+  kernels.resize(std::min(kernels.size(), max_cached));
+  store_entry(family.key, kernels);
+}
+
+/// Each compilation gets a folder of its own under FERRY_DUMP.
+void dump_stages(abi::KernelRequest& request, abi::Hash family) {
+  const std::optional<std::filesystem::path> root = dump_folder();
+  if (!root) return;
+  std::error_code problem;
+  std::filesystem::path folder;
+  for (int number = 1; !problem; ++number) {
+    folder = *root / fmt::format("{:08x}-{}", family.low >> 32, number);
+    if (std::filesystem::create_directories(folder, problem)) break;
+  }
+  if (problem)
+    throw Error(Cause::environment, fmt::format("cannot make {}: {}", folder.string(), problem.message()));
+  request.observe_stage = [folder](std::string_view name, std::string_view text) {
+    write_file(folder / name, text);
+  };
+}
+
+}  // namespace
+
+abi::KernelRequest request_for(const detail::Loop& loop, Device device) {
+  const Registry& registry = Registry::instance();
+  const std::optional<abi::SymbolId> body = registry.definition_at(reinterpret_cast<Address>(loop.body));
+  if (!body) {
+    throw NeedsCpu(Cause::code,
+                   registry.has_newer_unit()
+                       ? "this program was built by a later version of ferry; rebuild it, or upgrade ferry"
+                       : "ferry has no IR for this loop; build its file with `ferry c++` or `ferry cc`, "
+                         "or load the function with ferry::load");
+  }
+  if (loop.column_count > abi::max_columns) {
+    throw Error(Cause::usage, fmt::format("a loop can have at most {} inputs and outputs", abi::max_columns));
+  }
+  abi::KernelRequest request;
+  request.target = device.kind == Device::cpu        ? abi::Target::cpu
+                   : device.kind == Device::emulated ? abi::Target::emulated
+                                                     : abi::Target::gpu;
+  request.body = *body;
+  request.context = reinterpret_cast<Address>(loop.context);
+  request.columns.assign(loop.columns, loop.columns + loop.column_count);
+  return request;
+}
+
+abi::Kernel run_compiler(const abi::KernelRequest& request) {
+  abi::Kernel kernel;
+  auto* compiler = static_cast<abi::Compiler*>(open_plugin("compiler"));
+  run_compilation([&] { kernel = compiler->compile(request, Registry::instance()); });
+  if (request.observe_stage && !kernel.ptx.empty()) request.observe_stage("kernel.ptx", kernel.ptx);
+  return kernel;
+}
+
+KernelChoice::KernelChoice(Launch& launch, Device device)
+    : launch_(launch), request_(request_for(launch.loop, device)), family_(family_of(request_, device)) {
+  rebind();
+}
+
+bool KernelChoice::try_family() {
+  std::erase_if(family_->kernels, [](const auto& kernel) { return !kernel->is_current(); });
+  PageReader memory;
+  // A general kernel fits every launch, so it is tried last.
+  for (const bool specialised : {true, false}) {
+    for (const std::shared_ptr<Kernel>& kernel : family_->kernels) {
+      if (kernel->compiled().hints.specialise != specialised) continue;
+      if (std::optional<Arguments> arguments = kernel->bind(launch_.loop, memory)) {
+        kernel_ = kernel;
+        arguments_ = std::move(*arguments);
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+void KernelChoice::rebind() {
+  const std::scoped_lock lock(family_->mutex);
+  kernel_ = nullptr;
+  if (try_family()) return;
+  add_cached_kernels(*family_);
+  if (try_family()) return;
+  abi::Hints hints = family_->kernels.empty() ? abi::Hints() : family_->kernels.front()->compiled().hints;
+  hints.specialise = family_->kernels.size() < max_specialised;
+  compile(std::move(hints));
+}
+
+void KernelChoice::recompile(abi::Hints hints) {
+  const std::scoped_lock lock(family_->mutex);
+  std::erase(family_->kernels, kernel_);
+  compile(std::move(hints));
+}
+
+void KernelChoice::thaw(Interval written) {
+  constexpr unsigned patience = 4;
+  for (const Interval& frozen : arguments_.frozen) {
+    for (Address at = std::max(frozen.begin, written.begin); at < std::min(frozen.end, written.end); ++at) {
+      request_.written.push_back(at);
+    }
+  }
+  abi::Hints hints = kernel_->compiled().hints;
+  hints.specialise = launch_.report.compilations < patience;
+  recompile(std::move(hints));
+}
+
+void KernelChoice::compile(abi::Hints hints) {
+  const Stopwatch stopwatch;
+  request_.hints = std::move(hints);
+  dump_stages(request_, family_->key);
+  abi::Kernel compiled = run_compiler(request_);
+  if (!compiled.x86.empty()) compiled.x86 = link_library(compiled.x86);
+  update_cache(*family_, compiled, kernel_.get());
+  ++launch_.report.compilations;
+  launch_.report.compile_seconds += stopwatch.seconds();
+
+  kernel_ = Kernel::resolve(std::move(compiled));
+  if (!kernel_) throw Error(Cause::code, "a library was unloaded while a loop still used its code");
+  family_->kernels.insert(family_->kernels.begin(), kernel_);
+  PageReader memory;
+  if (std::optional<Arguments> arguments = kernel_->bind(launch_.loop, memory)) {
+    arguments_ = std::move(*arguments);
+  } else {
+    // Another thread has changed what the compiler saw. A general kernel assumes nothing.
+    kernel_ = nullptr;
+    request_.hints.specialise = false;
+    compile(request_.hints);
+  }
+}
+
+DeviceState& KernelChoice::device_state(const std::function<std::unique_ptr<DeviceState>()>& load) {
+  const std::scoped_lock lock(family_->mutex);
+  if (!kernel_->device_state) kernel_->device_state = load();
+  return *kernel_->device_state;
+}
+
+}  // namespace ferry::runtime

@@ -1,0 +1,47 @@
+// Finds a kernel that fits a launch: in this process, in the cache, or from the compiler.
+//
+// One loop has a family of kernels, which differ in the types and targets that they were specialised on.
+#pragma once
+
+#include <functional>
+
+#include "runtime/kernel.hpp"
+
+namespace ferry::runtime {
+
+class KernelFamily;
+
+/// The kernel that a launch is using, as that changes from round to round.
+class KernelChoice {
+ public:
+  /// Throws NeedsCpu if there is no IR for the loop's body.
+  KernelChoice(Launch& launch, Device device);
+
+  Kernel& kernel() const { return *kernel_; }
+  const Arguments& arguments() const { return arguments_; }
+
+  /// Chooses again, since the host's memory has changed.
+  void rebind();
+  /// Replaces the kernel, which has proved wrong, by one compiled with these hints.
+  void recompile(abi::Hints hints);
+  /// The same, because the loop writes to a place that the kernel took for constant.
+  void thaw(Interval written);
+
+  /// Runs `load` unless the kernel has its device's state already, and returns that state.
+  DeviceState& device_state(const std::function<std::unique_ptr<DeviceState>()>& load);
+
+ private:
+  bool try_family();
+  void compile(abi::Hints hints);
+
+  Launch& launch_;
+  abi::KernelRequest request_;
+  std::shared_ptr<KernelFamily> family_;
+  std::shared_ptr<Kernel> kernel_;
+  Arguments arguments_;
+};
+
+abi::KernelRequest request_for(const detail::Loop& loop, Device device);
+abi::Kernel run_compiler(const abi::KernelRequest& request);
+
+}  // namespace ferry::runtime

@@ -1,0 +1,76 @@
+#include "runtime/launch.hpp"
+
+#include <fmt/format.h>
+
+#include "runtime/automatic.hpp"
+#include "runtime/cpu.hpp"
+#include "runtime/gpu/gpu.hpp"
+#include "runtime/native.hpp"
+#include "runtime/settings.hpp"
+
+namespace ferry {
+namespace {
+
+thread_local Report latest;
+
+std::string bytes(std::size_t count) {
+  return count < 1000000 ? fmt::format("{:.1f} kB", count / 1e3) : fmt::format("{:.1f} MB", count / 1e6);
+}
+
+void log(const Report& report) {
+  std::string line =
+      fmt::format("ferry: {} items on {} ({}): ", report.items, report.device.name(), report.reason);
+  if (report.device.kind == Device::cpu) {
+    line += fmt::format("{} lane{}", report.lanes, report.lanes == 1 ? "" : "s");
+  } else {
+    line += fmt::format("{} round{}, {} up, {} down", report.rounds, report.rounds == 1 ? "" : "s",
+                        bytes(report.bytes_to_device), bytes(report.bytes_from_device));
+  }
+  line += report.compilations == 0
+              ? ", cache hit"
+              : fmt::format(", {} compilation{} in {:.0f} ms", report.compilations,
+                            report.compilations == 1 ? "" : "s", 1e3 * report.compile_seconds);
+  line += fmt::format(", kernel {:.3f} ms, total {:.3f} ms\n", 1e3 * report.kernel_seconds,
+                      1e3 * report.total_seconds);
+  if (!report.note.empty()) line += fmt::format("ferry: note: {}\n", report.note);
+  std::fputs(line.c_str(), stderr);
+}
+
+void run_on(runtime::Launch& launch, Device device) {
+  if (device.kind == Device::automatic) return runtime::run_automatically(launch);
+  launch.report.device = device;
+  launch.report.reason = "asked for";
+  if (device.kind == Device::cpu) return runtime::run_on_cpu(launch);
+  try {
+    runtime::run_on_gpu(launch, device);
+  } catch (const runtime::NeedsCpu& refusal) {
+    throw Error(refusal.cause(), refusal.what(), refusal.item());
+  }
+}
+
+}  // namespace
+
+const Report& last_report() { return latest; }
+
+std::vector<DeviceInfo> devices() {
+  std::vector<DeviceInfo> all{{Device::cpu, true, runtime::describe_cpu()}};
+  for (DeviceInfo& gpu : runtime::list_gpus()) all.push_back(std::move(gpu));
+  all.push_back({Device::emulated, true, "the GPU's code path, run on the CPU, for testing"});
+  return all;
+}
+
+void detail::launch(const Loop& loop, Device device, unsigned threads, bool verbose) {
+  if (ferry_inside_item()) return runtime::run_natively(loop, 0, loop.count);
+  const runtime::Stopwatch stopwatch;
+  const Options options = runtime::with_environment({device, threads, verbose});
+  Report report{.device = options.device, .items = loop.count};
+  if (loop.count != 0) {
+    runtime::Launch launch{loop, 0, loop.count, options.threads, report};
+    run_on(launch, options.device);
+    report.total_seconds = stopwatch.seconds();
+    if (options.verbose) log(report);
+  }
+  latest = std::move(report);
+}
+
+}  // namespace ferry

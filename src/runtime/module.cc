@@ -1,0 +1,26 @@
+#include "ferry/module.hpp"
+
+#include "runtime/source.hpp"
+
+namespace ferry {
+
+detail::Entry detail::find_entry(runtime::Source& source, const std::string& name, const Shape* shapes,
+                                 std::size_t count) {
+  const runtime::LoadedFunction function = runtime::find_function(source, name, {shapes, count});
+  return {function.address, function.body, function.signature.unmappable.empty()};
+}
+
+std::vector<std::string> Module::function_names() const { return source_->function_names(); }
+
+Module load(const std::vector<std::string>& files, const std::vector<std::string>& flags) {
+  std::vector<runtime::SourceFile> sources;
+  sources.reserve(files.size());
+  for (const std::string& path : files) sources.push_back({path});
+  return Module(runtime::load_source(sources, flags));
+}
+
+Module load_string(const std::string& text, const std::string& name, const std::vector<std::string>& flags) {
+  return Module(runtime::load_source({{name, true, text}}, flags));
+}
+
+}  // namespace ferry

@@ -1,0 +1,18 @@
+// The environment variables, and their defaults.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "ferry/options.hpp"
+
+namespace ferry::runtime {
+
+/// Fills in what the caller left to the environment.
+Options with_environment(Options options);
+
+/// Nothing if the cache is off.
+std::optional<std::filesystem::path> cache_folder();
+std::optional<std::filesystem::path> dump_folder();
+
+}  // namespace ferry::runtime

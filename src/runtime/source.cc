@@ -1,0 +1,125 @@
+#include "runtime/source.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+
+#include "ferry/error.hpp"
+#include "runtime/c_source.hpp"
+#include "runtime/spelling.hpp"
+
+namespace ferry::runtime {
+namespace {
+
+using detail::Shape;
+
+void check_file(const SourceFile& file) {
+  static constexpr std::array endings{".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".h", ".hh", ".hpp"};
+  if (std::ranges::count(endings, std::filesystem::path(file.path).extension().string()) == 0) {
+    throw Error(Cause::usage,
+                file.path + " is not a source file: its name must end in .c, .cc, .cpp or .cxx");
+  }
+  if (!file.in_memory && access(file.path.c_str(), R_OK) != 0) {
+    throw Error(Cause::code, fmt::format("cannot read {}: {}", file.path, std::strerror(errno)));
+  }
+}
+
+void check_flag(const std::string& flag) {
+  for (const std::string_view prefix : {"-I", "-isystem", "-D", "-U", "-std=", "-L", "-l"}) {
+    if (flag.starts_with(prefix) && flag.size() > prefix.size()) return;
+  }
+  throw Error(Cause::usage,
+              fmt::format("'{}' is not a flag that ferry passes on: those are -I, -isystem, -D, -U, "
+                          "-std=, -L and -l, each with its value in the same word",
+                          flag));
+}
+
+bool fits(const Shape& wanted, const Shape& actual) {
+  if (wanted.indirect != actual.indirect) return false;
+  if (wanted.indirect && (wanted.size == 0 || actual.size == 0)) return true;  // void*, or an opaque struct
+  return wanted.kind == actual.kind && wanted.size == actual.size && wanted.alignment == actual.alignment;
+}
+
+bool fits(std::span<const Shape> wanted, const abi::Signature& signature) {
+  const auto same = [](const Shape& shape, const abi::Parameter& parameter) {
+    return fits(shape, parameter.shape);
+  };
+  return wanted.empty() || (same(wanted[0], signature.result) &&
+                            std::ranges::equal(wanted.subspan(1), signature.parameters, same));
+}
+
+std::string spell(const Shape& shape) {
+  const char* star = shape.indirect ? " *" : "";
+  switch (shape.kind) {
+    case Shape::nothing: return fmt::format("void{}", star);
+    case Shape::boolean: return fmt::format("bool{}", star);
+    case Shape::signed_integer: return fmt::format("int{}_t{}", 8 * shape.size, star);
+    case Shape::unsigned_integer: return fmt::format("uint{}_t{}", 8 * shape.size, star);
+    case Shape::floating:
+      return fmt::format("{}{}",
+                         shape.size == 4   ? "float"
+                         : shape.size == 8 ? "double"
+                                           : "long double",
+                         star);
+    case Shape::pointer: return fmt::format("pointer{}", star);
+    default: return fmt::format("struct of {} bytes{}", shape.size, star);
+  }
+}
+
+std::string list(const std::vector<LoadedFunction>& functions) {
+  std::string lines;
+  for (const LoadedFunction& function : functions) {
+    const abi::Signature& signature = function.signature;
+    std::vector<std::string> types;
+    types.reserve(signature.parameters.size());
+    for (const abi::Parameter& parameter : signature.parameters) types.push_back(parameter.spelling);
+    lines += fmt::format("\n  {}: {} {}({})", signature.location, signature.result.spelling, signature.name,
+                         fmt::join(types, ", "));
+  }
+  return lines;
+}
+
+[[noreturn]] void throw_unknown(const Source& source, std::string_view name) {
+  std::vector<std::string> names = source.function_names();
+  std::string hint = suggest_nearest(name, names);
+  if (hint.empty() && !names.empty()) {
+    constexpr std::size_t shown = 12;
+    if (names.size() > shown) names.resize(shown), names.emplace_back("...");
+    hint = fmt::format("; the files define {}", fmt::join(names, ", "));
+  }
+  throw Error(Cause::code, fmt::format("there is no function '{}'{}", name, hint));
+}
+
+}  // namespace
+
+std::shared_ptr<Source> load_source(const std::vector<SourceFile>& files,
+                                    const std::vector<std::string>& flags) {
+  if (files.empty()) throw Error(Cause::usage, "there are no files to load");
+  std::ranges::for_each(files, check_file);
+  std::ranges::for_each(flags, check_flag);
+  return load_c_source(files, flags);
+}
+
+LoadedFunction find_function(Source& source, std::string_view name, std::span<const Shape> wanted) {
+  const std::vector<LoadedFunction> overloads = source.overloads(name, wanted);
+  if (overloads.empty()) throw_unknown(source, name);
+  std::vector<LoadedFunction> fitting;
+  std::ranges::copy_if(overloads, std::back_inserter(fitting),
+                       [&](const LoadedFunction& function) { return fits(wanted, function.signature); });
+  if (fitting.size() == 1) return fitting.front();
+  if (!fitting.empty()) {
+    throw Error(Cause::code,
+                fmt::format("'{}' could mean any of these; give the one you want a name of its own:{}", name,
+                            list(fitting)));
+  }
+  std::vector<std::string> types;
+  for (const Shape& shape : wanted.subspan(1)) types.push_back(spell(shape));
+  throw Error(Cause::code, fmt::format("'{}' was asked for as {}({}), but it is:{}", name, spell(wanted[0]),
+                                       fmt::join(types, ", "), list(overloads)));
+}
+
+}  // namespace ferry::runtime

@@ -1,0 +1,30 @@
+// The parts of ferry that need LLVM. Nothing here is touched while the cache has what a run needs.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace ferry::runtime {
+
+/// The folder that holds libferry.so. Its plugins are in `ferry` below it, and its headers in ../include.
+std::filesystem::path library_folder();
+std::filesystem::path plugin_path(std::string_view name);
+/// The version, and the size and date of each plugin.
+std::string toolchain_identity();
+
+/// The Clang that ferry was built with or, if that has moved, clang-22 on the PATH.
+std::filesystem::path find_clang();
+
+/// Opens lib/ferry/libferry-NAME.so and returns what its `ferry_plugin` does.
+void* open_plugin(std::string_view name);
+
+/// Runs the work with no other compilation going on, and on a large stack, since the caller's may be small.
+/// It stays on the calling thread, which may hold the dynamic linker's lock.
+void run_compilation(const std::function<void()>& work);
+
+/// Links an object file into a shared library. `flags` are -l and -L options.
+std::string link_library(std::string_view object, const std::vector<std::string>& flags = {});
+
+}  // namespace ferry::runtime

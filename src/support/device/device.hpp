@@ -1,0 +1,60 @@
+// Code in this folder runs on the device with the device's own addresses: the compiler links it after it has
+// translated every other access.
+#pragma once
+
+#include <cstdint>
+
+#include "abi/device.hpp"
+#include "support/primitives.hpp"
+
+// The compiler defines these for each target.
+extern "C" {
+extern const ferry::abi::LaunchBlock ferry_launch_block;
+[[noreturn]] void ferry_device_exit() noexcept;
+[[gnu::const]] std::uint64_t ferry_device_thread_number() noexcept;
+/// True for the thread's stack and its ThreadState.
+[[gnu::const]] bool ferry_device_is_local(const void* pointer) noexcept;
+}
+
+namespace ferry::device {
+
+using abi::Address;
+using abi::StopReason;
+
+inline const abi::LaunchBlock& launch() { return ferry_launch_block; }
+
+/// The cast tells NVPTX that this is global memory.
+template <class T>
+T* at(Address device_address) {
+  using Global = __attribute__((address_space(1))) char*;
+  return reinterpret_cast<T*>((char*)reinterpret_cast<Global>(device_address));
+}
+
+template <class T>
+T* mirrored(Address host_address) {
+  return at<T>(host_address ^ launch().mask);
+}
+
+inline abi::Outcome& outcome() { return *at<abi::Outcome>(launch().outcome); }
+
+template <class T>
+T fetch_add(T& counter, T amount) {
+  return __atomic_fetch_add(&counter, amount, __ATOMIC_RELAXED);
+}
+
+/// Reports to the host and ends the thread. A trap would destroy the application's CUDA context.
+[[noreturn]] void stop(StopReason reason, std::uint32_t site = 0, Address address = 0,
+                       std::uint64_t size = 0);
+
+}  // namespace ferry::device
+
+extern "C" {
+/// Ends the thread if another has stopped, since that one may hold a lock.
+void ferry_device_poll();
+char* ferry_device_reach_loads(char* pointer, bool may_be_local, std::uint64_t size, std::uint32_t site);
+char* ferry_device_reach_stores(char* pointer, bool may_be_local, std::uint64_t size, std::uint32_t site);
+void ferry_device_count_live_blocks();
+/// As memmove, between device addresses.
+void ferry_device_move(char* to, const char* from, std::uint64_t size);
+void ferry_device_fill(char* to, std::uint8_t byte, std::uint64_t size);
+}
