@@ -1,0 +1,15 @@
+find_package(CLI11 REQUIRED)
+
+# Inputs and outputs, which tests use without running a function.
+ferry_sources(table_sources table)
+add_library(cli-table STATIC ${table_sources})
+target_link_libraries(cli-table PUBLIC ferry-common ferry TBB::tbb)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(ferry-cli ${sources})
+target_link_libraries(ferry-cli PRIVATE cli-table CLI11::CLI11)
+set_source_files_properties(command_line.cc PROPERTIES
+  COMPILE_DEFINITIONS FERRY_VERSION="${PROJECT_VERSION}"
+  COMPILE_OPTIONS -O1)
+set_target_properties(ferry-cli PROPERTIES OUTPUT_NAME ferry RUNTIME_OUTPUT_DIRECTORY ${FERRY_BIN})
+add_dependencies(product ferry-cli)

@@ -1,0 +1,70 @@
+// The user's function joined to its inputs: what every command that runs one starts from.
+#pragma once
+
+#include <tbb/global_control.h>
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "cli/progress.hpp"
+#include "cli/request.hpp"
+#include "cli/table/inputs.hpp"
+#include "runtime/source.hpp"
+
+namespace ferry::cli {
+
+/// A function that can run over columns, and the code that it lives in.
+struct Program {
+  std::shared_ptr<runtime::Source> source;
+  runtime::LoadedFunction function;
+};
+
+Program load_program(const Request& request);
+
+/// Rows of arguments.
+struct Batch {
+  const Rows& arguments;
+  std::size_t count;
+};
+
+class Job {
+ public:
+  explicit Job(const Request& request);
+
+  const Inputs& inputs() const { return inputs_; }
+  /// What the function gives, as slots of the Rows that `launch` returns. Their headings differ from those
+  /// of the varying inputs.
+  const std::vector<Slot>& results() const { return results_; }
+  Progress& progress() { return progress_; }
+
+  /// Reads the inputs in batches that fill a GPU, in bounded memory, and returns the number of rows.
+  std::uint64_t for_each_batch(const std::function<void(const Batch&)>& visit);
+
+  /// Runs the function on a batch, which is left as it was. A failure names the row.
+  Rows launch(const Batch& batch, Device device) const;
+  /// The same on one thread, with the host's own machine code.
+  Rows run_natively(const Batch& batch) const;
+
+ private:
+  using Runner = std::function<void(const detail::Loop&)>;
+
+  void plan_columns();
+  void name_results();
+  void run_rows(const Batch& batch, Rows& results, std::size_t begin, std::size_t end,
+                const Runner& runner) const;
+  Rows run(const Batch& batch, const Runner& runner) const;
+
+  Options options_;
+  std::optional<tbb::global_control> thread_limit_;
+  Program program_;
+  Inputs inputs_;
+  std::vector<detail::Column> columns_;    // without their data
+  std::vector<ArrayShape> result_shapes_;  // one for each column; empty where the function only reads
+  std::vector<Slot> results_;
+  Progress progress_;
+};
+
+}  // namespace ferry::cli

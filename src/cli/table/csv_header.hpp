@@ -1,0 +1,30 @@
+// Finds a table's header and separator. Knowing which names to expect makes this safe: the header is the
+// line, cut by the separator, that names the most inputs.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/table/csv_options.hpp"
+#include "cli/table/csv_syntax.hpp"
+#include "cli/table/feed.hpp"
+
+namespace ferry::cli {
+
+struct CsvHeader {
+  std::vector<std::string> headings;
+  std::size_t named = 0;  // columns up to the last that has a heading
+  char separator = ',';
+  std::uint64_t line = 0;
+  Cursor data;  // just after it
+};
+
+/// `text` is the start of the file `name`, or all of it if `complete`. If no line names an input, the result
+/// is the likeliest header, so that the caller can suggest a spelling.
+CsvHeader find_header(std::string_view text, bool complete, const std::string& name, const Names& names,
+                      std::span<const ColumnChoice> choices, const CsvOptions& options);
+
+}  // namespace ferry::cli

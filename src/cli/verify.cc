@@ -1,0 +1,142 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <tuple>
+
+#include "cli/job.hpp"
+#include "cli/request.hpp"
+#include "cli/table/output_file.hpp"
+#include "cli/table/value.hpp"
+#include "ferry/report.hpp"
+#include "runtime/settings.hpp"
+
+namespace ferry::cli {
+namespace {
+
+constexpr long double infinity = std::numeric_limits<long double>::infinity();
+
+struct Difference {
+  bool beyond_tolerance = false;
+  long double in_tolerances = 0;  // ranks differences in results of any size
+  long double absolute = 0;
+  long double relative = 0;
+
+  bool exceeds(const Difference& other) const {
+    return std::tie(beyond_tolerance, in_tolerances, absolute) >
+           std::tie(other.beyond_tolerance, other.in_tolerances, other.absolute);
+  }
+};
+
+struct Tolerance {
+  double relative;
+  double absolute;
+};
+
+Tolerance tolerance_for(const abi::Field& field, const Request& request) {
+  Tolerance usual{1e-9, 1e-12};
+  if (field.size == sizeof(float)) usual = {1e-4, 1e-6};
+  if (field.size == sizeof(_Float16)) usual = {1e-2, 1e-3};
+  return {request.relative_tolerance.value_or(usual.relative),
+          request.absolute_tolerance.value_or(usual.absolute)};
+}
+
+Difference compare(const abi::Field& field, const std::byte* native, const std::byte* got,
+                   const Request& request) {
+  if (!is_real(field) && value_text(field, native) == value_text(field, got)) return {};
+  if (field.kind == abi::Field::text) return {true, infinity, infinity, infinity};
+  const long double a = load_number(field, native);
+  const long double b = load_number(field, got);
+  if (is_real(field) && (a == b || (std::isnan(a) && std::isnan(b)))) return {};
+  if (!std::isfinite(a) || !std::isfinite(b)) return {true, infinity, infinity, infinity};
+  const long double absolute = std::abs(a - b);
+  const long double size = std::max(std::abs(a), std::abs(b));
+  if (!is_real(field)) return {true, infinity, absolute, absolute / size};
+  const Tolerance tolerance = tolerance_for(field, request);
+  const long double allowed = std::max<long double>(tolerance.absolute, tolerance.relative * size);
+  return {absolute > allowed, absolute / allowed, absolute, absolute / size};
+}
+
+/// One device's record against native code.
+class Trial {
+ public:
+  explicit Trial(Device device) : device_(device) {}
+
+  bool passed() const { return failure_.empty() && disagreements_ == 0; }
+
+  void run(const Job& job, const Batch& batch, const Rows& native, const Request& request) {
+    if (!failure_.empty()) return;
+    try {
+      tally(job, batch, native, job.launch(batch, device_), request);
+    } catch (const Error& error) {
+      if (error.cause() != Cause::code) throw;
+      failure_ = error.what();
+    }
+  }
+
+  std::string verdict(std::uint64_t rows) const {
+    const std::string name = device_.name();
+    if (!failure_.empty()) return fmt::format("{}: failed where native code did not: {}\n", name, failure_);
+    if (worst_row_.empty()) return fmt::format("{}: agrees exactly on {}\n", name, counted(rows, "row"));
+    const std::string outcome = passed() ? "agrees on" : fmt::format("DISAGREES on {} of", disagreements_);
+    return fmt::format("{}: {} {}; the largest difference is {:.2g} (relative {:.2g})\n  {}\n", name, outcome,
+                       counted(rows, "row"), static_cast<double>(worst_.absolute),
+                       static_cast<double>(worst_.relative), worst_row_);
+  }
+
+ private:
+  void tally(const Job& job, const Batch& batch, const Rows& native, const Rows& results,
+             const Request& request) {
+    for (std::size_t row = 0; row < batch.count; ++row) {
+      bool disagrees = false;
+      for (const Slot& slot : job.results()) {
+        const std::byte* wanted = native.element(slot.array, row);
+        const std::byte* got = results.element(slot.array, row);
+        const Difference difference = compare(slot.field, wanted, got, request);
+        disagrees = disagrees || difference.beyond_tolerance;
+        if (!difference.exceeds(worst_)) continue;
+        worst_ = difference;
+        worst_row_ =
+            fmt::format("at {}: {} is {}, and natively {}", job.inputs().describe(batch.arguments, row),
+                        slot.heading, value_text(slot.field, got), value_text(slot.field, wanted));
+      }
+      disagreements_ += disagrees ? 1 : 0;
+    }
+  }
+
+  Device device_;
+  std::string failure_;
+  std::uint64_t disagreements_ = 0;
+  Difference worst_;
+  std::string worst_row_;
+};
+
+std::vector<Trial> plan_trials(Device named) {
+  if (named.kind != Device::automatic) return {Trial(named)};
+  std::vector<Trial> trials;
+  for (const DeviceInfo& info : devices()) {
+    if (info.available) {
+      trials.emplace_back(info.device);
+    } else {
+      say(fmt::format("{} is left out: {}", info.device.name(), info.description));
+    }
+  }
+  return trials;
+}
+
+}  // namespace
+
+int run_verify(const Request& request) {
+  std::vector<Trial> trials = plan_trials(runtime::with_environment(request.options).device);
+  Job job(request);
+  const std::uint64_t rows = job.for_each_batch([&](const Batch& batch) {
+    const Rows native = job.run_natively(batch);
+    for (Trial& trial : trials) trial.run(job, batch, native, request);
+  });
+  if (rows == 0) fail(Cause::code, "the input has no rows, so nothing was verified");
+  const auto hidden = job.progress().hide();
+  OutputFile out("-");
+  for (const Trial& trial : trials) out.write(trial.verdict(rows));
+  return std::ranges::all_of(trials, &Trial::passed) ? 0 : static_cast<int>(Cause::code);
+}
+
+}  // namespace ferry::cli
