@@ -17,6 +17,7 @@ namespace {
 
 constexpr std::uint64_t max_stack_bytes = 2 << 20;
 constexpr std::uint64_t first_cache_bytes = 32 << 10;
+constexpr unsigned long_function_instructions = 1000;
 constexpr unsigned min_lanes = 4;
 // Awkward work is priced least well, so it calls for a margin.
 constexpr double min_speedup = 1.25;
@@ -67,7 +68,8 @@ double scalar_cost(const llvm::Instruction& instruction) {
     if (has_vector_math(*call)) return 50;
     if (call->getIntrinsicID() == llvm::Intrinsic::sqrt) return 16;
     if (llvm::isa<llvm::MemIntrinsic>(call)) return 50;
-    if (llvm::isa<llvm::IntrinsicInst>(call)) return 2;
+
+    if (llvm::isa<llvm::IntrinsicInst>(call) || call->isInlineAsm()) return 2;
     return library_callee(*call).empty() ? 2000 : 100;
   }
   if (instruction.isAtomic() && !llvm::isa<llvm::LoadInst>(instruction)) return 40;
@@ -86,9 +88,10 @@ double scalar_cost(const llvm::Instruction& instruction) {
 
 /// Scalar code guesses at branches, and x86 makes branches of many selects.
 double misprediction_cost(const Plan& plan, const llvm::Instruction& instruction) {
-  const bool chooses =
-      llvm::isa<llvm::SelectInst, llvm::BranchInst>(instruction) && plan.shape(&instruction).is_varying();
-  return chooses && plan.order.loops().getLoopFor(instruction.getParent()) != nullptr ? 2 : 0;
+  if (!plan.shape(&instruction).is_varying() ||
+      plan.order.loops().getLoopFor(instruction.getParent()) == nullptr)
+    return 0;
+  return llvm::isa<llvm::SelectInst>(instruction) ? 2 : llvm::isa<llvm::BranchInst>(instruction) ? 0.5 : 0;
 }
 
 /// Whether the code generator will take the vector apart, for want of an instruction.
@@ -128,19 +131,32 @@ double group_cost(const Plan& plan, const Work& work, unsigned lanes) {
     case Form::contiguous: return registers * 1.3;
     case Form::strided: return lanes * 1.5;
     case Form::scattered: return lanes * (plan.unit.is_avx512() ? 2.0 : 3.0);
-    case Form::lane_by_lane: return lanes * (scalar + 8);
+    case Form::lane_by_lane: return lanes * (scalar + 4.0 * instruction.getNumOperands());
   }
   llvm_unreachable("every form has a cost");
 }
 
-/// Several registers to a value hide latency. But a loop lasts as long as its slowest lane, and local arrays
-/// should stay in the first cache.
+double estimate_speedup(const Plan& plan, const std::vector<Work>& all_work, unsigned lanes) {
+  double scalar = 0;
+  double group = 0;
+  for (const Work& work : all_work) {
+    const llvm::Instruction& instruction = *work.instruction;
+    scalar += work.scalar_runs * (scalar_cost(instruction) + misprediction_cost(plan, instruction));
+    group += (work.form == Form::lane_by_lane ? work.scalar_runs : work.group_runs) *
+             group_cost(plan, work, lanes);
+  }
+  return scalar * lanes / group;
+}
+
+/// Several registers to a value hide latency. But a loop lasts as long as its slowest lane, local arrays
+/// should stay in the first cache, and a long function should compile quickly.
 unsigned registers_per_value(const Plan& plan, unsigned lanes_per_register) {
   const bool has_uneven_loop = llvm::any_of(
       plan.order.loops().getLoopsInPreorder(),
       [&](const llvm::Loop* loop) { return !plan.schedule[plan.order.repeat_position(*loop)].is_converged; });
   const bool is_cramped = 4 * lanes_per_register * plan.arrays.bytes_per_lane > first_cache_bytes;
-  return is_cramped || (has_uneven_loop && plan.unit.is_avx512()) ? 2 : 4;
+  const bool is_long = plan.body.getInstructionCount() > long_function_instructions;
+  return is_cramped || is_long || (has_uneven_loop && plan.unit.is_avx512()) ? 2 : 4;
 }
 
 const Work* find_costliest(const Plan& plan, const std::vector<Work>& all_work,
@@ -155,7 +171,8 @@ const Work* find_costliest(const Plan& plan, const std::vector<Work>& all_work,
 
 std::string describe(const Work& work) {
   const llvm::Instruction& instruction = *work.instruction;
-  if (const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction))
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  if (call != nullptr && (!llvm::isa<llvm::IntrinsicInst>(call) || llvm::isa<llvm::MemIntrinsic>(call)))
     return "the call of " + describe_callee(*call);
   if (instruction.isAtomic()) return "an atomic operation";
   if (work.form == Form::scattered || work.form == Form::strided)
@@ -183,15 +200,7 @@ unsigned choose_lanes(const Plan& plan) {
   while (lanes * plan.arrays.bytes_per_lane > max_stack_bytes) lanes /= 2;
   if (lanes < min_lanes) throw StaysScalar{"the local arrays are too large to keep a copy for each lane"};
 
-  double scalar = 0;
-  double group = 0;
-  for (const Work& work : all_work) {
-    scalar +=
-        work.scalar_runs * (scalar_cost(*work.instruction) + misprediction_cost(plan, *work.instruction));
-    group += (work.form == Form::lane_by_lane ? work.scalar_runs : work.group_runs) *
-             group_cost(plan, work, lanes);
-  }
-  const double speedup = scalar * lanes / group;
+  const double speedup = estimate_speedup(plan, all_work, lanes);
   const Work* slowest =
       find_costliest(plan, all_work, [&](const Work& work) { return is_awkward(plan, work); });
   if (slowest == nullptr) {

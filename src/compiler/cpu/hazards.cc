@@ -22,9 +22,10 @@ bool is_thread_local(const llvm::Value* value) {
   return expression != nullptr && llvm::any_of(expression->operand_values(), is_thread_local);
 }
 
-bool is_harmless_library_call(const llvm::CallBase& call) {
+bool is_harmless(const llvm::CallBase& call) {
   const llvm::StringRef name = library_callee(call);
-  if (name.empty() || name == "pthread_self" || name.starts_with("llvm.x86.")) return false;
+  if (call.isInlineAsm() || name.starts_with("llvm.x86.")) return call.doesNotAccessMemory();
+  if (name.empty() || name == "pthread_self") return false;
   if (is_arithmetic(call) || is_allocation(call) || is_deallocation(call) || is_hint(call)) return true;
   if (name == "realloc" || name == "aligned_alloc") return true;
   const llvm::MemoryEffects effects = call.getMemoryEffects().getWithoutLoc(llvm::IRMemLocation::ErrnoMem);
@@ -36,7 +37,7 @@ void check_call(const llvm::CallBase& call) {
   if (is_static_guard(call)) refuse(call, "initialises a static variable");
   const llvm::Function* callee = call.getCalledFunction();
   if (callee != nullptr && !callee->isDeclaration()) return;
-  if (call.hasFnAttr(llvm::Attribute::ReturnsTwice) || !is_harmless_library_call(call)) {
+  if (call.hasFnAttr(llvm::Attribute::ReturnsTwice) || !is_harmless(call)) {
     refuse(call, "calls " + describe_callee(call) + ", which may lock or keep state for the thread");
   }
 }

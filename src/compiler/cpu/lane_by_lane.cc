@@ -105,7 +105,7 @@ llvm::Value* emit_lane_by_lane(GroupBuilder& builder, llvm::Instruction& instruc
     operands.try_emplace(operand, builder, operand->getType()).first->second.store_all(builder.wide(operand));
   }
   std::optional<LaneBuffer> results;
-  if (!instruction.use_empty()) results.emplace(builder, instruction.getType());
+  if (!instruction.getType()->isVoidTy()) results.emplace(builder, instruction.getType());
 
   llvm::Value* active = builder.CreateZExt(builder.mask_bits(builder.mask), builder.getInt64Ty());
   llvm::BasicBlock* before = builder.GetInsertBlock();

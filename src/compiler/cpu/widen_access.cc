@@ -84,10 +84,8 @@ class AccessWidener {
 
   /// Where the lanes are converged this is rare, as at the end of a range, so short code matters more.
   llvm::Value* irregular() {
-    return builder_.is_converged && is_used() ? emit_lane_by_lane(builder_, access_) : scattered();
+    return builder_.is_converged ? emit_lane_by_lane(builder_, access_) : scattered();
   }
-
-  bool is_used() const { return stored_ != nullptr || !access_.use_empty(); }
 
   llvm::Value* scattered() {
     llvm::Value* addresses = builder_.wide(address_);
