@@ -48,8 +48,9 @@ void run_passes(llvm::Module& module, llvm::TargetMachine& machine, llvm::String
   run_pipeline(module, machine, pipeline, tuning);
 }
 
-void run_passes(llvm::Function& function, llvm::TargetMachine& machine, llvm::StringRef pipeline) {
-  run_pipeline(function, machine, pipeline, {});
+void run_passes(llvm::Function& function, llvm::TargetMachine& machine, llvm::StringRef pipeline,
+                PassTuning tuning) {
+  run_pipeline(function, machine, pipeline, tuning);
 }
 
 }  // namespace ferry::compiler

@@ -19,6 +19,7 @@ struct PassTuning {
 /// `pipeline` is in the syntax of `opt -passes=`.
 void run_passes(llvm::Module& module, llvm::TargetMachine& machine, llvm::StringRef pipeline,
                 PassTuning tuning = {});
-void run_passes(llvm::Function& function, llvm::TargetMachine& machine, llvm::StringRef pipeline);
+void run_passes(llvm::Function& function, llvm::TargetMachine& machine, llvm::StringRef pipeline,
+                PassTuning tuning = {});
 
 }  // namespace ferry::compiler

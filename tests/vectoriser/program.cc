@@ -27,8 +27,9 @@ class TemporaryFile {
  public:
   explicit TemporaryFile(const char* extension, const std::string& text = "") {
     llvm::SmallString<128> name;
-    if (const auto error = llvm::sys::fs::createTemporaryFile("ferry", extension, name))
+    if (const auto error = llvm::sys::fs::createTemporaryFile("ferry", extension, name)) {
       throw std::system_error(error);
+    }
     path_ = name.str();
     remover_.setFile(path_);
     std::ofstream(path_) << text;
@@ -69,8 +70,9 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const llvm::Triple& triple, Pr
 
 void keep_only(llvm::Module& module, const llvm::Function& item) {
   for (llvm::Function& function : module) {
-    for (const char* attribute : {"target-cpu", "target-features", "tune-cpu", "min-legal-vector-width"})
+    for (const char* attribute : {"target-cpu", "target-features", "tune-cpu", "min-legal-vector-width"}) {
       function.removeFnAttr(attribute);
+    }
     if (function.isDeclaration() || &function == &item) continue;
     function.setLinkage(llvm::GlobalValue::InternalLinkage);
     function.setComdat(nullptr);

@@ -24,8 +24,9 @@ TEST_P(RandomFunctions, AgreeWithNativeCode) {
   const unsigned first = GetParam() * batch_size;
   std::string source =
       "#include <math.h>\n#include <stdlib.h>\n#include <string.h>\n#include \"columns.h\"\n";
-  for (unsigned seed = first; seed < first + batch_size; ++seed)
+  for (unsigned seed = first; seed < first + batch_size; ++seed) {
     source += random_function(name_of(seed), seed);
+  }
   const Program program = Program::from_text(source);
 
   std::vector<Processor> processors{sse2(), avx2(), avx512()};

@@ -20,8 +20,9 @@ struct Target {
 class Results : public testing::TestWithParam<Target> {
  protected:
   void SetUp() override {
-    if (!GetParam().processor.is_available)
+    if (!GetParam().processor.is_available) {
       GTEST_SKIP() << "this processor lacks " << GetParam().processor.name;
+    }
   }
 
   static RangeFunction vectorise(const Program& program, const std::string& item) {

@@ -115,8 +115,9 @@ llvm::Function* outline(llvm::BasicBlock* start, llvm::SetVector<llvm::Value*>& 
   }
   for (llvm::Instruction& instruction : llvm::instructions(*rest)) {
     for (llvm::Value* operand : instruction.operand_values()) {
-      if (llvm::isa<llvm::Instruction, llvm::Argument>(operand) && copies.count(operand) == 0)
+      if (llvm::isa<llvm::Instruction, llvm::Argument>(operand) && copies.count(operand) == 0) {
         inputs.insert(operand);
+      }
     }
   }
 
@@ -203,8 +204,9 @@ std::string cut_cold_paths(llvm::Function& body, llvm::Function& restart, bool m
 
     const bool can_restart =
         llvm::none_of(sources, [&](auto* block) { return after_effects.contains(block); });
-    if (!can_restart && (must_restart || returning.contains(cold)))
+    if (!can_restart && (must_restart || returning.contains(cold))) {
       refuse_late_path(cold, returning.contains(cold));
+    }
     if (const llvm::Instruction* rare = find_first_rare(cold);
         returning.contains(cold) && !is_static_guard(*rare)) {
       note = located(*rare, "an item that " + describe_rare(*rare) + " runs again alone");
@@ -218,8 +220,9 @@ std::string cut_cold_paths(llvm::Function& body, llvm::Function& restart, bool m
     llvm::Function* rest = outline(exit->splitBasicBlock(exit->getTerminator()), inputs);
     leave_by_calling(exit, *rest, inputs.getArrayRef());
     outlined_size += rest->getInstructionCount();
-    if (outlined_size > max_outlined_instructions)
+    if (outlined_size > max_outlined_instructions) {
       throw StaysScalar{"the function's error paths are too large"};
+    }
   }
   llvm::removeUnreachableBlocks(body);
   return note;

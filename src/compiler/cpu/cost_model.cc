@@ -48,8 +48,9 @@ std::vector<Work> list_work(const Plan& plan) {
     const llvm::Loop* loop = loops.getLoopFor(block);
     const double most_runs = loop != nullptr ? 1.3 * runs_of(loop->getHeader()) : 1;
     const double group_runs = plan.schedule[position].is_converged ? runs : std::min(3 * runs, most_runs);
-    for (const llvm::Instruction& instruction : *block)
+    for (const llvm::Instruction& instruction : *block) {
       work.push_back({&instruction, plan.form(instruction), runs, group_runs});
+    }
   }
   return work;
 }
@@ -57,8 +58,9 @@ std::vector<Work> list_work(const Plan& plan) {
 /// The width of the widest number that the instruction makes or takes.
 unsigned element_bits(const llvm::Instruction& instruction) {
   unsigned bits = instruction.getType()->isPointerTy() ? 64 : instruction.getType()->getScalarSizeInBits();
-  for (const llvm::Value* operand : instruction.operand_values())
+  for (const llvm::Value* operand : instruction.operand_values()) {
     bits = std::max(bits, operand->getType()->getScalarSizeInBits());
+  }
   return std::max(bits, 8U);
 }
 
@@ -68,7 +70,6 @@ double scalar_cost(const llvm::Instruction& instruction) {
     if (has_vector_math(*call)) return 50;
     if (call->getIntrinsicID() == llvm::Intrinsic::sqrt) return 16;
     if (llvm::isa<llvm::MemIntrinsic>(call)) return 50;
-
     if (llvm::isa<llvm::IntrinsicInst>(call) || call->isInlineAsm()) return 2;
     return library_callee(*call).empty() ? 2000 : 100;
   }
@@ -80,17 +81,18 @@ double scalar_cost(const llvm::Instruction& instruction) {
   const bool is_scaling = instruction.hasOneUse() &&
                           llvm::isa<llvm::GetElementPtrInst>(instruction.user_back()) &&
                           !instruction.mayReadFromMemory();
-  return is_scaling || llvm::isa<llvm::PHINode, llvm::GetElementPtrInst, llvm::AllocaInst,
-                                 llvm::ExtractValueInst, llvm::InsertValueInst, llvm::FreezeInst>(instruction)
-             ? 0
-             : 1;
+  const bool is_free =
+      llvm::isa<llvm::PHINode, llvm::GetElementPtrInst, llvm::AllocaInst, llvm::ExtractValueInst,
+                llvm::InsertValueInst, llvm::FreezeInst>(instruction);
+  return is_scaling || is_free ? 0 : 1;
 }
 
 /// Scalar code guesses at branches, and x86 makes branches of many selects.
 double misprediction_cost(const Plan& plan, const llvm::Instruction& instruction) {
   if (!plan.shape(&instruction).is_varying() ||
-      plan.order.loops().getLoopFor(instruction.getParent()) == nullptr)
+      plan.order.loops().getLoopFor(instruction.getParent()) == nullptr) {
     return 0;
+  }
   return llvm::isa<llvm::SelectInst>(instruction) ? 2 : llvm::isa<llvm::BranchInst>(instruction) ? 0.5 : 0;
 }
 
@@ -172,11 +174,13 @@ const Work* find_costliest(const Plan& plan, const std::vector<Work>& all_work,
 std::string describe(const Work& work) {
   const llvm::Instruction& instruction = *work.instruction;
   const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-  if (call != nullptr && (!llvm::isa<llvm::IntrinsicInst>(call) || llvm::isa<llvm::MemIntrinsic>(call)))
+  if (call != nullptr && (!llvm::isa<llvm::IntrinsicInst>(call) || llvm::isa<llvm::MemIntrinsic>(call))) {
     return "the call of " + describe_callee(*call);
+  }
   if (instruction.isAtomic()) return "an atomic operation";
-  if (work.form == Form::scattered || work.form == Form::strided)
+  if (work.form == Form::scattered || work.form == Form::strided) {
     return "access to memory that is not adjacent from item to item";
+  }
   return instruction.mayReadOrWriteMemory() ? "access to memory" : "arithmetic that has no vector form";
 }
 

@@ -14,7 +14,7 @@
 namespace ferry::compiler::cpu {
 namespace {
 
-// Code generation takes about 0.2 ms for each instruction that is widened.
+// Keeps code generation to about a second.
 constexpr unsigned max_instructions = 6000;
 
 bool is_recursive(const llvm::Function& function) {

@@ -27,8 +27,9 @@ llvm::Type* GroupBuilder::wide_type(llvm::Type* type) const { return cpu::wide_t
 
 llvm::Constant* GroupBuilder::steps(llvm::Type* type, std::int64_t stride) const {
   llvm::SmallVector<llvm::Constant*> elements;
-  for (unsigned lane = 0; lane < lanes; ++lane)
+  for (unsigned lane = 0; lane < lanes; ++lane) {
     elements.push_back(llvm::ConstantInt::getSigned(type, lane * stride));
+  }
   return llvm::ConstantVector::get(elements);
 }
 

@@ -43,8 +43,9 @@ void check_call(const llvm::CallBase& call) {
 }
 
 void check_anywhere(const llvm::Instruction& instruction, bool may_repeat) {
-  if (llvm::any_of(instruction.operand_values(), is_thread_local))
+  if (llvm::any_of(instruction.operand_values(), is_thread_local)) {
     refuse(instruction, "uses a thread-local variable");
+  }
   const bool sees_other_threads =
       (instruction.isAtomic() || instruction.isVolatile()) && !instruction.use_empty();
   if (may_repeat && sees_other_threads && !is_guard_test(instruction)) {

@@ -50,10 +50,12 @@ class MaskRewriter {
     if (!is_logic(mask)) return builder_.CreateSExt(&mask, integer_type_);
     if (llvm::isa<llvm::PHINode>(mask)) return builder_.CreatePHI(integer_type_, mask.getNumOperands());
     if (llvm::isa<llvm::FreezeInst>(mask)) return builder_.CreateFreeze(operand(0));
-    if (const auto* logic = llvm::dyn_cast<llvm::BinaryOperator>(&mask))
+    if (const auto* logic = llvm::dyn_cast<llvm::BinaryOperator>(&mask)) {
       return builder_.CreateBinOp(logic->getOpcode(), operand(0), operand(1));
-    if (mask.getOperand(0)->getType() != mask_type_)
+    }
+    if (mask.getOperand(0)->getType() != mask_type_) {
       return builder_.CreateSelect(mask.getOperand(0), operand(1), operand(2));
+    }
     llvm::Value* chosen = builder_.CreateAnd(operand(0), builder_.CreateFreeze(operand(1)));
     return builder_.CreateOr(
         chosen, builder_.CreateAnd(builder_.CreateNot(operand(0)), builder_.CreateFreeze(operand(2))));
@@ -64,8 +66,9 @@ class MaskRewriter {
     auto* mask = llvm::cast<llvm::Instruction>(use.get());
     if (is_logic(*user) || user == integers_.at(mask)) return;
     if (llvm::isa<llvm::BitCastInst>(user)) {
-      for (llvm::User* test : llvm::to_vector(user->users()))
+      for (llvm::User* test : llvm::to_vector(user->users())) {
         shorten_test(*llvm::cast<llvm::Instruction>(test), integers_.at(mask));
+      }
     }
     if (!is_logic(*mask) && mask->getParent() == user->getParent()) return;
     builder_.SetInsertPoint(user);

@@ -38,8 +38,9 @@ VectorUnit find_vector_unit(const llvm::TargetMachine& machine) {
 llvm::Function& clone(llvm::Function& function) {
   // A table of labels would still point into the original.
   for (const llvm::BasicBlock& block : function) {
-    if (block.hasAddressTaken())
+    if (block.hasAddressTaken()) {
       throw StaysScalar{located(*block.getTerminator(), "is the target of a computed goto")};
+    }
   }
   llvm::ValueToValueMapTy copies;
   return *llvm::CloneFunction(&function, copies);
@@ -49,6 +50,28 @@ void check(const llvm::Function& function) {
   std::string problem;
   llvm::raw_string_ostream stream(problem);
   if (llvm::verifyFunction(function, &stream)) throw StaysScalar{"a fault in ferry's vectoriser: " + problem};
+}
+
+void optimise_vector_loop(llvm::Function& loop, const Plan& plan, unsigned lanes,
+                          llvm::TargetMachine& machine) {
+  run_passes(loop, machine,
+             "early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),gvn,"
+             "instcombine<no-verify-fixpoint>,adce,sink,simplifycfg");
+  if (plan.unit.is_avx512()) return;
+  use_integer_masks(loop, lanes, typical_bits(plan), plan.unit);
+  run_passes(loop, machine, "adce");
+}
+
+/// Gives LLVM's own vectoriser the inner loops of what runs for one item at a time.
+void optimise_scalar_callees(llvm::Function& loop, llvm::TargetMachine& machine) {
+  llvm::SetVector<llvm::Function*> callees;
+  for (llvm::Instruction& instruction : llvm::instructions(loop)) {
+    const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    llvm::Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
+    if (callee == nullptr || callee->isDeclaration() || !callees.insert(callee)) continue;
+    run_passes(*callee, machine, "loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg",
+               {.vectorise = true});
+  }
 }
 
 /// Works on copies of `item`.
@@ -61,8 +84,8 @@ KernelLoop vectorise(llvm::Function& item, llvm::TargetMachine& machine,
   // it, the scalar code that they restart in gets the same arithmetic as the lanes.
   const bool has_static = llvm::any_of(llvm::instructions(body), is_static_guard);
   llvm::Function& restart = has_static ? clone(body) : item;
-  const std::string restart_note =
-      cut_cold_paths(body, restart, /*must_restart=*/move_scratch_to_stack(body));
+  const bool has_scratch = move_scratch_to_stack(body);
+  const std::string restart_note = cut_cold_paths(body, restart, /*must_restart=*/has_scratch);
   run_passes(body, machine, "adce");
   refuse_hazards(body);
   normalise(body, machine);
@@ -80,18 +103,13 @@ KernelLoop vectorise(llvm::Function& item, llvm::TargetMachine& machine,
 
   const bool is_short =
       plan.order.loops().empty() && body.getInstructionCount() <= max_instructions_for_unmasked_copy;
-  KernelLoop loop{.function = &build_vector_loop(group, lanes, is_short),
-                  .lanes = lanes,
-                  .note = describe_lane_by_lane(plan)};
-  if (loop.note.empty()) loop.note = restart_note;
-  run_passes(*loop.function, machine,
-             "early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),gvn,"
-             "instcombine<no-verify-fixpoint>,adce,sink,simplifycfg");
-  if (!plan.unit.is_avx512()) {
-    use_integer_masks(*loop.function, lanes, typical_bits(plan), plan.unit);
-    run_passes(*loop.function, machine, "adce");
-  }
-  return loop;
+  llvm::Function& loop = build_vector_loop(group, lanes, is_short);
+  optimise_vector_loop(loop, plan, lanes, machine);
+  std::string note = describe_lane_by_lane(plan);
+  if (note.empty()) note = restart_note;
+
+  if (has_scratch || !note.empty()) optimise_scalar_callees(loop, machine);
+  return {.function = &loop, .lanes = lanes, .note = note};
 }
 
 }  // namespace
@@ -99,21 +117,20 @@ KernelLoop vectorise(llvm::Function& item, llvm::TargetMachine& machine,
 
 KernelLoop build_kernel_loop(llvm::Function& item, llvm::TargetMachine& machine,
                              std::optional<unsigned> lanes) {
-  llvm::Module& module = *item.getParent();
   item.setLinkage(llvm::GlobalValue::InternalLinkage);
-  KernelLoop loop;
+  std::string note;
   try {
-    if (lanes != 1) loop = cpu::vectorise(item, machine, lanes);
+    if (lanes != 1) {
+      KernelLoop loop = cpu::vectorise(item, machine, lanes);
+      run_passes(*loop.function->getParent(), machine, "globaldce");
+      return loop;
+    }
   } catch (const cpu::StaysScalar& refusal) {
-    loop.note = refusal.reason;
+    note = refusal.reason;
   }
-  if (loop.function != nullptr) {
-    run_passes(module, machine, "globaldce");
-  } else {
-    loop.function = &cpu::build_scalar_loop(item);
-    run_passes(module, machine, "globaldce,default<O3>", {.unroll = true, .vectorise = true});
-  }
-  return loop;
+  llvm::Function& loop = cpu::build_scalar_loop(item);
+  run_passes(*loop.getParent(), machine, "globaldce,default<O3>", {.unroll = true, .vectorise = true});
+  return {.function = &loop, .note = note};
 }
 
 }  // namespace ferry::compiler

@@ -49,8 +49,9 @@ class LaneBuffer {
 
   llvm::Value* load_all() const {
     llvm::Value* wide = llvm::PoisonValue::get(builder_.wide_type(type_));
-    if (is_machine_element(*type_))
+    if (is_machine_element(*type_)) {
       return builder_.CreateAlignedLoad(wide->getType(), array_, array_->getAlign());
+    }
     for (unsigned lane = 0; lane < builder_.lanes; ++lane) {
       wide = set_lane(builder_, wide, lane, builder_.CreateLoad(type_, address(builder_.getInt64(lane))));
     }

@@ -21,8 +21,9 @@ Form form_of_access(const Plan& plan, const llvm::Instruction& access) {
   const llvm::Value* address = llvm::getLoadStorePointerOperand(&access);
   llvm::Type* type = llvm::getLoadStoreType(&access);
   const Shape shape = plan.shape(address);
-  if (plan.arrays.interleaved.contains(address))
+  if (plan.arrays.interleaved.contains(address)) {
     return shape.is_uniform() ? Form::interleaved : Form::scattered;
+  }
   if (access.isAtomic() || access.isVolatile() || !is_machine_element(*type)) return Form::lane_by_lane;
   if (!shape.is_strided()) return Form::scattered;
   const std::int64_t bytes = access.getDataLayout().getTypeStoreSize(type);
@@ -35,21 +36,24 @@ Form form_of_call(const Plan& plan, const llvm::CallInst& call) {
   if (llvm::isa<llvm::WithOverflowInst>(call)) return Form::wide;
   if (!llvm::isTriviallyVectorizable(id) || !has_wide_arithmetic(&call)) return Form::lane_by_lane;
   // These are calls of libm in the end.
-  if (llvm::is_contained({llvm::Intrinsic::ldexp, llvm::Intrinsic::lround, llvm::Intrinsic::llround}, id))
+  if (llvm::is_contained({llvm::Intrinsic::ldexp, llvm::Intrinsic::lround, llvm::Intrinsic::llround}, id)) {
     return Form::lane_by_lane;
+  }
   for (const llvm::Use& argument : call.args()) {
     const bool must_be_scalar =
         llvm::isVectorIntrinsicWithScalarOpAtArg(id, argument.getOperandNo(), nullptr);
-    if (!has_wide_arithmetic(argument) || (must_be_scalar && !plan.shape(argument).is_uniform()))
+    if (!has_wide_arithmetic(argument) || (must_be_scalar && !plan.shape(argument).is_uniform())) {
       return Form::lane_by_lane;
+    }
   }
   return Form::wide;
 }
 
 bool can_widen(const llvm::Instruction& instruction) {
   if (llvm::isa<llvm::AllocaInst, llvm::ExtractValueInst, llvm::InsertValueInst, llvm::FreezeInst>(
-          instruction))
+          instruction)) {
     return true;
+  }
   if (llvm::isa<llvm::SelectInst>(instruction)) return !instruction.getOperand(0)->getType()->isVectorTy();
   if (llvm::isa<llvm::ExtractElementInst, llvm::InsertElementInst>(instruction)) {
     const auto* field =
@@ -88,8 +92,9 @@ Plan::Plan(llvm::Function& body, VectorUnit unit)
 }
 
 Form Plan::form(const llvm::Instruction& instruction) const {
-  if (llvm::isa<llvm::PHINode>(instruction) || instruction.isTerminator() || is_hint(instruction))
+  if (llvm::isa<llvm::PHINode>(instruction) || instruction.isTerminator() || is_hint(instruction)) {
     return Form::none;
+  }
   if (shape(&instruction).is_uniform()) return Form::once;
   if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction)) return form_of_access(*this, instruction);
   if (const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction)) return form_of_call(*this, *call);

@@ -54,8 +54,9 @@ PointerWeb trace_pointers(llvm::Instruction& object, Relevance relevant) {
     llvm::Value* pointer = web.pointers[next];
     if (is_derived(pointer)) {
       for (llvm::Value* source : llvm::cast<llvm::User>(pointer)->operand_values()) {
-        if (source->getType()->isPointerTy() && !llvm::isa<llvm::ConstantData>(source))
+        if (source->getType()->isPointerTy() && !llvm::isa<llvm::ConstantData>(source)) {
           web.pointers.insert(source);
+        }
       }
     } else {
       web.objects.push_back(pointer);

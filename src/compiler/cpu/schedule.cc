@@ -28,15 +28,17 @@ class Scheduler {
       : order_(order), shapes_(shapes), steps_(order.size(), {.waiting = llvm::BitVector(order.size())}) {}
 
   Schedule run() {
-    for (unsigned position = 0; position < order_.size(); ++position)
+    for (unsigned position = 0; position < order_.size(); ++position) {
       steps_[position].same_lanes_as = find_same_lanes(position);
+    }
     // A loop's exits wait during its next turn, so what is known at its end goes back to its start.
     do {
       changed_ = false;
       for (unsigned position = 0; position < order_.size(); ++position) visit(position);
     } while (changed_);
-    for (Step& step : steps_)
+    for (Step& step : steps_) {
       step.is_converged = step.waiting.none() || order_.is_leaving(step.waiting.find_first());
+    }
     return std::move(steps_);
   }
 
@@ -75,8 +77,9 @@ class Scheduler {
     if (order_[position].is_repeat || order_.is_leaving(position) || has_uniform_branch(block)) return false;
     const llvm::BasicBlock* successor = block.getSingleSuccessor();
     if (successor != nullptr && order_.loops().isLoopHeader(successor) &&
-        order_.position(successor) > position)
+        order_.position(successor) > position) {
       return false;
+    }
     const auto work = llvm::make_range(block.getFirstNonPHIIt(), block.getTerminator()->getIterator());
     return llvm::hasNItemsOrLess(work, max_unskipped_instructions) && llvm::all_of(work, is_cheap_and_safe);
   }

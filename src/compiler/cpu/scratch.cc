@@ -61,8 +61,9 @@ Scratch find_scratch(llvm::Function& body, const BlockSet& hot) {
       }
       scratch.requests.insert(&request);
       for (llvm::Use* use : web.uses) {
-        if (is_deallocation(*use->getUser()))
+        if (is_deallocation(*use->getUser())) {
           scratch.releases.insert(llvm::cast<llvm::Instruction>(use->getUser()));
+        }
       }
     }
   }
@@ -87,8 +88,9 @@ void move_to_stack(llvm::Instruction& request, std::uint64_t capacity) {
                     ? request.getDataLayout().getTypeAllocSize(array->getAllocatedType()).getFixedValue()
                     : 1);
   llvm::Value* bytes = builder.CreateMul(count, unit);
-  if (auto* known = llvm::dyn_cast<llvm::ConstantInt>(bytes))
+  if (auto* known = llvm::dyn_cast<llvm::ConstantInt>(bytes)) {
     capacity = std::min(capacity, known->getZExtValue());
+  }
 
   // The factors are tested too, since their product may have wrapped.
   const auto exceeds = [&](llvm::Value* size) {
@@ -123,8 +125,9 @@ bool move_scratch_to_stack(llvm::Function& body) {
       const llvm::Intrinsic::ID id =
           intrinsic != nullptr ? intrinsic->getIntrinsicID() : llvm::Intrinsic::not_intrinsic;
       if (id != llvm::Intrinsic::stacksave && id != llvm::Intrinsic::stackrestore) continue;
-      if (!instruction.use_empty())
+      if (!instruction.use_empty()) {
         instruction.replaceAllUsesWith(llvm::PoisonValue::get(instruction.getType()));
+      }
       instruction.eraseFromParent();
     }
   }

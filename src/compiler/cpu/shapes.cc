@@ -120,8 +120,9 @@ class ShapeFinder {
     }
     if (!shapes_.lookup(block->getTerminator()).is_uniform() && varying_branches_.insert(block).second) {
       llvm::SmallVector<unsigned> targets;
-      for (const llvm::BasicBlock* successor : llvm::successors(block))
+      for (const llvm::BasicBlock* successor : llvm::successors(block)) {
         targets.push_back(order_.target(block, successor));
+      }
       find_joins(position, targets, order_.loops().getLoopFor(block));
       changed_ = true;
     }
@@ -130,8 +131,9 @@ class ShapeFinder {
   Shape shape_of(const llvm::Instruction& instruction) const {
     const bool is_interleaved = arrays_.interleaved.contains(&instruction);
     if (const auto* phi = llvm::dyn_cast<llvm::PHINode>(&instruction)) return shape_of_phi(*phi);
-    if (llvm::isa<llvm::AllocaInst>(instruction))
+    if (llvm::isa<llvm::AllocaInst>(instruction)) {
       return is_interleaved ? Shape{} : strided(lane_spacing(instruction), 64);
+    }
     if (is_done_by_each(instruction) ||
         arrays_.interleaved.contains(llvm::getLoadStorePointerOperand(&instruction))) {
       return varying;
@@ -177,8 +179,9 @@ class ShapeFinder {
         pass_label(order_.target(block, successor), labels.lookup(position));
       }
     }
-    if (llvm::any_of(exit_labels, [&](unsigned label) { return label != labels.lookup(end); }))
+    if (llvm::any_of(exit_labels, [&](unsigned label) { return label != labels.lookup(end); })) {
       diverge(*loop);
+    }
   }
 
   void diverge(const llvm::Loop& loop) {

@@ -27,8 +27,9 @@ constexpr MathFunction math_functions[] = {
 const MathFunction* find_math_function(const llvm::CallInst& call) {
   llvm::Type* type = call.getType();
   if (!type->isDoubleTy() && !type->isFloatTy()) return nullptr;
-  if (llvm::any_of(call.args(), [&](const llvm::Use& argument) { return argument->getType() != type; }))
+  if (llvm::any_of(call.args(), [&](const llvm::Use& argument) { return argument->getType() != type; })) {
     return nullptr;
+  }
   llvm::StringRef name = library_callee(call);
   if (name.consume_front("llvm.")) {
     name = name.split('.').first;

@@ -55,8 +55,9 @@ class AccessWidener {
     const auto masked = [&] {
       if (!unit.has_masked_access(8 * bytes_)) return irregular();
       llvm::Value* base = builder_.scalar(address_);
-      if (stored_ != nullptr)
+      if (stored_ != nullptr) {
         return finish(builder_.CreateMaskedStore(stored_, base, alignment_, builder_.mask));
+      }
       return finish(builder_.CreateMaskedLoad(type_, base, alignment_, builder_.mask));
     };
     // AVX2's masked stores are very slow on AMD's processors.
@@ -93,8 +94,9 @@ class AccessWidener {
       addresses = builder_.CreatePtrAdd(addresses, builder_.steps(builder_.getInt64Ty(), bytes_));
     }
     if (builder_.plan.unit.is_avx512() && bytes_ >= 4) {
-      if (stored_ != nullptr)
+      if (stored_ != nullptr) {
         return finish(builder_.CreateMaskedScatter(stored_, addresses, alignment_, builder_.mask));
+      }
       return finish(builder_.CreateMaskedGather(type_, addresses, alignment_, builder_.mask));
     }
     // Idle lanes use a spare slot, which is quicker than a branch for each lane.

@@ -51,8 +51,9 @@ llvm::Value* emit_cast(GroupBuilder& builder, const llvm::CastInst& original, ll
     return convert_long_integers(builder, operand, type);
   }
   llvm::Value* result = builder.CreateCast(original.getOpcode(), operand, type);
-  if (auto* cast = llvm::dyn_cast<llvm::CastInst>(result); cast != nullptr && result != operand)
+  if (auto* cast = llvm::dyn_cast<llvm::CastInst>(result); cast != nullptr && result != operand) {
     cast->copyIRFlags(&original);
+  }
   return is_interleaved(builder, original.getOperand(0))
              ? builder.CreateLShr(result, llvm::Log2_32(builder.lanes))
              : result;
@@ -85,8 +86,9 @@ llvm::Value* widen_division(GroupBuilder& builder, const llvm::BinaryOperator& d
   llvm::Value* divisor = builder.wide(division.getOperand(1));
   llvm::Type* type = dividend->getType();
   const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(division.getOperand(1));
-  if (constant != nullptr && !constant->isMinusOne())
+  if (constant != nullptr && !constant->isMinusOne()) {
     return builder.CreateBinOp(division.getOpcode(), dividend, divisor);
+  }
   if (type->getScalarSizeInBits() > 32) {
     return builder.CreateBinOp(division.getOpcode(), dividend,
                                builder.blend(builder.mask, divisor, llvm::ConstantInt::get(type, 1)));
@@ -100,8 +102,9 @@ llvm::Value* widen_division(GroupBuilder& builder, const llvm::BinaryOperator& d
   llvm::Value* ratio = builder.CreateFDiv(builder.CreateCast(to_real, dividend, real),
                                           builder.CreateCast(to_real, divisor, real));
   llvm::Value* quotient = is_signed ? builder.CreateFPToSI(ratio, type) : builder.CreateFPToUI(ratio, type);
-  if (division.getOpcode() == llvm::Instruction::SDiv || division.getOpcode() == llvm::Instruction::UDiv)
+  if (division.getOpcode() == llvm::Instruction::SDiv || division.getOpcode() == llvm::Instruction::UDiv) {
     return quotient;
+  }
   return builder.CreateSub(dividend, builder.CreateMul(quotient, divisor));
 }
 
@@ -144,8 +147,9 @@ llvm::Value* widen_operation(GroupBuilder& builder, const llvm::Instruction& ori
     return llvm::cast<llvm::ConstantInt>(original.getOperand(operand))->getZExtValue();
   };
 
-  if (const auto* cast = llvm::dyn_cast<llvm::CastInst>(&original))
+  if (const auto* cast = llvm::dyn_cast<llvm::CastInst>(&original)) {
     return emit_cast(builder, *cast, wide(0), builder.wide_type(cast->getType()));
+  }
   switch (original.getOpcode()) {
     case llvm::Instruction::Call: return widen_intrinsic(builder, llvm::cast<llvm::CallInst>(original));
     case llvm::Instruction::GetElementPtr:
@@ -192,8 +196,9 @@ void add_row_and_column(GroupBuilder& builder, const llvm::BinaryOperator& divis
 GroupValue widen_strided(GroupBuilder& builder, const llvm::Instruction& original) {
   GroupValue result{.is_exact = builder.getTrue()};
   for (llvm::Value* operand : original.operands()) {
-    if (builder.is_exact(operand) != builder.getTrue())
+    if (builder.is_exact(operand) != builder.getTrue()) {
       result.is_exact = builder.CreateAnd(builder.is_exact(operand), result.is_exact);
+    }
   }
   if (original.isIntDivRem()) {
     add_row_and_column(builder, llvm::cast<llvm::BinaryOperator>(original), result);
@@ -231,8 +236,9 @@ GroupValue widen_strided(GroupBuilder& builder, const llvm::Instruction& origina
 }
 
 GroupValue emit(GroupBuilder& builder, llvm::Instruction& instruction) {
-  if (const auto* array = llvm::dyn_cast<llvm::AllocaInst>(&instruction))
+  if (const auto* array = llvm::dyn_cast<llvm::AllocaInst>(&instruction)) {
     return emit_local_array(builder, *array);
+  }
   switch (builder.plan.form(instruction)) {
     case Form::once: return {.scalar = emit_once(builder, instruction)};
     case Form::wide:
