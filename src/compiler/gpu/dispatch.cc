@@ -64,6 +64,7 @@ void dispatch_indirect_calls(Job& job) {
   const Names casted = declare_all(job, hints.casted_targets);
   job.importer.complete();
 
+  const std::vector<llvm::CallBase*> calls = indirect_calls(job.module);
   std::vector<llvm::Function*> targets;
   for (llvm::Function& function : job.module) {
     function.removeDeadConstantUsers();
@@ -72,7 +73,8 @@ void dispatch_indirect_calls(Job& job) {
       targets.push_back(&function);
     }
   }
-  for (llvm::CallBase* call : indirect_calls(job.module)) {
+  // Last first, since a stop erases what follows it in its block.
+  for (llvm::CallBase* call : llvm::reverse(calls)) {
     call->setAttributes(call->getAttributes().removeFnAttributes(call->getContext()));
     for (llvm::Function* target : targets) {
       if (target->getFunctionType() == call->getFunctionType() || casted.contains(target->getName().str())) {
