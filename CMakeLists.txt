@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(ferry VERSION 0.1.0 LANGUAGES C CXX)
 
-option(FERRY_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(FERRY_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
@@ -18,5 +18,4 @@ add_subdirectory(src/cli)
 if(FERRY_TESTS)
   enable_testing()
   add_subdirectory(tests)
-  add_subdirectory(bench)
 endif()
