@@ -61,6 +61,7 @@ void* load_library(const std::string& input) {
 
 std::unique_ptr<llvm::TargetMachine> make_machine(const llvm::Triple& triple, Processor processor) {
   llvm::InitializeNativeTarget();
+  llvm::InitializeNativeTargetAsmParser();
   llvm::InitializeNativeTargetAsmPrinter();
   std::string problem;
   return std::unique_ptr<llvm::TargetMachine>(

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <csignal>
 #include <limits>
 
 #include "vectoriser/table.hpp"
@@ -81,6 +82,16 @@ TEST_P(Results, AwkwardItemsAgreeWithNativeCode) {
       EXPECT_THAT(table.run(kernel, begin, end), Pointwise(NanSensitiveDoubleNear(0), expected))
           << item << " from " << begin;
     }
+  }
+}
+
+TEST_P(Results, DivisionFaultsInActiveLanesOnly) {
+  const Program program(INPUTS "/vectorised.cc");
+  for (const char* item : {"divides_by_zero", "quotient_overflows"}) {
+    const RangeFunction kernel = vectorise(program, item);
+    const std::vector<double> expected = table.run(program.native(item), 1, 20);
+    EXPECT_EQ(table.run(kernel, 1, 20), expected);
+    EXPECT_EXIT(table.run(kernel, 1, 21), testing::KilledBySignal(SIGFPE), "") << item;
   }
 }
 

@@ -42,8 +42,9 @@ std::string describe_callee(const llvm::CallBase& call) {
   if (call.isInlineAsm()) return "assembly code";
   const auto* callee = llvm::dyn_cast<llvm::Function>(call.getCalledOperand());
   if (callee == nullptr) return "a function through a pointer";
-  const llvm::StringRef name = callee->getName();
-  return callee->isIntrinsic() ? name.split('.').second.split('.').first.str() : llvm::demangle(name);
+  llvm::StringRef name = callee->getName();
+  name.consume_front("llvm.");
+  return llvm::demangle(name.split('.').first);
 }
 
 bool is_arithmetic(const llvm::CallBase& call) {

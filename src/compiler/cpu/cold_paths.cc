@@ -167,7 +167,7 @@ std::string describe_rare(const llvm::Instruction& rare) {
 [[noreturn]] void refuse_late_path(llvm::BasicBlock* cold, bool returns) {
   const llvm::Instruction& place = returns ? *find_first_rare(cold) : *cold->getTerminator();
   const std::string deed = returns ? describe_rare(place) : "has scratch memory, and may fail";
-  throw StaysScalar{located(place, deed + " after it has written to shared memory")};
+  throw StaysScalar{located(place, deed + " after it has written to shared memory or kept an allocation")};
 }
 
 }  // namespace

@@ -27,6 +27,7 @@ bool is_harmless(const llvm::CallBase& call) {
   if (call.isInlineAsm() || name.starts_with("llvm.x86.")) return call.doesNotAccessMemory();
   if (name.empty() || name == "pthread_self") return false;
   if (is_arithmetic(call) || is_allocation(call) || is_deallocation(call) || is_hint(call)) return true;
+  if (llvm::isa<llvm::VAStartInst, llvm::VAEndInst, llvm::VACopyInst>(call)) return true;
   if (name == "realloc" || name == "aligned_alloc") return true;
   const llvm::MemoryEffects effects = call.getMemoryEffects().getWithoutLoc(llvm::IRMemLocation::ErrnoMem);
   return effects.onlyReadsMemory() || effects.onlyAccessesArgPointees();

@@ -44,6 +44,10 @@ ITEM(guarded_division) {
   c->out[4 * i + 3] = (4294967295u - unsigned(c->key[i])) % unsigned(i + 1);
 }
 
+ITEM(divides_by_zero) { c->out[i] = int(c->key[i]) / int(i - 20); }
+
+ITEM(quotient_overflows) { c->out[i] = int(i ^ 0x80000014) % int(2 * i - 41); }
+
 ITEM(guarded_loads) {
   const double* uniform = c->parameter == 7 ? nullptr : c->x;
   const double* own = c->key[i] % 2 ? c->x + c->key[i] % c->count : nullptr;
