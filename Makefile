@@ -3,7 +3,7 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 BUILD_TARGET = cmake --build $(BUILD) -j $(JOBS) --target
 
-.PHONY: all setup configure test lint clean
+.PHONY: all setup configure test bench lint clean
 
 all: configure
 	$(BUILD_TARGET) product
@@ -18,6 +18,9 @@ configure: setup
 test: configure
 	$(BUILD_TARGET) all
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
+
+bench: all
+	bench/run $(BUILD)
 
 lint: configure
 	scripts/lint

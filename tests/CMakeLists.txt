@@ -9,7 +9,9 @@ function(ferry_test name)
   target_link_libraries(${name} PRIVATE ferry-common ${test_LIBRARIES} GTest::gmock_main)
   target_compile_options(${name} PRIVATE -O1)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+  target_compile_definitions(${name} PRIVATE FERRY_BIN="${FERRY_BIN}" FERRY_ROOT="${PROJECT_SOURCE_DIR}")
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+    PROPERTIES TIMEOUT 300 ENVIRONMENT FERRY_CACHE=${PROJECT_BINARY_DIR}/tests/cache)
 endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
