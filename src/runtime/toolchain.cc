@@ -125,6 +125,8 @@ void* open_plugin(std::string_view name) {
   return reinterpret_cast<void* (*)()>(entry)();
 }
 
+bool thread_is_compiling() { return current_compilation != nullptr; }
+
 void run_compilation(const std::function<void()>& work) {
   if (current_compilation != nullptr) return work();
   constexpr std::size_t stack_size = 256 << 20;

@@ -24,6 +24,9 @@ void* open_plugin(std::string_view name);
 /// It stays on the calling thread, which may hold the dynamic linker's lock.
 void run_compilation(const std::function<void()>& work);
 
+/// Whether the calling thread is inside `run_compilation`. A crash there is not the fault of the user's code.
+bool thread_is_compiling();
+
 /// Links an object file into a shared library. `flags` are -l and -L options.
 std::string link_library(std::string_view object, const std::vector<std::string>& flags = {});
 
