@@ -3,6 +3,7 @@
 #include <cxxabi.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
@@ -175,8 +176,7 @@ void Job::run_rows(const Batch& batch, Rows& results, std::size_t begin, std::si
       std::memcpy(results.element(array, row), batch.arguments.element(array, row), column.element_size);
     }
   }
-  const RunningUserCode running(program_.function.signature.name);
-  runner({end - begin, program_.function.body, nullptr, columns.data(), columns.size()});
+  runner({end - begin, program_.function.body, nullptr, columns.data(), columns.size()}, begin);
 }
 
 Rows Job::run(const Batch& batch, const Runner& runner) const {
@@ -218,13 +218,32 @@ Rows Job::run(const Batch& batch, const Runner& runner) const {
 }
 
 Rows Job::launch(const Batch& batch, Device device) const {
-  return run(batch, [&](const detail::Loop& loop) {
+  return run(batch, [&](const detail::Loop& loop, std::size_t /*first_row*/) {
+    const RunningUserCode running(program_.function.signature.name, [] {
+      return "  To find the row, run 'ferry verify' with the same files and inputs.\n";
+    });
     detail::launch(loop, device, options_.threads, options_.verbose);
   });
 }
 
 Rows Job::run_natively(const Batch& batch) const {
-  return run(batch, [](const detail::Loop& loop) { runtime::run_natively(loop, 0, loop.count); });
+  return run(batch, [&](detail::Loop loop, std::size_t first_row) {
+    struct Tracker {
+      detail::Body body;
+      std::atomic<std::size_t> item;
+    } tracker{loop.body, 0};
+    loop.context = &tracker;
+    loop.body = [](std::size_t item, void* context, void* const* elements) {
+      Tracker& tracker = *static_cast<Tracker*>(context);
+      tracker.item.store(item, std::memory_order_relaxed);
+      tracker.body(item, nullptr, elements);
+    };
+    const RunningUserCode running(program_.function.signature.name, [&] {
+      return fmt::format("  The input was {}.\n",
+                         inputs_.describe(batch.arguments, first_row + tracker.item));
+    });
+    runtime::run_natively(loop, 0, loop.count);
+  });
 }
 
 }  // namespace ferry::cli

@@ -45,11 +45,12 @@ class Job {
 
   /// Runs the function on a batch, which is left as it was. A failure names the row.
   Rows launch(const Batch& batch, Device device) const;
-  /// The same on one thread, with the host's own machine code.
+  /// The same on one thread, with the host's own machine code. Even a crash names the row.
   Rows run_natively(const Batch& batch) const;
 
  private:
-  using Runner = std::function<void(const detail::Loop&)>;
+  /// Runs a loop whose first item is that row of the batch.
+  using Runner = std::function<void(const detail::Loop&, std::size_t first_row)>;
 
   void plan_columns();
   void name_results();

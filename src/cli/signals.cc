@@ -1,38 +1,36 @@
 #include "cli/signals.hpp"
 
-#include <sys/uio.h>
 #include <unistd.h>
 
-#include <array>
 #include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
+#include <initializer_list>
 #include <string_view>
 #include <utility>
 
 #include "cli/spare_stacks.hpp"
 #include "cli/table/output_file.hpp"
 #include "ferry/error.hpp"
+#include "runtime/toolchain.hpp"
 
 namespace ferry::cli {
 namespace {
 
-std::atomic<const char*> running = nullptr;
+std::atomic<const RunningUserCode*> running = nullptr;
 
-[[noreturn]] void end_with_message(std::string_view who, std::string_view what, Cause cause) {
-  static std::atomic_flag reporting;
-  while (reporting.test_and_set()) pause();  // several threads may crash at once
+void write_error(std::initializer_list<std::string_view> pieces) {
+  for (const std::string_view piece : pieces) write(STDERR_FILENO, piece.data(), piece.size());
+}
+
+/// Returns on only one thread, as several may crash at once.
+void begin_last_words() {
+  static std::atomic_flag begun;
+  while (begun.test_and_set()) pause();
   remove_unfinished_output();
-  const auto piece = [](std::string_view text) { return iovec{const_cast<char*>(text.data()), text.size()}; };
-  const std::array line = {piece(isatty(STDERR_FILENO) ? "\r\x1b[K" : ""),
-                           piece("ferry: "),
-                           piece(who),
-                           piece(" "),
-                           piece(what),
-                           piece("\n")};
-  writev(STDERR_FILENO, line.data(), line.size());
-  _exit(static_cast<int>(cause));
+  write_error({isatty(STDERR_FILENO) ? "\r\x1b[K" : "", "ferry: "});
 }
 
 const char* explain(int signal) {
@@ -53,14 +51,18 @@ void end_by_signal(int signal) {
 }
 
 void on_crash(int signal) {
-  if (const char* culprit = running) end_with_message(culprit, explain(signal), Cause::code);
-  end_by_signal(signal);
+  const RunningUserCode* code = running;
+  if (code && !runtime::thread_is_compiling()) code->report(explain(signal));
+  begin_last_words();
+  write_error({"internal error: SIG", sigabbrev_np(signal), code ? " in the compiler" : "",
+               ". Please report it with the command, its files and the output of 'ferry --version'.\n"});
+  _exit(static_cast<int>(Cause::internal));
 }
 
 void on_exit_call() {
-  if (const char* culprit = running) {
+  if (const RunningUserCode* code = running) {
     std::fflush(stdout);
-    end_with_message(culprit, "called exit before the work was done", Cause::code);
+    code->report("called exit before the work was done");
   }
 }
 
@@ -81,12 +83,23 @@ void handle_signals() {
   std::signal(SIGXFSZ, SIG_IGN);
 }
 
-RunningUserCode::RunningUserCode(std::string culprit) : culprit_(std::move(culprit)) {
+RunningUserCode::RunningUserCode(std::string culprit, std::function<std::string()> elaborate)
+    : culprit_(std::move(culprit)), elaborate_(std::move(elaborate)) {
   // Exit handlers run latest first, and this one must run before the libraries are torn down.
   std::atexit(on_exit_call);
-  running = culprit_.c_str();
+  running = this;
 }
 
 RunningUserCode::~RunningUserCode() { running = nullptr; }
+
+void RunningUserCode::report(const char* what) const {
+  begin_last_words();
+  write_error({culprit_, " ", what, "\n"});
+  // The crash may have left the allocator locked.
+  std::signal(SIGALRM, [](int) { _exit(static_cast<int>(Cause::code)); });
+  alarm(2);
+  if (elaborate_) write_error({elaborate_()});
+  _exit(static_cast<int>(Cause::code));
+}
 
 }  // namespace ferry::cli

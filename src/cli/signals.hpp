@@ -1,6 +1,7 @@
 // What happens when the process is interrupted, or the user's code brings it down.
 #pragma once
 
+#include <functional>
 #include <string>
 
 namespace ferry::cli {
@@ -10,16 +11,20 @@ namespace ferry::cli {
 void handle_signals();
 
 /// While one exists, a crash or a call to `exit` is the fault of `culprit`: it is reported plainly, and the
-/// process ends with status 1.
+/// process ends with status 1. `elaborate` adds lines to the report. It may allocate, since it is called only
+/// once the essentials have been said.
 class RunningUserCode {
  public:
-  explicit RunningUserCode(std::string culprit);
+  explicit RunningUserCode(std::string culprit, std::function<std::string()> elaborate = {});
   RunningUserCode(const RunningUserCode&) = delete;
   RunningUserCode& operator=(const RunningUserCode&) = delete;
   ~RunningUserCode();
 
+  [[noreturn]] void report(const char* what) const;
+
  private:
   std::string culprit_;
+  std::function<std::string()> elaborate_;
 };
 
 }  // namespace ferry::cli
