@@ -126,6 +126,7 @@ TEST(Values, EnumeratorsGoByNameOrNumber) {
   EXPECT_EQ(echo("Kind::call", kind), "call");
   EXPECT_EQ(echo("-1", kind), "put");
   EXPECT_EQ(echo("7", kind), "7");
+  EXPECT_THAT(echo("\u00e9", kind), StartsWith("is not one of"));
   EXPECT_EQ(echo("SWAP", kind), "SWAP");
   EXPECT_THAT(echo("swap", kind), HasSubstr("differ only in letter case"));
   EXPECT_EQ(echo("calls", kind), "is not one of call, put, Swap, SWAP; did you mean 'call'?");

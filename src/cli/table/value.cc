@@ -178,7 +178,7 @@ Integer enumerator_value(std::int64_t value, const Field& field) {
 }
 
 Problem parse_enumerator(std::string_view text, const Field& field, std::byte* element) {
-  if (text.empty() || (!is_letter(text[0]) && text[0] != '_')) return parse_integer(text, field, element);
+  if (text.find_first_of("+-0123456789") == 0) return parse_integer(text, field, element);
   if (const std::size_t scope = text.rfind("::"); scope != text.npos) text.remove_prefix(scope + 2);
   const std::int64_t* found = nullptr;
   bool ambiguous = false;

@@ -34,7 +34,7 @@ struct order amend(struct order order) {
   return order;
 }
 
-long divide(long a, long b, long* remainder) {
+int divide(int a, int b, int* remainder) {
   *remainder = a % b;
   return a / b;
 }
