@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <exception>
-#include <set>
+#include <map>
 
 #include "cli/signals.hpp"
 #include "cli/table/messages.hpp"
@@ -41,6 +41,10 @@ std::string describe_exception() {
   }
 }
 
+[[noreturn]] void refuse_unmappable(const abi::Signature& signature) {
+  fail(Cause::code, "{}: {} cannot be mapped: {}", signature.location, signature.name, signature.unmappable);
+}
+
 void refuse_opaque_fields(const abi::Signature& signature, const abi::Parameter& parameter,
                           const std::string& name) {
   for (const abi::Field& field : parameter.fields) {
@@ -55,6 +59,7 @@ void refuse_opaque_fields(const abi::Signature& signature, const abi::Parameter&
 Program load_for_tables(const Request& request) {
   Program program = load_program(request);
   const abi::Signature& signature = program.function.signature;
+  if (!signature.unmappable.empty()) refuse_unmappable(signature);
   for (const abi::Parameter& parameter : signature.parameters) {
     refuse_opaque_fields(signature, parameter, parameter.name);
   }
@@ -78,11 +83,7 @@ Program load_program(const Request& request) {
     fail(Cause::code, "the code that runs when the files are loaded threw {}", describe_exception());
   }
   program.function = runtime::find_function(*program.source, request.function);
-  const abi::Signature& signature = program.function.signature;
-  if (!signature.unmappable.empty()) {
-    fail(Cause::code, "{}: {} cannot be mapped: {}", signature.location, signature.name,
-         signature.unmappable);
-  }
+  if (!program.function.body) refuse_unmappable(program.function.signature);
   return program;
 }
 
@@ -131,10 +132,10 @@ void Job::name_results() {
     fail(Cause::code, "{}: {} gives no result: it returns nothing, and has no pointer to write through",
          signature.location, signature.name);
   }
-  std::set<std::string> taken;
-  for (const Slot& slot : inputs_.varying()) taken.insert(slot.heading);
+  std::map<std::string, int> uses;
+  for (const Slot& slot : results_) ++uses[slot.heading];
   for (Slot& slot : results_) {
-    while (!taken.insert(slot.heading).second) slot.heading += "_out";
+    if (uses[slot.heading] > 1) slot.heading = slot.name;
   }
 }
 

@@ -16,7 +16,7 @@
 
 namespace ferry::cli {
 
-/// A function that can run over columns, and the code that it lives in.
+/// A function with a loop body, and the code that it lives in.
 struct Program {
   std::shared_ptr<runtime::Source> source;
   runtime::LoadedFunction function;
@@ -35,8 +35,7 @@ class Job {
   explicit Job(const Request& request);
 
   const Inputs& inputs() const { return inputs_; }
-  /// What the function gives, as slots of the Rows that `launch` returns. Their headings differ from those
-  /// of the varying inputs.
+  /// What the function gives, as slots of the Rows that `launch` returns.
   const std::vector<Slot>& results() const { return results_; }
   Progress& progress() { return progress_; }
 

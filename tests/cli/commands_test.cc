@@ -1,16 +1,20 @@
 // The built program, run from a shell as a user would.
+#include <fmt/core.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 
 #include <csignal>
-#include <cstdlib>
 #include <set>
 
-#include "cli/folder_fixture.hpp"
+#include "common/shell.hpp"
 
 namespace ferry::cli {
 namespace {
 
+using test::contents;
+using test::fails;
+using test::Outcome;
+using test::prints;
+using test::save;
 using testing::AllOf;
 using testing::ContainsRegex;
 using testing::ElementsAre;
@@ -19,38 +23,14 @@ using testing::HasSubstr;
 using testing::Not;
 using testing::StartsWith;
 
-struct Outcome {
-  int status;
-  std::string out;
-  std::string err;
-};
-
-void PrintTo(const Outcome& outcome, std::ostream* stream) {  // NOLINT(readability-identifier-naming)
-  *stream << "status " << outcome.status << "\nstdout: " << outcome.out << "\nstderr: " << outcome.err;
-}
-
-template <class Text>
-auto prints(const Text& out) {
-  return testing::FieldsAre(0, out, "");
-}
-
-auto fails(int status, const std::string& message) {
-  return testing::FieldsAre(status, "", HasSubstr(message));
-}
-
-class Commands : public FolderTest {
+class Commands : public testing::Test {
  protected:
-  /// In the script, `map` is `ferry map` on inputs/functions.c.
+  /// In the script, `map` is `ferry map` on inputs/functions.c, and the device is the CPU.
   static Outcome shell(const std::string& script) {
-    save(".script", "set -o pipefail\nmap() { ferry map \"$inputs/functions.c\" \"$@\"; }\n" + script);
-    setenv("bin", FERRY_BIN, 1);
-    setenv("inputs", FERRY_CLI_INPUTS, 1);
-    setenv("example", FERRY_EXAMPLE, 1);
-    setenv("FERRY_CACHE", FERRY_CLI_CACHE, 1);
-    setenv("FERRY_DEVICE", "cpu", 1);
-    // NOLINTNEXTLINE(bugprone-command-processor): a shell is what is wanted
-    const int status = std::system("PATH=$bin:$PATH bash .script </dev/null >.out 2>.err");
-    return {WEXITSTATUS(status), load(".out"), load(".err")};
+    return test::shell(R"(export FERRY_DEVICE=cpu inputs=$root/tests/cli/inputs example=$root/examples/options
+                          map() { ferry map "$inputs/functions.c" "$@"; }
+                         )" +
+                       script);
   }
 
   static std::set<std::string> files_in(const char* folder) {
@@ -63,6 +43,9 @@ class Commands : public FolderTest {
   static bool gpu_code_can_be_made() {
     return !testing::Value(shell("ferry devices").out, ContainsRegex("emulated +not"));
   }
+
+ private:
+  test::ScratchFolder folder_;
 };
 
 TEST_F(Commands, HelpAndVersion) {
@@ -111,13 +94,14 @@ TEST_F(Commands, ResultsComeThroughPointersToo) {
   EXPECT_THAT(shell("map --fn divide --range a=7:8:2 --set b=3"),
               prints("a,remainder,divide\n7,1,2\n8,2,2\n"));
   EXPECT_THAT(shell("map --fn step --range x=0:1:2 --set v=2 --set dt=3"),
-              prints("x,x_out,v\n0,6,2\n1,7,2\n"));
+              prints("x,x_out,v_out\n0,6,2\n1,7,2\n"));
   EXPECT_THAT(shell("map --fn step --set p=1,2 --range dt=1:2:2"), prints("dt,x,v\n1,3,2\n2,5,2\n"));
 }
 
 TEST_F(Commands, FunctionsThatDoNotFitATableAreRefused) {
   EXPECT_THAT(shell("map --fn prodcut"), fails(1, "did you mean 'product'?"));
   EXPECT_THAT(shell("map --fn first --set value=1"), fails(1, "list.next"));
+  EXPECT_THAT(shell("map --fn total --set values=1 --set count=2"), fails(1, "used as an array"));
   EXPECT_THAT(shell("map --fn nothing --set x=1"), fails(1, "nothing gives no result"));
 }
 
@@ -157,7 +141,7 @@ TEST_F(Commands, AnInterruptedRunLeavesTheOldFile) {
   std::filesystem::create_directory("out");
   save("out/r.csv", "old");
   for (const int signal : {SIGINT, SIGTERM, SIGKILL}) {
-    // When `yes` has pushed this much through the pipe, a batch has been written, and ferry waits for more.
+    // Once this much has gone through the pipe, a batch has been written, and ferry waits for more.
     const Outcome outcome = shell(fmt::format(R"(set -m; rm -f pipe; mkfifo pipe
       ferry map "$inputs/functions.c" --fn product --in pipe --set y=2 --out out/r.csv &
       exec 3> pipe
@@ -166,7 +150,7 @@ TEST_F(Commands, AnInterruptedRunLeavesTheOldFile) {
                                               signal));
     EXPECT_EQ(outcome.status, 128 + signal) << outcome.err;
     EXPECT_THAT(files_in("out"), ElementsAre("r.csv"));
-    EXPECT_EQ(load("out/r.csv"), "old");
+    EXPECT_EQ(contents("out/r.csv"), "old");
   }
 }
 
@@ -206,7 +190,7 @@ TEST_F(Commands, LongWorkShowsABarOnATerminalAndErasesIt) {
   const Outcome outcome = shell(R"(TERM=xterm script -qec \
       'ferry map "$inputs/functions.c" --fn sleeps --range x=0:1:4000 --threads 1 --out r.csv' /dev/null)");
   EXPECT_THAT(outcome, prints(AllOf(ContainsRegex("\\[#+ *\\] +[0-9]+%"), EndsWith("\r\x1b[K"))));
-  EXPECT_THAT(load("r.csv"), EndsWith("\n1,1\n"));
+  EXPECT_THAT(contents("r.csv"), EndsWith("\n1,1\n"));
 }
 
 TEST_F(Commands, ANamedDeviceThatIsMissingExitsWith3) {
@@ -221,6 +205,7 @@ TEST_F(Commands, CheckPrintsCodeOrRefusals) {
   if (!gpu_code_can_be_made()) GTEST_SKIP() << "built without libdevice";
   EXPECT_THAT(shell(check + "--fn product --emit ptx"),
               testing::FieldsAre(0, HasSubstr(".entry"), HasSubstr("product compiles for a GPU")));
+  EXPECT_THAT(shell(check + "--fn total"), testing::FieldsAre(0, "", HasSubstr("total compiles for a GPU")));
   EXPECT_THAT(shell(check + "--fn product --emit llvm").out, HasSubstr("fmul"));
   EXPECT_THAT(shell(check + "--fn opens_a_file"),
               testing::FieldsAre(1, "", AllOf(HasSubstr("fopen"), HasSubstr("functions.c:"))));

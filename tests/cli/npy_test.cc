@@ -123,14 +123,14 @@ TEST_F(Npy, ResultsAreAPlainOrAStructuredArray) {
   copy({.ranges = {"x=1:3:3"}}, "out.npy");
   std::string header = "{'descr': '<f8', 'fortran_order': False, 'shape': (3,), }";
   header.resize(117, ' ');
-  EXPECT_EQ(load("out.npy"),
+  EXPECT_EQ(contents("out.npy"),
             std::string("\x93NUMPY\1\0\x76\0", 10) + header + "\n" + bytes_of({1.0, 2.0, 3.0}));
 
   const Field bits{.kind = Field::signed_integer, .size = 2, .bit_offset = 3, .bit_width = 4};
   parameters = {record("r", {{"a", real}, {"b", bits}, {"c", text}})};
   copy({.files = {save("t.csv", "a,b,c\n0.5,-3,hello\n")}}, "out.npy");
-  EXPECT_THAT(load("out.npy"), HasSubstr("[('a', '<f8'), ('b', '<i2'), ('c', '|S16')]"));
-  EXPECT_EQ(read({.files = {"out.npy"}}), load("t.csv"));
+  EXPECT_THAT(contents("out.npy"), HasSubstr("[('a', '<f8'), ('b', '<i2'), ('c', '|S16')]"));
+  EXPECT_EQ(read({.files = {"out.npy"}}), contents("t.csv"));
 }
 
 }  // namespace

@@ -9,14 +9,16 @@
 #include <utility>
 #include <vector>
 
-#include "cli/folder_fixture.hpp"
 #include "cli/table/inputs.hpp"
 #include "cli/table/writer.hpp"
+#include "common/shell.hpp"
 #include "ferry/error.hpp"
 
 namespace ferry::cli {
 
 using abi::Field;
+using test::contents;
+using test::save;
 
 inline const Field real{.kind = Field::floating, .size = 8};
 inline const Field whole{.kind = Field::signed_integer, .size = 4};
@@ -39,7 +41,7 @@ inline abi::Parameter scalar(std::string name, const Field& field = real) {
   return record(std::move(name), {{"", field}});
 }
 
-class TableTest : public FolderTest {
+class TableTest : public testing::Test {
  protected:
   /// Writes the varying inputs, or all of them, as if they were results.
   void copy(const InputOptions& options, const std::string& path) const {
@@ -54,7 +56,7 @@ class TableTest : public FolderTest {
   std::string read(const InputOptions& options) const {
     try {
       copy(options, "clean.csv");
-      return load("clean.csv");
+      return contents("clean.csv");
     } catch (const Error& error) {
       return fmt::format("{}: {}", static_cast<int>(error.cause()), error.what());
     }
@@ -67,6 +69,9 @@ class TableTest : public FolderTest {
   std::vector<abi::Parameter> parameters = {scalar("x"), scalar("y")};
   std::size_t batch_rows = 5;
   bool show_constants = false;
+
+ private:
+  test::ScratchFolder folder_;
 };
 
 }  // namespace ferry::cli

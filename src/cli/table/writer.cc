@@ -1,6 +1,7 @@
 #include "cli/table/writer.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "cli/table/messages.hpp"
@@ -36,6 +37,17 @@ void append_cells(std::string& out, std::span<const Slot> slots, const Rows& row
   }
 }
 
+/// Where a result would share a heading with an input, all the fields of its struct get a suffix.
+void tell_results_from_inputs(std::vector<Slot>& results, const std::vector<Slot>& inputs) {
+  std::set<std::string> taken;
+  for (const Slot& slot : inputs) taken.insert(slot.heading);
+  for (const Slot& clashing : results) {
+    while (taken.contains(clashing.heading)) {
+      for (Slot& slot : results) slot.heading += slot.array == clashing.array ? "_out" : "";
+    }
+  }
+}
+
 class CsvWriter final : public Writer {
  public:
   CsvWriter(const std::string& path, std::vector<Slot> inputs, std::vector<Slot> results)
@@ -43,6 +55,7 @@ class CsvWriter final : public Writer {
     if (!file_.is_stream() && !has_extension(path, ".csv")) {
       fail(Cause::usage, "--out {}: the name must end in .csv or .npy", path);
     }
+    tell_results_from_inputs(results_, inputs_);
     for (const std::vector<Slot>* slots : {&inputs_, &results_}) {
       for (const Slot& slot : *slots) {
         append_text(header_, slot.heading);

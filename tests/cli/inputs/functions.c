@@ -52,6 +52,12 @@ struct node {
 
 double first(const struct node* list) { return list->value; }
 
+double total(const double* values, int count) {
+  double sum = 0;
+  for (int i = 0; i < count; i++) sum += values[i];
+  return sum;
+}
+
 void nothing(double x) { (void)x; }
 
 double asserts(double x) {
