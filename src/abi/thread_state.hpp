@@ -6,7 +6,8 @@ namespace ferry::abi {
 
 /// What the support library remembers for one item.
 struct LibraryState {
-  void* handling;  // the exception of the innermost running handler
+  void* handling;     // the exception of the innermost running handler
+  char* untokenised;  // where strtok goes on
   int uncaught_exceptions;
   int error_number;
 };

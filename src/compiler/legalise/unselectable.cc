@@ -45,7 +45,9 @@ std::string check_intrinsic(const llvm::CallBase& call) {
   if (name.starts_with("nvvm.") || name.starts_with("vector.reduce.")) return "";
   if (name.consume_front("x86.")) return "the x86 intrinsic " + name.str();
   if (name.starts_with("experimental.constrained.")) return "arithmetic that obeys the rounding mode";
-  if (name == "threadlocal.address") return "a thread_local variable";
+  if (name.starts_with("fpto") && call.getType()->getScalarSizeInBits() > 64) {
+    return "a saturating conversion to more than 64 bits";
+  }
   const bool returns_vectors = call.getType()->isStructTy() &&
                                call.getType()->getStructElementType(0)->isFPOrFPVectorTy() &&
                                call.getType()->getStructElementType(0)->isVectorTy();

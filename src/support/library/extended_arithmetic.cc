@@ -129,12 +129,14 @@ Extended ferry_extended_fsub(Extended left, Extended right) { return ferry_exten
 
 /// Exact when the sum cancels, which is what fma is used for, and otherwise within a unit in the last place.
 [[gnu::noinline]] Extended ferry_extended_fma(Extended left, Extended right, Extended addend) {
+  const Parts one = take_apart(left);
+  const Parts other = take_apart(right);
+  if (one.kind == Parts::finite && other.kind == Parts::finite && is_infinite(take_apart(addend)))
+    return addend;
   const Extended rounded = ferry_extended_fmul(left, right);
   const Extended sum = ferry_extended_fadd(rounded, addend);
   const Parts product = take_apart(rounded);
   if (product.kind != Parts::finite || product.is_zero()) return sum;
-  const Parts one = take_apart(left);
-  const Parts other = take_apart(right);
   const int exponent = one.exponent + other.exponent;
   const Wide exact = Wide{one.significand} * other.significand;
   const auto error =

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "support/library/characters.hpp"
+#include "support/library/conversion_size.hpp"
 #include "support/library/format_output.hpp"
 #include "support/library/variadic.hpp"
 #include "support/primitives.hpp"
@@ -36,22 +37,6 @@ Conversion read_layout(const char*& at, va_list arguments) {
   conversion.width = std::max(width, -width);
   if (*at == '.') conversion.precision = read_count(++at, arguments);
   return conversion;
-}
-
-/// The bits of an integer argument. 128 stands for long double.
-int read_size(const char*& at) {
-  int bits = 32;
-  for (;; ++at) {
-    if (*at == 'h') {
-      bits /= 2;
-    } else if (*at == 'l' || *at == 'j' || *at == 'z' || *at == 't') {
-      bits = 64;
-    } else if (*at == 'L') {
-      bits = 128;
-    } else {
-      return bits;
-    }
-  }
 }
 
 void format_text(Output& output, Conversion conversion, std::string_view text) {

@@ -22,11 +22,6 @@ bool read_sign(const char*& at) {
   return negative;
 }
 
-const char* skip_space(const char* at) {
-  while (is_space(*at)) ++at;
-  return at;
-}
-
 bool has_prefix(const char* at, char letter) { return at[0] == '0' && to_lower(at[1]) == letter; }
 
 void report_end(char** end, const char* at) {

@@ -2,6 +2,7 @@
 #include <cstddef>
 
 #include "support/library/characters.hpp"
+#include "support/library/state.hpp"
 #include "support/primitives.hpp"
 
 using std::size_t;
@@ -167,6 +168,12 @@ char* strtok_r(char* text, const char* separators, char** rest) noexcept {
   *rest = text + strcspn(text, separators);
   if (**rest != '\0') *(*rest)++ = '\0';
   return *text != '\0' ? text : nullptr;
+}
+
+char* strtok(char* text, const char* separators) noexcept {
+  char** rest = &ferry_library_state()->untokenised;
+  if (text == nullptr && *rest == nullptr) ferry_device_raise();  // the host, or another item, began it
+  return strtok_r(text, separators, rest);
 }
 
 // What _FORTIFY_SOURCE calls.
