@@ -25,6 +25,10 @@ void lower(llvm::CallInst& call) {
 
 void lower_builtins(llvm::Module& module) {
   for (llvm::CallInst* call : instructions_of<llvm::CallInst>(module)) lower(*call);
+  // NVPTX has no fence as weak as atomic_signal_fence.
+  for (llvm::FenceInst* fence : instructions_of<llvm::FenceInst>(module)) {
+    fence->setSyncScopeID(llvm::SyncScope::System);
+  }
 
   if (llvm::GlobalVariable* flag = module.getNamedGlobal("__libc_single_threaded")) {
     for (llvm::User* user : llvm::make_early_inc_range(flag->users())) {

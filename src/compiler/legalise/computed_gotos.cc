@@ -65,6 +65,8 @@ void lower_computed_gotos(llvm::Module& module) {
       llvm::ConstantInt* number =
           llvm::ConstantInt::get(llvm::Type::getInt64Ty(module.getContext()), numbers.size() + 1);
       numbers[&block] = number;
+      // So that a difference between labels folds to a number.
+      llvm::ConstantExpr::getPtrToInt(address, number->getType())->replaceAllUsesWith(number);
       address->replaceAllUsesWith(llvm::ConstantExpr::getIntToPtr(number, address->getType()));
       address->destroyConstant();
     }

@@ -116,8 +116,7 @@ void lower_inline_assembly(llvm::Module& module) {
     if (hint.match(text) || fence.match(text)) {
       // A spin loop may rely on a "memory" clobber to read its flag afresh.
       if (llvm::StringRef(assembly->getConstraintString()).contains("~{memory}")) {
-        llvm::IRBuilder<>(call).CreateFence(llvm::AtomicOrdering::AcquireRelease,
-                                            llvm::SyncScope::SingleThread);
+        llvm::IRBuilder<>(call).CreateFence(llvm::AtomicOrdering::AcquireRelease);
       }
       finish(*call, read_operands(*call, *assembly));
     } else if (extremum.match(text, &match)) {

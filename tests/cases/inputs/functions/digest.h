@@ -9,13 +9,14 @@ static inline void note(Digest *digest, uint64_t value) {
   digest->state ^= digest->state >> 29;
 }
 
-static inline void note_bytes(Digest *digest, const void *data, size_t size) {
+/* Out of line, to keep the kernels small. */
+__attribute__((noinline, unused)) static void note_bytes(Digest *digest, const void *data, size_t size) {
   for (size_t i = 0; i < size; i++) note(digest, ((const unsigned char *)data)[i]);
 }
 
 static inline void note_real(Digest *digest, double value) { note_bytes(digest, &value, sizeof value); }
 
-static inline void note_text(Digest *digest, const char *text) {
+__attribute__((noinline, unused)) static void note_text(Digest *digest, const char *text) {
   do note(digest, *text); while (*text++);
 }
 

@@ -29,7 +29,7 @@ struct Failure : Tagged, Detail {
 };
 struct Hidden : private Tagged {};
 struct Shape { virtual ~Shape() = default; };
-struct Circle : Shape {};
+struct Circle : Shape { int radius = 1; };
 
 Failure* nobody() { return nullptr; }
 
@@ -50,7 +50,7 @@ int fail(Digest* digest, int kind) {
     case 11: return std::function<int()>()();
     case 12: return std::stoi("x" + std::to_string(kind));
     case 13: return std::stoi("9999999999" + std::to_string(kind));
-    case 14: return dynamic_cast<Circle&>(*std::make_unique<Shape>()), 0;
+    case 14: return dynamic_cast<Circle&>(*std::make_unique<Shape>()).radius;
     case 15: return std::string("ab").substr(kind).size();
     default: return kind;
   }
