@@ -1,12 +1,13 @@
 #include "compiler/legalise/raise_early.hpp"
 
 #include <llvm/ADT/SetVector.h>
-#include <llvm/Analysis/PostDominators.h>
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/Local.h>
 
 #include "compiler/legalise/rewriting.hpp"
+#include "compiler/source_lines.hpp"
 
 namespace ferry::compiler {
 namespace {
@@ -16,25 +17,57 @@ bool is_raise(const llvm::Instruction& instruction) {
   return call != nullptr && call->getCalledOperand()->getName() == raise_name;
 }
 
-void cut_paths(llvm::Function& function) {
-  llvm::SmallVector<std::pair<llvm::BasicBlock*, llvm::DebugLoc>> raising;
-  for (llvm::BasicBlock& block : function) {
-    const auto raise = llvm::find_if(block, is_raise);
-    if (raise == block.end()) continue;
-    raising.emplace_back(&block, raise->getDebugLoc());
+/// How the paths from a block end. Later kinds outrank earlier ones.
+struct Fate {
+  enum Kind { unknown, library_raises, user_raises, undecided };
+
+  Kind kind = unknown;
+  llvm::DILocation* location = nullptr;
+
+  /// The library's own checks, as of a message's length, give way to the user's raise that they lead up to.
+  /// Between two of the user's, the item must still choose.
+  bool absorb(const Fate& other) {
+    const bool conflict =
+        kind == user_raises && other.kind == user_raises && describe(*location) != describe(*other.location);
+    if (!conflict && other.kind <= kind) return false;
+    *this = conflict ? Fate{undecided} : other;
+    return true;
+  }
+};
+
+Fate fate_of_exit(llvm::BasicBlock& block) {
+  if (const auto raise = llvm::find_if(block, is_raise); raise != block.end()) {
+    llvm::DILocation* location = raise->getDebugLoc().get();
     llvm::changeToUnreachable(raise->getNextNode());
+    return {location != nullptr && is_users_code(*location) ? Fate::user_raises : Fate::library_raises,
+            location};
+  }
+  // Any call before `unreachable` may be one that stops the item in another way.
+  const bool leaves = llvm::isa<llvm::ReturnInst>(block.getTerminator()) ||
+                      (llvm::succ_empty(&block) && llvm::any_of(block, llvm::IsaPred<llvm::CallInst>));
+  return {leaves ? Fate::undecided : Fate::unknown};
+}
+
+void cut_paths(llvm::Function& function) {
+  llvm::DenseMap<llvm::BasicBlock*, Fate> fates;
+  llvm::SmallVector<llvm::BasicBlock*> changed;
+  for (llvm::BasicBlock& block : function) {
+    if (fates[&block].absorb(fate_of_exit(block))) changed.push_back(&block);
+  }
+  while (!changed.empty()) {
+    llvm::BasicBlock* block = changed.pop_back_val();
+    for (llvm::BasicBlock* earlier : llvm::predecessors(block)) {
+      if (fates[earlier].absorb(fates[block])) changed.push_back(earlier);
+    }
   }
 
-  const llvm::PostDominatorTree tree(function);
-  for (const auto& [end, location] : raising) {
-    llvm::SmallVector<llvm::BasicBlock*> doomed;
-    tree.getDescendants(end, doomed);
-    for (llvm::BasicBlock* block : doomed) {
-      llvm::changeToUnreachable(&*block->getFirstNonPHIIt());
-      llvm::IRBuilder<> builder(block->getTerminator());
-      builder.SetCurrentDebugLocation(location);
-      call_raise(builder);
-    }
+  for (llvm::BasicBlock& block : function) {
+    const Fate& fate = fates[&block];
+    if (fate.kind == Fate::unknown || fate.kind == Fate::undecided) continue;
+    llvm::changeToUnreachable(&*block.getFirstNonPHIIt());
+    llvm::IRBuilder<> builder(block.getTerminator());
+    builder.SetCurrentDebugLocation(fate.location);
+    call_raise(builder);
   }
   llvm::EliminateUnreachableBlocks(function);
 }
