@@ -21,6 +21,13 @@ bool is_allocator(llvm::StringRef name) {
       {"malloc", "calloc", "realloc", "free", "aligned_alloc", "memalign", "posix_memalign"}, name);
 }
 
+/// Left as one call, it is refused by the name that the user wrote, or dropped if it only leads to a throw.
+bool is_stream_code(llvm::StringRef name) {
+  return llvm::any_of(
+      std::array{"_ZNSo", "_ZNSi", "_ZNSt9basic_ios", "_ZNKSt9basic_ios", "_ZSt4endl", "_ZSt5flush"},
+      [&](const char* prefix) { return name.starts_with(prefix); });
+}
+
 std::string name_for_address(abi::Address address) { return fmt::format("ferry.at.{:x}", address); }
 
 void drop_definition(llvm::GlobalObject& object) {
@@ -100,6 +107,7 @@ Importer::UnitModule Importer::open_unit(abi::Hash id) {
 void Importer::qualify(llvm::GlobalObject& object, abi::Hash id, std::optional<std::uint32_t> index,
                        const UnitModule& unit) {
   const std::string plain = object.getName().str();
+  if (object.hasAvailableExternallyLinkage() && is_stream_code(plain)) drop_definition(object);
   const abi::SymbolId own{id, index.value_or(0), {}};
   const abi::Address address = index ? program_.address_of(own) : 0;
   // Private constants can overlap, as strings with one ending do, so their address does not identify them.
