@@ -1,5 +1,6 @@
 #include "compiler/legalise/long_double_type.hpp"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Transforms/Utils/ValueMapper.h>
 
 #include "compiler/legalise/rewriting.hpp"
@@ -84,6 +85,21 @@ void split_access(llvm::Instruction& access) {
   replace(access, builder.CreateBitCast(bits, real));
 }
 
+/// A load may take in the padding too, and so need one check in place of two. Not from a local, which the
+/// optimiser may have cut to 10 bytes.
+bool widen_load(llvm::Instruction& access) {
+  auto* load = llvm::dyn_cast<llvm::LoadInst>(&access);
+  if (load == nullptr || !load->isSimple() || load->getAlign() < 16 ||
+      llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(load->getPointerOperand()))) {
+    return false;
+  }
+  llvm::IRBuilder<> builder(load);
+  llvm::Value* wide =
+      builder.CreateAlignedLoad(builder.getInt128Ty(), load->getPointerOperand(), load->getAlign());
+  replace(*load, builder.CreateBitCast(builder.CreateTrunc(wide, builder.getIntNTy(80)), load->getType()));
+  return true;
+}
+
 /// Retyping left this cast between 80 and 128 bits.
 void repair(llvm::BitCastInst& cast) {
   llvm::IRBuilder<> builder(&cast);
@@ -118,7 +134,7 @@ void erase_long_double_type(llvm::Module& module) {
   for (llvm::Instruction* access : instructions_of<llvm::Instruction>(module)) {
     if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(access) &&
         llvm::getLoadStoreType(access)->isX86_FP80Ty()) {
-      split_access(*access);
+      if (!widen_load(*access)) split_access(*access);
     }
   }
 

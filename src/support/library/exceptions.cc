@@ -33,7 +33,7 @@ struct Flight {
 Header& header_of(void* object) { return static_cast<Header*>(object)[-1]; }
 Flight* handling() { return static_cast<Flight*>(ferry_library_state()->handling); }
 
-void release(void* object) {
+[[gnu::noinline]] void release(void* object) {
   Header& header = header_of(object);
   if (--header.owners != 0) return;
   if (header.destroy != nullptr) header.destroy(object);
@@ -47,7 +47,7 @@ extern "C" [[noreturn]] void ferry_unwind(Flight* flight);
 
 namespace {
 
-[[noreturn]] void launch(void* object) {
+[[noreturn, gnu::noinline]] void launch(void* object) {
   ++header_of(object).owners;
   ++ferry_library_state()->uncaught_exceptions;
   ferry_unwind(new (std::malloc(sizeof(Flight))) Flight{object, object, nullptr});
@@ -61,7 +61,8 @@ void* ferry_thrown() noexcept { return ferry_device_thread()->thrown; }
 void ferry_set_thrown(void* flight) noexcept { ferry_device_thread()->thrown = flight; }
 
 /// Tries one clause of a landing pad, unless an earlier one has given a selector. A null type takes anything.
-int ferry_select_handler(Flight* flight, int selector, const std::type_info* type, int if_caught) noexcept {
+[[gnu::noinline]] int ferry_select_handler(Flight* flight, int selector, const std::type_info* type,
+                                           int if_caught) noexcept {
   if (selector != 0) return selector;
   void* object = flight->object;
   if (type != nullptr && !ferry::library::catches(*type, *header_of(object).type, object)) return 0;

@@ -32,7 +32,9 @@ constexpr std::uint64_t one_half = std::uint64_t{1} << 63;
 
 extern "C" {
 
-Extended ferry_extended_from_double(double value) { return put_together<Extended>(take_apart(value)); }
+[[gnu::noinline]] Extended ferry_extended_from_double(double value) {
+  return put_together<Extended>(take_apart(value));
+}
 [[gnu::noinline]] double ferry_extended_to_double(Extended value) {
   return put_together<double>(take_apart(value));
 }
@@ -45,7 +47,7 @@ Extended ferry_extended_from_double(double value) { return put_together<Extended
 Wide ferry_extended_to_integer(Extended value) { return to_integer(take_apart(value)); }
 
 /// One bit of an LLVM predicate: 1 for equal, 2 for greater, 4 for less and 8 for unordered.
-int ferry_extended_compare(Extended left, Extended right) {
+[[gnu::noinline]] int ferry_extended_compare(Extended left, Extended right) {
   using F = Format<Extended>;
   const auto magnitude = [](Extended value) { return F::to_bits(value) & (F::sign_bit - 1); };
   const auto rank = [&](Extended value) -> __int128 {

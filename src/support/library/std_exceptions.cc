@@ -30,7 +30,7 @@ Message* message_of(const char* text) { return reinterpret_cast<Message*>(const_
 
 namespace std {
 
-__cow_string::__cow_string(const char* text, size_t length) {
+[[gnu::noinline]] __cow_string::__cow_string(const char* text, size_t length) {
   auto* message = new (::operator new(sizeof(Message) + length + 2)) Message{length, length + 1, 0};
   char* copy = reinterpret_cast<char*>(message + 1);
   __builtin_memcpy(copy, text, length);
@@ -49,7 +49,7 @@ __cow_string& __cow_string::operator=(const __cow_string& other) noexcept {
   return *this;
 }
 
-__cow_string::~__cow_string() {
+[[gnu::noinline]] __cow_string::~__cow_string() {
   Message* message = message_of(_M_p);
   if (message->capacity != 0 && message->other_owners-- <= 0) ::operator delete(message);
 }
@@ -64,13 +64,13 @@ __cow_string::~__cow_string() {
   Error& Error::operator=(Error&& other) noexcept { return *this = other; } \
   Error::~Error() noexcept = default;                                       \
   const char* Error::what() const noexcept { return _M_msg._M_p; }          \
-  void __throw_##Error(const char* text) { throw Error(text); }
+  [[gnu::noinline]] void __throw_##Error(const char* text) { throw Error(text); }
 
 #define FERRY_DEFINE_ERROR(Error, Base)            \
   Error::Error(const string& text) : Base(text) {} \
   Error::Error(const char* text) : Base(text) {}   \
   Error::~Error() noexcept = default;              \
-  void __throw_##Error(const char* text) { throw Error(text); }
+  [[gnu::noinline]] void __throw_##Error(const char* text) { throw Error(text); }
 
 #define FERRY_DEFINE_PLAIN_ERROR(Error, text) \
   Error::~Error() noexcept = default;         \

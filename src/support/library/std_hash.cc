@@ -7,7 +7,7 @@
 namespace std {
 
 /// MurmurHash64A.
-size_t _Hash_bytes(const void* data, size_t size, size_t seed) {
+[[gnu::noinline]] size_t _Hash_bytes(const void* data, size_t size, size_t seed) {
   constexpr uint64_t multiplier = 0xC6A4A7935BD1E995;
   const auto fold = [](uint64_t word) { return word ^ word >> 47; };
   uint64_t hash = seed ^ size * multiplier;
@@ -27,7 +27,7 @@ namespace __detail {
 /// libstdc++ exports its bucket counts. The first 256 reach 2^32, more than a GPU can hold.
 extern const unsigned long __prime_list[256];  // NOLINT(readability-identifier-naming)
 
-size_t _Prime_rehash_policy::_M_next_bkt(size_t wanted) const {
+[[gnu::noinline]] size_t _Prime_rehash_policy::_M_next_bkt(size_t wanted) const {
   if (wanted == 0) return 1;
   const size_t buckets = *lower_bound(begin(__prime_list), end(__prime_list), wanted);
   _M_next_resize = static_cast<size_t>(static_cast<double>(buckets) * _M_max_load_factor);

@@ -91,7 +91,8 @@ const Node* _Rb_tree_decrement(const Node* node) noexcept {
   return _Rb_tree_decrement(const_cast<Node*>(node));
 }
 
-void _Rb_tree_insert_and_rebalance(const bool on_left, Node* node, Node* parent, Node& header) noexcept {
+[[gnu::noinline]] void _Rb_tree_insert_and_rebalance(const bool on_left, Node* node, Node* parent,
+                                                     Node& header) noexcept {
   *node = {_S_red, parent, nullptr, nullptr};
   if (parent == &header) {
     header._M_parent = header._M_left = header._M_right = node;
@@ -119,7 +120,7 @@ void _Rb_tree_insert_and_rebalance(const bool on_left, Node* node, Node* parent,
   header._M_parent->_M_color = _S_black;
 }
 
-Node* _Rb_tree_rebalance_for_erase(Node* const node, Node& header) noexcept {
+[[gnu::noinline]] Node* _Rb_tree_rebalance_for_erase(Node* const node, Node& header) noexcept {
   for (const Side end : {Side::left, Side::right}) {
     if (child(&header, end) != node) continue;
     Node* inner = child(node, opposite(end));

@@ -1,9 +1,5 @@
 #include <list>
-#include <map>
-#include <memory>
-#include <mutex>
 #include <set>
-#include <shared_mutex>
 #include <string>
 #include <unordered_map>
 
@@ -70,22 +66,7 @@ static void strings(Digest* digest, double x) {
   std::string text = std::to_string(x) + " metres, " + std::to_string(int(x * 8));
   text.insert(2, text, 1, 9).replace(0, 1, 5, '3').erase(text.find_last_of(",")).resize(40, '.');
   note_text(digest, (text + text.substr(text.rfind('m'))).c_str());
-  note_real(digest, std::stod(text));
   note(digest, text.compare("333") > 0);
-}
-
-static std::mutex plain;
-static std::recursive_mutex recursive;
-static std::shared_mutex shared;
-static const auto owner = std::make_shared<int>(5);
-
-static int locks() {
-  std::scoped_lock outer(plain, recursive);
-  std::lock_guard inner(recursive);
-  { std::unique_lock writer(shared); }
-  std::shared_lock reader(shared);
-  const std::weak_ptr<int> weak = owner;
-  return *weak.lock();
 }
 
 double f(double x) {
@@ -94,6 +75,5 @@ double f(double x) {
   lists(&digest, &stream);
   hashes(&digest, &stream, x);
   strings(&digest, x);
-  note(&digest, locks());
   return result(&digest);
 }

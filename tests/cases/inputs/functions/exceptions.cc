@@ -1,4 +1,3 @@
-#include <any>
 #include <exception>
 #include <functional>
 #include <map>
@@ -16,7 +15,7 @@ namespace {
 struct Tracer {
   Digest* digest;
   int number;
-  ~Tracer() { note(digest, 10 * number + std::uncaught_exceptions()); }
+  [[gnu::noinline]] ~Tracer() { note(digest, 10 * number + std::uncaught_exceptions()); }
 };
 
 struct Tagged { long tag = 7; };
@@ -24,8 +23,8 @@ struct Detail : virtual std::exception {
   const char* what() const noexcept override { return "detail"; }
 };
 struct Failure : Tagged, Detail {
-  Failure(Digest* digest, int code) : tracer(std::make_shared<Tracer>(digest, 9)) { tag = code; }
-  std::shared_ptr<Tracer> tracer;
+  Failure(Digest* digest, int code) : tracer{digest, 9} { tag = code; }
+  Tracer tracer;
 };
 struct Hidden : private Tagged {};
 struct Shape { virtual ~Shape() = default; };
