@@ -89,8 +89,9 @@ bool agree(const Row& row, long double got, long double wanted, long double modu
 
 template <class Real>
 void compare_with_native(const Options& options, const std::string& type, const std::string& suffix) {
-  const auto evaluate = load({FERRY_LANGUAGE_INPUTS "/libm.c"}, {"-DREAL=" + type, "-DSUFFIX=" + suffix})
-                            .function<Value(int, long double, long double)>("evaluate");
+  const auto evaluate =
+      load({FERRY_ROOT "/tests/language/inputs/libm.c"}, {"-DREAL=" + type, "-DSUFFIX=" + suffix})
+          .function<Value(int, long double, long double)>("evaluate");
   const Inputs inputs = make_inputs<Real>();
   const std::vector<Value> results = map(evaluate, inputs.functions, inputs.xs, inputs.ys, options);
 
@@ -109,11 +110,13 @@ void compare_with_native(const Options& options, const std::string& type, const 
   }
 }
 
-using Libm = OnEveryDevice;
+using Libm = OnDevice;
 
-TEST_P(Libm, FloatAgreesWithTheHost) { compare_with_native<float>(options(), "float", "f"); }
-TEST_P(Libm, DoubleAgreesWithTheHost) { compare_with_native<double>(options(), "double", ""); }
-TEST_P(Libm, LongDoubleAgreesWithTheHost) { compare_with_native<long double>(options(), "long double", "l"); }
+TEST_P(Libm, FloatAgreesWithTheHost) { compare_with_native<float>(options, "float", "f"); }
+TEST_P(Libm, DoubleAgreesWithTheHost) { compare_with_native<double>(options, "double", ""); }
+TEST_P(Libm, LongDoubleAgreesWithTheHost) { compare_with_native<long double>(options, "long double", "l"); }
+
+FERRY_ON_GPUS(Libm);
 
 }  // namespace
 }  // namespace ferry::test
