@@ -130,7 +130,7 @@ void refuse_unsupported(Job& job, bool finally) {
   for (llvm::Function& function : job.module) {
     for (llvm::Instruction& instruction : llvm::instructions(function)) {
       std::optional<Problem> problem = finder.problem_of(instruction);
-      if (const auto found = unselectable.find(&instruction); !problem && found != unselectable.end()) {
+      if (const auto found = unselectable.find(&instruction); found != unselectable.end()) {
         problem = {"do " + found->second, "Write it another way"};
       }
       if (problem) {
