@@ -79,17 +79,21 @@ TEST_P(Effects, AnExceptionThatNoHandlerTakesReachesTheCaller) {
   EXPECT_THAT([&] { for_each(10, body, options); }, ThrowsMessage<std::length_error>(StrEq("seven")));
 }
 
+[[gnu::noinline]] void add_squares(std::map<int, int>& squares, int first) {
+  for (int key = first; key < 60; key += 3) squares[key] = key * key;
+}
+
 TEST_P(Effects, ATreeBuiltOnEitherSideGrowsOnTheOther) {
   std::map<int, int> squares;
-  for (int key = 0; key < 60; key += 3) squares[key] = key * key;
+  add_squares(squares, 0);
   for_each(
       1,
-      [&](std::size_t) {
-        for (int key = 1; key < 60; key += 3) squares[key] = key * key;
+      [&](std::size_t item) {
+        add_squares(squares, item + 1);
         squares.erase(0);
       },
       options);
-  for (int key = 2; key < 60; key += 3) squares[key] = key * key;
+  add_squares(squares, 2);
   int next = 1;
   for (const auto& [key, square] : squares) {
     EXPECT_EQ(square, next * next);

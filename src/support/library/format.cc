@@ -1,4 +1,6 @@
-// snprintf and its kin, in the C locale. Numbered arguments, wide characters, %m and %n raise.
+// snprintf and its kin, in the C locale.
+#include "support/library/format.hpp"
+
 #include <algorithm>
 #include <cstdarg>
 #include <cstdio>
@@ -70,7 +72,8 @@ void format_integer(Output& output, Conversion conversion, std::uint64_t value, 
   });
 }
 
-void format_argument(Output& output, const Conversion& conversion, int bits, va_list arguments) {
+/// False if the conversion is not supported.
+bool format_argument(Output& output, const Conversion& conversion, int bits, va_list arguments) {
   switch (to_lower(conversion.letter)) {
     case 'a':
     case 'e':
@@ -80,7 +83,7 @@ void format_argument(Output& output, const Conversion& conversion, int bits, va_
       const Parts value =
           is_long ? take_apart(va_arg(arguments, long double)) : take_apart(va_arg(arguments, double));
       format_real(output, conversion, value, is_long);
-      return;
+      return true;
     }
     case 'd':
     case 'i':
@@ -90,8 +93,12 @@ void format_argument(Output& output, const Conversion& conversion, int bits, va_
     case 'x': {
       if (conversion.letter == 'p') bits = 64;
       const std::uint64_t value = bits > 32 ? va_arg(arguments, std::uint64_t) : va_arg(arguments, unsigned);
-      if (conversion.letter == 'p' && value == 0) return format_text(output, conversion, "(nil)");
-      return format_integer(output, conversion, value, bits);
+      if (conversion.letter == 'p' && value == 0) {
+        format_text(output, conversion, "(nil)");
+      } else {
+        format_integer(output, conversion, value, bits);
+      }
+      return true;
     }
     default: break;
   }
@@ -106,16 +113,15 @@ void format_argument(Output& output, const Conversion& conversion, int bits, va_
     format_text(output, conversion,
                 {text, strnlen(text, conversion.precision < 0 ? -1 : conversion.precision)});
   } else {
-    ferry_device_raise();
+    return false;
   }
+  return true;
 }
 
 }  // namespace
 
-extern "C" {
-
-[[gnu::noinline]] int vsnprintf(char* buffer, std::size_t size, const char* format,
-                                va_list arguments) noexcept {
+[[gnu::noinline]] int try_format(char* buffer, std::size_t size, const char* format,
+                                 va_list arguments) noexcept {
   Output output(buffer, size);
   while (*format != '\0') {
     if (const char letter = *format++; letter != '%') {
@@ -125,10 +131,16 @@ extern "C" {
     Conversion conversion = read_layout(format, arguments);
     const int bits = read_size(format);
     conversion.letter = *format++;
-    format_argument(output, conversion, bits, arguments);
+    if (!format_argument(output, conversion, bits, arguments)) return -1;
   }
   if (size > 0) buffer[std::min(output.size(), size - 1)] = '\0';
   return static_cast<int>(output.size());
+}
+
+extern "C" {
+
+int vsnprintf(char* buffer, std::size_t size, const char* format, va_list arguments) noexcept {
+  return length_or_raise(try_format(buffer, size, format, arguments));
 }
 
 int vsprintf(char* buffer, const char* format, va_list arguments) noexcept {

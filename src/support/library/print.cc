@@ -2,8 +2,12 @@
 #include <cstdio>
 #include <cstring>
 
+#include "support/library/format.hpp"
 #include "support/library/variadic.hpp"
 #include "support/primitives.hpp"
+
+using ferry::library::length_or_raise;
+using ferry::library::try_format;
 
 namespace {
 
@@ -29,12 +33,14 @@ int write_letter(FILE* stream, int letter) {
 [[gnu::noinline]] int write_formatted(FILE* stream, const char* format, va_list arguments) {
   va_list again;
   va_copy(again, arguments);
-  const int length = std::vsnprintf(nullptr, 0, format, arguments);
-  auto* text = new char[length + 1];
-  std::vsnprintf(text, length + 1, format, again);
+  const int length = try_format(nullptr, 0, format, arguments);
+  if (length > 0) {
+    auto* text = new char[length + 1];
+    try_format(text, length + 1, format, again);
+    write_text(stream, text, length);
+    delete[] text;
+  }
   va_end(again);
-  write_text(stream, text, length);
-  delete[] text;
   return length;
 }
 
@@ -43,10 +49,10 @@ int write_letter(FILE* stream, int letter) {
 extern "C" {
 
 int vfprintf(FILE* stream, const char* format, va_list arguments) {
-  return write_formatted(stream, format, arguments);
+  return length_or_raise(write_formatted(stream, format, arguments));
 }
 int vprintf(const char* format, va_list arguments) {
-  return write_formatted(standard_output, format, arguments);
+  return length_or_raise(write_formatted(standard_output, format, arguments));
 }
 int fprintf(FILE* stream, const char* format, ...) {
   FERRY_RETURN_WITH_ARGUMENTS(format, vfprintf(stream, format, arguments));

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdarg>
+#include <cstddef>
+
+#include "support/primitives.hpp"
+
+namespace ferry::library {
+
+/// As vsnprintf, but gives -1 for numbered arguments, wide characters, %m and %n.
+int try_format(char* buffer, std::size_t size, const char* format, va_list arguments) noexcept;
+
+/// Apart from the formatting and inline, so that the error has the user's line.
+inline int length_or_raise(int length) {
+  if (length < 0) ferry_device_raise();
+  return length;
+}
+
+}  // namespace ferry::library
