@@ -2,3 +2,4 @@ ferry_test(cli-tables SOURCES csv_test.cc inputs_test.cc npy_test.cc value_test.
 
 ferry_test(cli-commands SOURCES commands_test.cc)
 add_dependencies(cli-commands product)
+target_compile_definitions(cli-commands PRIVATE FERRY_HAS_LIBDEVICE=$<BOOL:${FERRY_LIBDEVICE}>)

@@ -40,10 +40,6 @@ class Commands : public testing::Test {
     return names;
   }
 
-  static bool gpu_code_can_be_made() {
-    return !testing::Value(shell("ferry devices").out, ContainsRegex("emulated +not"));
-  }
-
  private:
   test::ScratchFolder folder_;
 };
@@ -202,7 +198,7 @@ TEST_F(Commands, CheckPrintsCodeOrRefusals) {
   EXPECT_THAT(shell(check + "--fn product --device cpu --emit asm"),
               testing::FieldsAre(0, HasSubstr("mul"), HasSubstr("product compiles for the CPU")));
   EXPECT_THAT(shell(check + "--fn product --device cpu --emit ptx"), fails(2, "--emit asm"));
-  if (!gpu_code_can_be_made()) GTEST_SKIP() << "built without libdevice";
+  if (!FERRY_HAS_LIBDEVICE) GTEST_SKIP() << "built without libdevice";
   EXPECT_THAT(shell(check + "--fn product --emit ptx"),
               testing::FieldsAre(0, HasSubstr(".entry"), HasSubstr("product compiles for a GPU")));
   EXPECT_THAT(shell(check + "--fn total"), testing::FieldsAre(0, "", HasSubstr("total compiles for a GPU")));
@@ -212,7 +208,7 @@ TEST_F(Commands, CheckPrintsCodeOrRefusals) {
 }
 
 TEST_F(Commands, VerifyComparesEveryDeviceWithNativeCode) {
-  if (!gpu_code_can_be_made()) GTEST_SKIP() << "built without libdevice";
+  if (!FERRY_HAS_LIBDEVICE) GTEST_SKIP() << "built without libdevice";
   const std::string verify = "unset FERRY_DEVICE; ferry verify \"$inputs/functions.c\" ";
   const Outcome outcome = shell(verify + "--fn step --range x=0:7:8 --set v=2 --set dt=3");
   EXPECT_EQ(outcome.status, 0) << outcome.err;
