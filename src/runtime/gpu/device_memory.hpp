@@ -16,6 +16,8 @@ class DeviceMemory {
   Backend& backend() const { return backend_; }
   Address mask() const { return mask_; }
 
+  /// False where the device's addresses for it are taken, as for the emulated device's own memory.
+  bool can_mirror(Address host) const { return backend_.can_map(host ^ mask_); }
   /// Puts memory behind the mirror of these host addresses, until the launch ends. False if there is too
   /// little.
   bool try_mirror(Interval host);

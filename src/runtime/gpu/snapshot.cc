@@ -78,8 +78,9 @@ void Snapshot::follow_pointers(std::vector<Address> from, std::uint64_t budget) 
     std::memcpy(words.data(), &run.twin[page - begin], page_size);
     for (const Address word : words) {
       if (word >= highest_address || mappings_.overlapping({word, word + 1}).empty() ||
-          holds({word, word + 1}))
+          holds({word, word + 1}) || !memory_.can_mirror(word)) {
         continue;
+      }
       fetch({{word, word + 1}});
       from.push_back(word);
     }
