@@ -32,6 +32,12 @@ TEST(EmittedCode, TakesMaximaInOneInstructionWithAvx512) {
               AllOf(HasSubstr("vrangepd"), Not(HasSubstr("vcmpunord"))));
 }
 
+TEST(EmittedCode, LeavesLoopsAlongARowToLlvm) {
+  const Kernel kernel = Program(INPUTS "/scalar.cc").compile("scales_its_row", avx512());
+  EXPECT_EQ(kernel.lanes, 1);
+  EXPECT_THAT(kernel.assembly, AllOf(HasSubstr("vaddpd"), Not(HasSubstr("scatter"))));
+}
+
 TEST(EmittedCode, InterleavesScratchMemory) {
   const Program program(INPUTS "/vectorised.cc");
   for (const char* item : {"variable_length_array", "scratch_from_calloc", "scratch_vectors"}) {

@@ -17,6 +17,7 @@ namespace {
 
 constexpr std::uint64_t max_stack_bytes = 2 << 20;
 constexpr std::uint64_t first_cache_bytes = 32 << 10;
+constexpr unsigned tiny_function_instructions = 20;
 constexpr unsigned long_function_instructions = 1000;
 constexpr unsigned min_lanes = 4;
 // Awkward work is priced least well, so it calls for a margin.
@@ -131,34 +132,55 @@ double group_cost(const Plan& plan, const Work& work, unsigned lanes) {
     case Form::vector_math: return registers * scalar * 1.5;
     case Form::interleaved:
     case Form::contiguous: return registers * 1.3;
-    case Form::strided: return lanes * 1.5;
-    case Form::scattered: return lanes * (plan.unit.is_avx512() ? 2.0 : 3.0);
+    case Form::strided: return lanes * (plan.unit.is_avx512() ? 2.5 : 1.5);
+    case Form::scattered:
+      return lanes * (plan.unit.is_avx512() && llvm::isa<llvm::LoadInst>(instruction) ? 2.0 : 3.0);
     case Form::lane_by_lane: return lanes * (scalar + 4.0 * instruction.getNumOperands());
   }
   llvm_unreachable("every form has a cost");
 }
 
+/// Whether the block is a loop that carries only counters and integer sums, such as one over an item's row.
+/// In scalar code LLVM would vectorise along it.
+bool is_simple_loop(const Plan& plan, const llvm::BasicBlock& block) {
+  const llvm::Loop* loop = plan.order.loops().getLoopFor(&block);
+  return loop != nullptr && loop->getNumBlocks() == 1 &&
+         llvm::all_of(block.phis(), [&](const llvm::PHINode& phi) {
+           const auto* next = llvm::dyn_cast<llvm::Instruction>(phi.getIncomingValueForBlock(&block));
+           return next != nullptr &&
+                  (next->getOpcode() == llvm::Instruction::Add || llvm::isa<llvm::GetElementPtrInst>(next)) &&
+                  llvm::is_contained(next->operand_values(), &phi);
+         });
+}
+
 double estimate_speedup(const Plan& plan, const std::vector<Work>& all_work, unsigned lanes) {
+  llvm::DenseSet<const llvm::BasicBlock*> better_by_row;
+  for (const Work& work : all_work) {
+    const llvm::BasicBlock* block = work.instruction->getParent();
+    const bool is_across_rows = work.form == Form::scattered || work.form == Form::strided;
+    if (is_across_rows && is_simple_loop(plan, *block)) better_by_row.insert(block);
+  }
   double scalar = 0;
   double group = 0;
   for (const Work& work : all_work) {
     const llvm::Instruction& instruction = *work.instruction;
-    scalar += work.scalar_runs * (scalar_cost(instruction) + misprediction_cost(plan, instruction));
+    const double share =
+        better_by_row.contains(instruction.getParent()) && work.form != Form::vector_math ? 0.5 : 1;
+    scalar += share * work.scalar_runs * (scalar_cost(instruction) + misprediction_cost(plan, instruction));
     group += (work.form == Form::lane_by_lane ? work.scalar_runs : work.group_runs) *
              group_cost(plan, work, lanes);
   }
   return scalar * lanes / group;
 }
 
-/// Several registers to a value hide latency. But a loop lasts as long as its slowest lane, local arrays
-/// should stay in the first cache, and a long function should compile quickly.
+/// Several registers to a value hide the latency of loops. But local arrays should stay in the first cache,
+/// and a long function should compile quickly.
 unsigned registers_per_value(const Plan& plan, unsigned lanes_per_register) {
-  const bool has_uneven_loop = llvm::any_of(
-      plan.order.loops().getLoopsInPreorder(),
-      [&](const llvm::Loop* loop) { return !plan.schedule[plan.order.repeat_position(*loop)].is_converged; });
+  const unsigned instructions = plan.body.getInstructionCount();
+  if (plan.unit.is_avx512() && plan.order.loops().empty())
+    return instructions <= tiny_function_instructions ? 1 : 2;
   const bool is_cramped = 4 * lanes_per_register * plan.arrays.bytes_per_lane > first_cache_bytes;
-  const bool is_long = plan.body.getInstructionCount() > long_function_instructions;
-  return is_cramped || is_long || (has_uneven_loop && plan.unit.is_avx512()) ? 2 : 4;
+  return is_cramped || instructions > long_function_instructions ? 2 : 4;
 }
 
 const Work* find_costliest(const Plan& plan, const std::vector<Work>& all_work,

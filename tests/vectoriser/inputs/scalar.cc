@@ -89,6 +89,10 @@ ITEM(only_gathers) {
   c->out[i] = sum;
 }
 
+ITEM(scales_its_row) {
+  for (long k = 0; k < c->parameter / 2; ++k) c->out[i * (c->parameter / 2) + k] = 2 * c->x[i / 4 * (c->parameter / 2) + k];
+}
+
 ITEM(has_huge_array) {
   double values[100000];
   for (long k = 0; k < c->count; ++k) values[k * 300] = c->x[i] * k;
