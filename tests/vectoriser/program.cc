@@ -59,14 +59,14 @@ void* load_library(const std::string& input) {
   return handle;
 }
 
-std::unique_ptr<llvm::TargetMachine> make_machine(const llvm::Triple& triple, Processor processor) {
+std::unique_ptr<llvm::TargetMachine> make_machine(const llvm::Triple& triple, const char* processor) {
   llvm::InitializeNativeTarget();
   llvm::InitializeNativeTargetAsmParser();
   llvm::InitializeNativeTargetAsmPrinter();
   std::string problem;
   return std::unique_ptr<llvm::TargetMachine>(
       llvm::TargetRegistry::lookupTarget(triple, problem)
-          ->createTargetMachine(triple, processor.name, "", {}, llvm::Reloc::PIC_));
+          ->createTargetMachine(triple, processor, "", {}, llvm::Reloc::PIC_));
 }
 
 void keep_only(llvm::Module& module, const llvm::Function& item) {
@@ -105,7 +105,8 @@ Kernel Program::compile(const std::string& item, Processor processor, std::optio
   llvm::LLVMContext context;
   llvm::SMDiagnostic problem;
   const std::unique_ptr<llvm::Module> module = llvm::parseIRFile(state_->bitcode.path(), problem, context);
-  const std::unique_ptr<llvm::TargetMachine> machine = make_machine(module->getTargetTriple(), processor);
+  const std::unique_ptr<llvm::TargetMachine> machine =
+      make_machine(module->getTargetTriple(), processor.name);
   llvm::Function* function = module->getFunction(item);
   if (function == nullptr) throw std::runtime_error("no item is named " + item);
   keep_only(*module, *function);
@@ -119,7 +120,8 @@ Kernel Program::compile(const std::string& item, Processor processor, std::optio
   llvm::SmallString<0> assembly;
   llvm::raw_svector_ostream stream(assembly);
   llvm::legacy::PassManager passes;
-  machine->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::AssemblyFile);
+  const auto generator = make_machine(module->getTargetTriple(), processor.generated_for);
+  generator->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::AssemblyFile);
   passes.run(*module);
   return {.lanes = loop.lanes, .note = loop.note, .assembly = assembly.str().str()};
 }

@@ -16,6 +16,7 @@ using RangeFunction = std::function<void(long begin, long end, const columns*)>;
 struct Processor {
   const char* name;
   bool is_available;
+  const char* generated_for = name;  // another name runs this processor's choices on an older one
 };
 
 Processor sse2();

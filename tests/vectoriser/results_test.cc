@@ -134,6 +134,16 @@ TEST_P(Results, AnExceptionArrivesAfterEveryStartedItemIsDestroyed) {
   }
 }
 
+TEST(InvariantDivision, GivesTheBitsOfRealDivision) {
+  if (!avx2().is_available) GTEST_SKIP() << "this processor lacks " << avx2().name;
+  const Program program(INPUTS "/vectorised.cc");
+  const Kernel kernel = program.compile("invariant_divisors", {avx512().name, true, avx2().name}, 8);
+  EXPECT_THAT(kernel.assembly, testing::ContainsRegex("vfn?madd[0-9]+pd"));
+  Table table;
+  const std::vector<double> expected = table.run(program.native("invariant_divisors"));
+  EXPECT_EQ(table.run(Program::load(kernel)), expected);
+}
+
 INSTANTIATE_TEST_SUITE_P(On, Results,
                          testing::Values(Target{sse2(), 4}, Target{avx2(), 16}, Target{avx512(), 32}),
                          [](const auto& test) { return std::to_string(test.param.lanes) + "_lanes"; });

@@ -5,6 +5,7 @@
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsX86.h>
 
+#include "compiler/cpu/invariant_division.hpp"
 #include "compiler/cpu/lane_by_lane.hpp"
 #include "compiler/cpu/vector_math.hpp"
 #include "compiler/cpu/widen_access.hpp"
@@ -182,6 +183,8 @@ llvm::Value* widen_operation(GroupBuilder& builder, const llvm::Instruction& ori
     default: break;
   }
   if (original.isIntDivRem()) return widen_division(builder, llvm::cast<llvm::BinaryOperator>(original));
+  if (is_invariant_division(builder.plan, original))
+    return emit_invariant_division(builder, wide(0), wide(1));
   // Flags such as nsw stay: the poison that they make in idle lanes stays in those lanes.
   llvm::Instruction* copy =
       builder.copy(original, [&](llvm::Value* operand) { return builder.wide(operand); });

@@ -1,5 +1,6 @@
 // Items that must be vectorised, and whose results must equal native code's exactly.
 #include <algorithm>
+#include <bit>
 #include <cassert>
 #include <cerrno>
 #include <cmath>
@@ -47,6 +48,26 @@ ITEM(guarded_division) {
 ITEM(divides_by_zero) { c->out[i] = int(c->key[i]) / int(i - 20); }
 
 ITEM(quotient_overflows) { c->out[i] = int(i ^ 0x80000014) % int(2 * i - 41); }
+
+static unsigned long random_bits(unsigned long n) {
+  n *= 0x9e3779b97f4a7c15ul;
+  return (n ^ n >> 29) * 0xbf58476d1ce4e5b9ul;
+}
+
+// Hashes the bits of many quotients. Early items have moderate operands, and later ones any at all.
+ITEM(invariant_divisors) {
+  const unsigned long keep = i < 256 ? 0x80fffffffffffffful : ~0ul, set = i < 256 ? 0x3ful << 56 : 0;
+  const unsigned long ones = i % 7 == 0 ? (1ul << 52) - 1 : 0;
+  const double divisor = std::bit_cast<double>(random_bits(i + 1) & keep | set | ones);
+  unsigned long bits = random_bits(i + 1000), step = random_bits(i + 2000) | 1, hash = 0;
+  for (long k = 0; k < 3000 * c->parameter; ++k, bits += step) {
+    const unsigned long chosen = k % 64 == 0 ? bits & 1ul << 63 : bits & keep | set;
+    const double quotient = std::bit_cast<double>(chosen) / divisor;
+    hash += quotient == quotient ? std::rotl(std::bit_cast<unsigned long>(quotient), 1) : 1;
+  }
+  c->out[2 * i] = hash >> 32;
+  c->out[2 * i + 1] = unsigned(hash);
+}
 
 ITEM(guarded_loads) {
   const double* uniform = c->parameter == 7 ? nullptr : c->x;
