@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -21,11 +23,21 @@ struct Device {
   std::string name() const;
 };
 
+/// How to integrate in several dimensions.
+enum class Method { automatic, cubature, sampling };
+
 /// The optional last argument of every parallel call.
 struct Options {
   Device device;
   unsigned threads = 0;  // CPU threads; 0 means FERRY_THREADS, or else all
   bool verbose = false;  // as FERRY_LOG=1
+
+  // An integral has converged when its error is within either tolerance.
+  double relative_tolerance = 1e-10;
+  double absolute_tolerance = 1e-14;
+  std::size_t max_evaluations = 0;  // of the integrand; 0 leaves it to the method
+  Method method = Method::automatic;
+  std::uint64_t seed = 0;  // for Method::sampling
 };
 
 }  // namespace ferry

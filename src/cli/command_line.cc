@@ -7,6 +7,7 @@
 #include <sstream>
 #include <utility>
 
+#include "cli/expression.hpp"
 #include "cli/table/messages.hpp"
 #include "cli/table/output_file.hpp"
 #include "runtime/spelling.hpp"
@@ -30,6 +31,15 @@ Examples:
   ferry map wave.cc --fn height --range x=0:1:101 --range t=0:5:6 --set depth=10
   ferry map model.lua --fn f --in x=values.npy --out results.npy --device gpu
   zcat book.csv.gz | ferry map price.c normal.c --fn price --in - --set rate=0.04 --out prices.csv)";
+
+constexpr const char* integrate_examples =
+    R"(Gives one integral for each row of the inputs. It has converged when its error is within either
+tolerance. If any has not, its row is still written, and the exit status is 1.
+
+Examples:
+  ferry integrate --lua 'exp(-x^2)' --over x=-inf:inf
+  ferry integrate model.c --fn f --over x=0:10 --range y=1:10:1000 --plot areas.png
+  ferry integrate --lua 'exp(x*y)' --over x=0:1 --over y=0:2 --rel-tol 1e-8)";
 
 constexpr const char* check_examples =
     R"(Needs no GPU. Exits 1 if the function can reach anything that the device cannot do.
@@ -73,10 +83,20 @@ class Parser {
     CLI::App& map = add_command("map", "Run a function on every row of its inputs", map_examples, run_map);
     add_source_options(map);
     add_input_options(map);
-    add(map, "-o,--out", request_.output, "FILE", "Write a .csv or .npy file, whole or not at all");
+    add_output_options(map);
     add_device_option(map, "auto (default), cpu, gpu, gpu:N or emulated");
     add_launch_options(map);
     add_table_options(map);
+
+    CLI::App& integrate = add_command("integrate", "Integrate a function over one or more of its parameters",
+                                      integrate_examples, run_integrate);
+    add_source_options(integrate);
+    add_integration_options(integrate);
+    add_input_options(integrate);
+    add_output_options(integrate);
+    add_device_option(integrate, "auto (default), cpu, gpu, gpu:N or emulated");
+    add_launch_options(integrate);
+    add_table_options(integrate);
 
     CLI::App& check = add_command("check", "Compile a function, and list what a GPU cannot do in it",
                                   check_examples, run_check);
@@ -127,7 +147,11 @@ class Parser {
     const CLI::App& command = *app_.get_subcommands()[0];
     if (!commands_.contains(&command)) refuse(command.get_name() + " must be the first argument");
     refuse_leftovers(command);
-    if (command.get_option_no_throw("--fn")) {
+    if (!request_.expression.empty()) {
+      if (!request_.sources.empty() || !request_.function.empty())
+        refuse("--lua takes the place of FILE and --fn");
+      request_.function = expression_function;
+    } else if (command.get_option_no_throw("--fn")) {
       if (request_.sources.empty()) refuse("name at least one source file");
       if (request_.function.empty()) refuse("name the function with --fn NAME");
     }
@@ -218,6 +242,31 @@ class Parser {
         "A CSV table (- is standard input), or an array");
     add(command, "--set", inputs.values, "NAME=VALUE", "The same value in every row");
     add(command, "--range", inputs.ranges, "NAME=FROM:TO:COUNT", "Evenly spaced values, both ends included");
+  }
+
+  void add_output_options(CLI::App& command) {
+    add(command, "-o,--out", request_.output, "FILE", "Write a .csv or .npy file, whole or not at all");
+    add(command, "--plot", request_.plot, "FILE.png", "Draw a curve for one range, or a heat map for two");
+  }
+
+  void add_integration_options(CLI::App& command) {
+    Options& options = request_.options;
+    add(command, "--lua", request_.expression, "EXPRESSION", "The integrand, in place of FILE and --fn");
+    add(command, "--over", request_.inputs.limits, "NAME=FROM:TO",
+        "A variable and its limits, which may be inf");
+    add(command, "--break", request_.breaks, "X[,X...]",
+        "Known jumps, peaks or singularities, in one dimension")
+        ->delimiter(',');
+    add_tolerance(command, "--rel-tol", request_.relative_tolerance, "Relative tolerance (1e-10)");
+    add_tolerance(command, "--abs-tol", request_.absolute_tolerance, "Absolute tolerance (1e-14)");
+    add(command, "--max-evaluations", options.max_evaluations, "N", "The budget of each integral")
+        ->check(CLI::Range(std::int64_t{1}, INT64_MAX));
+    add_handler(command, "--method", "cubature|sampling", "In several dimensions (default: cubature up to 4)",
+                [&](const std::string& word) {
+                  options.method = word == "cubature" ? Method::cubature : Method::sampling;
+                })
+        ->check(CLI::IsMember({"cubature", "sampling"}));
+    add(command, "--seed", options.seed, "N", "The seed for sampling");
   }
 
   void add_table_options(CLI::App& command) {

@@ -10,6 +10,7 @@
 #include <exception>
 #include <map>
 
+#include "cli/expression.hpp"
 #include "cli/signals.hpp"
 #include "cli/table/messages.hpp"
 #include "ferry/report.hpp"
@@ -73,6 +74,7 @@ Program load_program(const Request& request) {
   std::vector<runtime::SourceFile> files;
   files.reserve(request.sources.size());
   for (const std::string& path : request.sources) files.push_back({path});
+  if (!request.expression.empty()) files.push_back(file_for_expression(request.expression, request.inputs));
   Program program;
   try {
     const RunningUserCode running("the code that runs when the files are loaded");
@@ -182,10 +184,15 @@ void Job::run_rows(const Batch& batch, Rows& results, std::size_t begin, std::si
 
 Rows Job::run(const Batch& batch, const Runner& runner) const {
   Rows results(result_shapes_, batch.count);
+  run_and_blame(batch,
+                [&](std::size_t begin, std::size_t end) { run_rows(batch, results, begin, end, runner); });
+  return results;
+}
+
+void Job::run_and_blame(const Batch& batch, const std::function<void(std::size_t, std::size_t)>& work) const {
   std::string thrown;
   try {
-    run_rows(batch, results, 0, batch.count, runner);
-    return results;
+    return work(0, batch.count);
   } catch (const Error& error) {
     if (error.item().value_or(batch.count) >= batch.count) throw;
     fail(error.cause(), "{}\n  The input was {}.", error.what(),
@@ -198,7 +205,7 @@ Rows Job::run(const Batch& batch, const Runner& runner) const {
   // one more run of the batch.
   const auto throws = [&](std::size_t begin, std::size_t end) {
     try {
-      run_rows(batch, results, begin, end, runner);
+      work(begin, end);
       return false;
     } catch (...) {
       thrown = describe_exception();

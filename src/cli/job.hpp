@@ -34,6 +34,7 @@ class Job {
  public:
   explicit Job(const Request& request);
 
+  const runtime::LoadedFunction& function() const { return program_.function; }
   const Inputs& inputs() const { return inputs_; }
   /// What the function gives, as slots of the Rows that `launch` returns.
   const std::vector<Slot>& results() const { return results_; }
@@ -46,6 +47,9 @@ class Job {
   Rows launch(const Batch& batch, Device device) const;
   /// The same on one thread, with the host's own machine code. Even a crash names the row.
   Rows run_natively(const Batch& batch) const;
+
+  /// Has `work` run all rows of a batch, from begin to end. If it fails, the error names the row.
+  void run_and_blame(const Batch& batch, const std::function<void(std::size_t, std::size_t)>& work) const;
 
  private:
   /// Runs a loop whose first item is that row of the batch.

@@ -14,15 +14,19 @@ struct Request {
   std::vector<std::string> sources;
   std::vector<std::string> compiler_flags;  // each one word, as in "-Iinclude"
   std::string function;
+  std::string expression;  // in Lua, in place of the sources
   InputOptions inputs;
   Options options;
   std::string output;
+  std::string plot;
+  std::vector<double> breaks;
   std::string emit;
   std::optional<double> relative_tolerance;
   std::optional<double> absolute_tolerance;
 };
 
 int run_map(const Request& request);
+int run_integrate(const Request& request);
 int run_check(const Request& request);
 int run_verify(const Request& request);
 int run_devices(const Request& request);

@@ -1,5 +1,16 @@
 ferry_sources(sources . ../algorithms ../bindings/c)
-add_library(ferry SHARED ${sources})
+
+# Loop bodies, and code that items call, carry their IR.
+set(with_ir "/algorithms/(end_series|line|loaded|random|refinement)\\.cc$|/bindings/c/numerics\\.cc$")
+set(kernel_sources ${sources})
+list(FILTER kernel_sources INCLUDE REGEX ${with_ir})
+list(FILTER sources EXCLUDE REGEX ${with_ir})
+add_library(kernel-code OBJECT ${kernel_sources})
+target_link_libraries(kernel-code PRIVATE ferry-common)
+target_include_directories(kernel-code SYSTEM PRIVATE ${FERRY_RANDOM123})
+ferry_embed_ir(kernel-code)
+
+add_library(ferry SHARED ${sources} $<TARGET_OBJECTS:kernel-code>)
 add_library(ferry::ferry ALIAS ferry)
 target_include_directories(ferry PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(ferry PRIVATE ferry-common TBB::tbb ${CMAKE_DL_LIBS})

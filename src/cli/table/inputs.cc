@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <filesystem>
 #include <utility>
@@ -55,6 +56,7 @@ Inputs::Inputs(const abi::Signature& signature, const InputOptions& options)
       shapes_(shapes_of(signature)),
       constants_(shapes_, 1),
       origins_(names_.slots().size()) {
+  for (const std::string& text : options.limits) add_variable(parse_assignment("--over", text));
   for (const std::string& text : options.values) add_value(parse_assignment("--set", text));
   for (const std::string& text : options.ranges) add_range(parse_assignment("--range", text));
   for (const std::string& text : options.columns) {
@@ -130,6 +132,24 @@ void Inputs::add_range(const Assignment& assignment) {
     fail(Cause::usage, "{}: the ranges make more than 10^12 points", flag);
   }
   grid_size_ *= range.count();
+}
+
+void Inputs::add_variable(const Assignment& assignment) {
+  const auto& [target, value, flag] = assignment;
+  if (!target.scalar) fail(Cause::usage, "{}: {} has several fields; name one", flag, target.name);
+  claim(target, {.flag = flag, .constant = true, .overrides_tables = true});
+  const std::vector<std::string_view> parts = split(value, ':');
+  if (parts.size() != 2) fail(Cause::usage, "{}: write NAME=FROM:TO, as in x=0:inf", flag);
+  const auto limit = [&](std::string_view text) {
+    double number = 0;
+    const Problem problem = parse_value(trimmed(text), {.kind = abi::Field::floating, .size = sizeof number},
+                                        reinterpret_cast<std::byte*>(&number));
+    if (problem || std::isnan(number)) {
+      fail(Cause::usage, "{}: {} {}", assignment.flag, in_quotes(text), problem.value_or("is not a number"));
+    }
+    return number;
+  };
+  variables_.push_back({names_.slots()[target.first], limit(parts[0]), limit(parts[1])});
 }
 
 void Inputs::add_array(const Assignment& assignment) {
@@ -294,7 +314,8 @@ std::string Inputs::describe(const Rows& rows, std::size_t row) const {
   for (const auto& feed : feeds_) places.push_back(feed->place((batch_start_ + row) / grid_size_));
   std::vector<std::string> values;
   for (const Slot& slot : varying_.empty() ? names_.slots() : varying_) {
-    if (supplies_[slot.array] == Supply::none) continue;
+    const auto is_this = [&](const Variable& variable) { return variable.slot.name == slot.name; };
+    if (supplies_[slot.array] == Supply::none || std::ranges::any_of(variables_, is_this)) continue;
     const std::string text = value_text(slot.field, rows.element(slot.array, row));
     values.push_back(slot.heading + "=" + (slot.field.kind == abi::Field::text ? in_quotes(text) : text));
   }

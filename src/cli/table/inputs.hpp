@@ -26,6 +26,7 @@ struct InputOptions {
   std::vector<std::string> values;   // NAME=VALUE
   std::vector<std::string> ranges;   // NAME=FROM:TO:COUNT
   std::vector<std::string> columns;  // NAME=COLUMN
+  std::vector<std::string> limits;   // NAME=FROM:TO, for variables of integration
   CsvOptions csv;
 };
 
@@ -34,6 +35,13 @@ enum class Supply {
   none,      // nowhere: it is an output
   constant,  // from --set alone
   varying,
+};
+
+/// A variable of integration. Its slot is left zero.
+struct Variable {
+  Slot slot;
+  double from;
+  double to;
 };
 
 class Inputs {
@@ -46,6 +54,7 @@ class Inputs {
   Supply supply(std::size_t parameter) const { return supplies_[parameter]; }
   /// The slots that differ from row to row, in the order of the parameters.
   const std::vector<Slot>& varying() const { return varying_; }
+  const std::vector<Variable>& variables() const { return variables_; }
   /// The bytes that one row takes in `make_rows`.
   std::size_t row_bytes() const;
 
@@ -77,6 +86,7 @@ class Inputs {
   void claim(const Target& target, const Origin& origin);
   void add_value(const Assignment& assignment);
   void add_range(const Assignment& assignment);
+  void add_variable(const Assignment& assignment);
   void add_array(const Assignment& assignment);
   void add_table(std::unique_ptr<Feed> feed);
   void check_choices() const;
@@ -93,6 +103,7 @@ class Inputs {
   std::vector<Slot> varying_;
   std::vector<std::unique_ptr<Feed>> feeds_;
   const Feed* table_ = nullptr;  // the last feed whose columns have names
+  std::vector<Variable> variables_;
   std::vector<Range> ranges_;
   std::uint64_t grid_size_ = 1;
 

@@ -1,0 +1,160 @@
+// Sums and reductions. The order of the operations depends on the number of items and on nothing else.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <memory>
+#include <type_traits>
+
+#include "ferry/for_each.hpp"
+
+namespace ferry {
+namespace detail {
+
+/// Enough items to fill a GPU, and few enough that the host combines their results in no time.
+inline constexpr std::size_t most_partial_results = std::size_t{1} << 18;
+
+/// Room for a T, which need not have a default constructor.
+template <class T>
+union Room {
+  static_assert(std::is_trivially_copyable_v<T>,
+                "ferry::sum and ferry::reduce need a trivially copyable type");
+  Room() {}  // NOLINT(modernize-use-equals-default): the default one may be deleted
+  void set(const T& given) { std::memcpy(static_cast<void*>(&value), &given, sizeof(T)); }
+  T value;
+};
+
+/// Combines fewer than 2^Levels values from left to right, as the leaves of a binary tree.
+template <class T, unsigned Levels>
+class Pairwise {
+ public:
+  template <class Combine>
+  void add(const T& value, Combine& combine) {
+    Room<T> subtree;
+    subtree.set(value);
+    for (std::size_t carries = count_++; carries % 2 == 1; carries /= 2) {
+      subtree.set(combine(subtrees_[--depth_].value, subtree.value));
+    }
+    subtrees_[depth_++].set(subtree.value);
+  }
+
+  /// Needs at least one value.
+  template <class Combine>
+  T total(Combine& combine) {
+    Room<T> all;
+    all.set(subtrees_[depth_ - 1].value);
+    for (std::size_t level = depth_ - 1; level-- > 0;) all.set(combine(subtrees_[level].value, all.value));
+    return all.value;
+  }
+
+ private:
+  Room<T> subtrees_[Levels];
+  std::size_t depth_ = 0;
+  std::size_t count_ = 0;
+};
+
+template <class T, class Compute>
+void store_result(std::size_t index, void* compute, void* const* elements) {
+  static_cast<Room<T>*>(elements[0])->set((*static_cast<Compute*>(compute))(index));
+}
+
+/// Combines `part(i)` for each i below `count`, which is not 0.
+template <class T, class Part, class Combine>
+T combine_parts(std::size_t count, Part part, Combine& combine, const Options& options) {
+  Pairwise<T, 64> tree;
+  if (ferry_inside_item()) {
+    for (std::size_t index = 0; index < count; ++index) tree.add(part(index), combine);
+    return tree.total(combine);
+  }
+  constexpr std::size_t most_bytes = std::size_t{64} << 20;
+  constexpr std::size_t at_once = most_bytes / sizeof(T) + 1;
+  const std::unique_ptr<Room<T>[]> results(new Room<T>[count < at_once ? count : at_once]);
+  const Column column{results.get(), sizeof(T), alignof(T), Column::write};
+  for (std::size_t first = 0; first < count; first += at_once) {
+    auto shifted = [part, first](std::size_t index) { return part(first + index); };
+    const std::size_t now = count - first < at_once ? count - first : at_once;
+    launch({now, store_result<T, decltype(shifted)>, &shifted, &column, 1}, options);
+    for (std::size_t index = 0; index < now; ++index) tree.add(results[index].value, combine);
+  }
+  return tree.total(combine);
+}
+
+/// An item takes a run of terms whose length is a power of two, which is a subtree of the one whole tree.
+template <class T, class Term, class Combine>
+T reduce_in_order(std::size_t count, Term& term, Combine& combine, const Options& options) {
+  constexpr unsigned levels = 12;
+  std::size_t run = 1;
+  while (count / run > most_partial_results && run < (1 << levels)) run *= 2;
+  if (run == 1) {
+    return combine_parts<T>(count, [&term](std::size_t index) -> T { return term(index); }, combine, options);
+  }
+  const auto reduce_run = [&term, &combine, count, run](std::size_t index) {
+    Pairwise<T, levels + 1> tree;
+    for (std::size_t k = 0; k < run && index * run + k < count; ++k) tree.add(term(index * run + k), combine);
+    return tree.total(combine);
+  };
+  return combine_parts<T>((count - 1) / run + 1, reduce_run, combine, options);
+}
+
+/// Adds numbers, and keeps what each addition rounds away.
+template <class T>
+class CompensatedSum {
+ public:
+  void add(T term) {
+    const T next = sum_ + term;
+    if constexpr (std::is_floating_point_v<T>) {
+      const T taken = next - sum_;
+      lost_ += (sum_ - (next - taken)) + (term - taken);
+    }
+    sum_ = next;
+  }
+
+  /// An infinite term makes `lost_` NaN.
+  T total() const { return __builtin_isnan(static_cast<double>(lost_)) ? sum_ : sum_ + lost_; }
+
+ private:
+  T sum_ = 0;
+  T lost_ = 0;
+};
+
+/// Numbers commute, so neighbouring items can take neighbouring terms, which suits both lanes and GPUs.
+template <class T, class Term, class Add>
+T sum_numbers(std::size_t count, Term& term, Add& add, const Options& options) {
+  const std::size_t stride = count < most_partial_results ? count : most_partial_results;
+  const auto sum_stripe = [&term, count, stride](std::size_t index) {
+    CompensatedSum<std::conditional_t<std::is_same_v<T, float>, double, T>> stripe;
+    const std::size_t rows = (count - 1) / stride + 1;
+    for (std::size_t row = 0; row < rows; ++row) {
+      if (row * stride + index < count) stripe.add(term(row * stride + index));
+    }
+    return static_cast<T>(stripe.total());
+  };
+  return combine_parts<T>(stride, sum_stripe, add, options);
+}
+
+}  // namespace detail
+
+/// Combines `initial` and `term(i)` for each i below `count`, in that order, as a binary tree. `combine` must
+/// be associative, and need not be commutative.
+template <class Term, class Initial, class Combine>
+auto reduce(std::size_t count, Term&& term, Initial initial, Combine combine, const Options& options = {}) {
+  using T = std::decay_t<decltype(combine(initial, term(count)))>;
+  if (count == 0) return T(initial);
+  return T(combine(initial, detail::reduce_in_order<T>(count, term, combine, options)));
+}
+
+/// The sum of `term(i)` for each i below `count`. Terms of type bool are counted.
+template <class Term>
+auto sum(std::size_t count, Term&& term, const Options& options = {}) {
+  using Given = std::decay_t<decltype(term(count))>;
+  if constexpr (std::is_arithmetic_v<Given>) {
+    using T = std::conditional_t<std::is_same_v<Given, bool>, std::size_t, decltype(Given() + Given())>;
+    const auto add = [](T left, T right) { return left + right; };
+    return count == 0 ? T() : detail::sum_numbers<T>(count, term, add, options);
+  } else {
+    const auto add = [](const Given& left, const Given& right) -> Given { return left + right; };
+    return count == 0 ? Given() : detail::reduce_in_order<Given>(count, term, add, options);
+  }
+}
+
+}  // namespace ferry

@@ -1,0 +1,114 @@
+// The library holds IR for this file, so kernels can call these functions too.
+#include <fmt/format.h>
+
+#include <cmath>
+#include <numeric>
+#include <span>
+#include <vector>
+
+#include "bindings/c/status.hpp"
+#include "ferry/ferry.h"
+#include "ferry/integrand.hpp"
+#include "ferry/reduce.hpp"
+
+namespace ferry::bindings {
+namespace {
+
+/// Inside an item there is no message to keep, and an exception is the item's own.
+template <class Work>
+int run(const char* name, bool has_arguments, Work work) {
+  if (ferry_inside_item()) return has_arguments ? work() : static_cast<int>(Cause::usage);
+  return status_of([&] {
+    if (!has_arguments) throw Error(Cause::usage, fmt::format("{} was given a null pointer", name));
+    work();
+  });
+}
+
+Options options_for(const ferry_tolerance* tolerance) {
+  if (tolerance == nullptr) return {};
+  return {.relative_tolerance = tolerance->relative,
+          .absolute_tolerance = tolerance->absolute,
+          .max_evaluations = tolerance->max_evaluations};
+}
+
+ferry_integral for_c(const Integral<>& integral) {
+  return {integral.value, integral.error, integral.evaluations, integral.converged};
+}
+
+int check(const Integral<>& integral, std::span<const double> point) {
+  if (integral.converged || ferry_inside_item())
+    return integral.converged ? 0 : static_cast<int>(Cause::code);
+  const std::string place = std::isnan(point[0]) ? "" : fmt::format(" (at x = {})", fmt::join(point, ", "));
+  throw Error(Cause::code, describe(integral.verdict) + place);
+}
+
+}  // namespace
+}  // namespace ferry::bindings
+
+namespace bindings = ferry::bindings;
+namespace detail = ferry::detail;
+
+int ferry_sum(size_t n, double (*term)(size_t, void*), void* context, double* total) {
+  return bindings::run("ferry_sum", term && total, [=] {
+    *total = ferry::sum(n, [=](size_t i) { return term(i, context); });
+    return 0;
+  });
+}
+
+int ferry_reduce(size_t n, double (*term)(size_t, void*), double (*combine)(double, double), void* context,
+                 double* result) {
+  return bindings::run("ferry_reduce", term && combine && result, [=] {
+    *result = ferry::reduce(n, [=](size_t i) { return term(i, context); }, *result, combine);
+    return 0;
+  });
+}
+
+int ferry_integrate(double (*f)(double, void*), void* context, double from, double to,
+                    const ferry_tolerance* tolerance, ferry_integral* result) {
+  return bindings::run("ferry_integrate", f && result, [=] {
+    const ferry::Options options = bindings::options_for(tolerance);
+    ferry::Integral<> integral;
+    if (ferry_inside_item()) {
+      integral = detail::integrate_in_item([=](double x) { return f(x, context); }, {from, to}, options);
+    } else {
+      auto adaptor = [=](const double* x, const void*) { return f(*x, context); };
+      detail::integrate_rows(detail::line_integrand(adaptor), 1, {from, to}, options, &integral);
+    }
+    *result = bindings::for_c(integral);
+    return bindings::check(integral, {&integral.point, 1});
+  });
+}
+
+int ferry_integrate_each(size_t n, double (*f)(double, size_t, void*), void* context, double from, double to,
+                         const ferry_tolerance* tolerance, ferry_integral* results) {
+  return bindings::run("ferry_integrate_each", f && (results || n == 0), [=] {
+    std::vector<size_t> rows(n);
+    std::iota(rows.begin(), rows.end(), size_t{0});
+    auto adaptor = [=](const double* x, const void* row) {
+      return f(*x, *static_cast<const size_t*>(row), context);
+    };
+    detail::Integrand integrand = detail::batch_integrand(adaptor);
+    integrand.rows = rows.data();
+    integrand.row_size = integrand.row_alignment = sizeof(size_t);
+    std::vector<ferry::Integral<>> integrals(n);
+    detail::integrate_rows(integrand, n, {from, to}, bindings::options_for(tolerance), integrals.data());
+    for (size_t i = 0; i < n; ++i) results[i] = bindings::for_c(integrals[i]);
+    for (const ferry::Integral<>& integral : integrals) {
+      if (!integral.converged) return bindings::check(integral, {&integral.point, 1});
+    }
+    return 0;
+  });
+}
+
+int ferry_integrate_box(double (*f)(const double*, void*), void* context, size_t dimensions,
+                        const double* from, const double* to, const ferry_tolerance* tolerance,
+                        ferry_integral* result) {
+  return bindings::run("ferry_integrate_box", f && from && to && result, [=] {
+    auto adaptor = [=](const double* x, const void*) { return f(x, context); };
+    double point[detail::most_dimensions];
+    const ferry::Integral<> integral = detail::integrate_box(
+        detail::box_integrand<0>(adaptor), {from, to, dimensions}, bindings::options_for(tolerance), point);
+    *result = bindings::for_c(integral);
+    return bindings::check(integral, {point, dimensions});
+  });
+}

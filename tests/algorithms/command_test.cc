@@ -1,0 +1,64 @@
+#include "common/shell.hpp"
+
+namespace ferry::test {
+namespace {
+
+using testing::AllOf;
+using testing::ContainsRegex;
+using testing::FieldsAre;
+using testing::HasSubstr;
+using testing::MatchesRegex;
+
+class IntegrateCommand : public testing::Test {
+ protected:
+  IntegrateCommand() {
+    save("f.c", "#include <math.h>\ndouble f(double x, double p) { return pow(x, p); }\n");
+  }
+
+  /// The integrals in that column, to nine decimal places.
+  static Outcome values(const std::string& arguments, int column = 1) {
+    return shell("ferry integrate " + arguments + " | awk -F, 'NR > 1 { printf \"%.9f \", $" +
+                 std::to_string(column) + " }'");
+  }
+
+ private:
+  ScratchFolder folder_;
+};
+
+TEST_F(IntegrateCommand, GivesARowForEachInput) {
+  EXPECT_THAT(shell("ferry integrate f.c --fn f --over x=0:1 --range p=0:1:2"),
+              prints(MatchesRegex("p,value,error,evaluations,converged\n0,[^\n]*,true\n1,[^\n]*,true\n")));
+  EXPECT_THAT(values("f.c --fn f --over x=0:1 --range p=0:1:2", 2), prints("1.000000000 0.500000000 "));
+  EXPECT_THAT(values("f.c --fn f --over x=0:1 --over p=2:3"), prints("0.287682072 "));
+}
+
+TEST_F(IntegrateCommand, BadRowsAreWrittenAndExplained) {
+  EXPECT_THAT(shell("ferry integrate f.c --fn f --over x=0:1 --range p=-2:1:2"),
+              FieldsAre(1, MatchesRegex("[^\n]*\n-2,[^\n]*,false\n1,[^\n]*,true\n"),
+                        AllOf(HasSubstr("p=-2: the integral seems to diverge at x=0"), HasSubstr("1 of 2"))));
+  EXPECT_THAT(shell("ferry integrate f.c --fn f --over x=-1:1 --set p=0.5"),
+              FieldsAre(1, HasSubstr("false"), ContainsRegex("NaN or infinite at x=-0\\.9")));
+  EXPECT_THAT(shell("ferry integrate f.c --fn f --over x=0:1 --set p=0.5 --max-evaluations 50"),
+              FieldsAre(1, HasSubstr("false"), HasSubstr("raise --max-evaluations")));
+}
+
+TEST_F(IntegrateCommand, RefusesWrongUsage) {
+  EXPECT_THAT(shell("ferry integrate f.c --fn f --set p=1"), fails(2, "--over x=0:1"));
+  EXPECT_THAT(shell("ferry integrate f.c --fn f --over x=0 --set p=1"), fails(2, "NAME=FROM:TO"));
+  EXPECT_THAT(shell("ferry integrate f.c --fn f --over x=0:nan --set p=1"), fails(2, "not a number"));
+  EXPECT_THAT(shell("ferry integrate f.c --fn f --over x=0:1 --set x=1"), fails(2, "given twice"));
+}
+
+TEST_F(IntegrateCommand, PlotsCurvesAndHeatMaps) {
+  EXPECT_THAT(shell("ferry integrate f.c --fn f --over x=0:1 --range p=0:3:9 --plot curve.png --out a.csv"),
+              prints(""));
+  EXPECT_THAT(shell("ferry map f.c --fn f --range x=1:2:9 --range p=0:3:9 --plot map.png --out b.csv"),
+              prints(""));
+  for (const char* name : {"curve.png", "map.png"})
+    EXPECT_THAT(contents(name), testing::StartsWith("\x89PNG"));
+  EXPECT_THAT(shell("ferry map f.c --fn f --set x=1 --set p=1 --plot none.png"),
+              fails(2, "one input that varies"));
+}
+
+}  // namespace
+}  // namespace ferry::test
