@@ -65,7 +65,8 @@ int main() {
   require(cudaMalloc(&book, sizeof *book * on_host.size()));
   require(cudaMemcpy(book, on_host.data(), sizeof *book * on_host.size(), cudaMemcpyHostToDevice));
 
-  measure("black-scholes", sizes.options, [=] __device__(std::size_t i) { return bench::european_call(book[i]); });
+  measure("black-scholes", sizes.options,
+          [=] __device__(std::size_t i) { return bench::european_call(book[i]); });
   measure("lattice", sizes.lattices, [=] __device__(std::size_t i) { return bench::american_put(book[i]); });
   measure("mandelbrot", sizes.pixels, [] __device__(std::size_t i) { return bench::escape_count(i); });
   measure("bound", sizes.slices, [temperature = 10.0] __device__(std::size_t i) {

@@ -1,5 +1,5 @@
-// The workloads as ordinary C++, with objects built on the host. Built by `ferry c++` it times ferry's kernels;
-// with -DSERIAL it times a plain loop. Prints "name seconds checksum" for each.
+// The workloads as ordinary C++, with objects built on the host. Built by `ferry c++` it times ferry's
+// kernels; with -DSERIAL it times a plain loop. Prints "name seconds checksum" for each.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -41,7 +41,8 @@ void measure(const char* name, std::size_t count, const Work& work) {
 }  // namespace
 
 int main(int count, char** arguments) {  // NOLINT(bugprone-exception-escape)
-  const bench::Sizes sizes = count > 1 && std::string_view(arguments[1]) == "gpu" ? bench::gpu_sizes : bench::core_sizes;
+  const bench::Sizes sizes =
+      count > 1 && std::string_view(arguments[1]) == "gpu" ? bench::gpu_sizes : bench::core_sizes;
   std::vector<bench::Contract> book(sizes.options);
   for (std::size_t i = 0; i < book.size(); ++i) book[i] = bench::contract(i);
 
@@ -54,5 +55,6 @@ int main(int count, char** arguments) {  // NOLINT(bugprone-exception-escape)
   measure("bound", sizes.slices, [&](std::size_t i) { return bench::slice(bound, i); });
 
   const bench::Term* formula = bench::build_formula();
-  measure("virtual", sizes.slices, [&](std::size_t i) { return bench::slice([&](double x) { return formula->value(x); }, i); });
+  measure("virtual", sizes.slices,
+          [&](std::size_t i) { return bench::slice([&](double x) { return formula->value(x); }, i); });
 }

@@ -110,7 +110,8 @@ ANYWHERE const Term* build_formula(int first = 0) {
   if constexpr (Leaves == 1) {
     return new Affine(slope_of(first), offset_of(first));
   } else {
-    return new Combined<Leaves != 4>(build_formula<Leaves / 2>(first), build_formula<Leaves / 2>(first + Leaves / 2));
+    return new Combined<Leaves != 4>(build_formula<Leaves / 2>(first),
+                                     build_formula<Leaves / 2>(first + Leaves / 2));
   }
 }
 

@@ -89,7 +89,7 @@ template <class Result, class Compute>
 void fill_each(std::size_t count, Result* results, const Options& options, Compute compute) {
   ferry::for_each(
       count,
-      [results, &compute](std::size_t index) {
+      [&](std::size_t index) {
         if constexpr (std::is_void_v<Result>) {
           compute(index);
         } else {

@@ -13,6 +13,9 @@ inline constexpr std::uint32_t unit_format = 1;
 /// A global in the bitcode: an array whose k-th element is the value that has the k-th address.
 inline constexpr const char* symbol_list_name = "ferry.symbols";
 
+/// An attribute in the bitcode, on each function that the unit's code could call through a pointer.
+inline constexpr const char* address_taken_attribute = "ferry-address-taken";
+
 /// When several units list one address, the lowest kind says best what is there.
 enum class SymbolKind : std::uint8_t {
   definition,      // this unit's IR describes what is at the address

@@ -8,6 +8,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
+#include "abi/clang_frontend.hpp"
 #include "abi/unit.hpp"
 #include "compiler/bitcode.hpp"
 
@@ -80,10 +81,24 @@ llvm::GlobalVariable* define(llvm::Module& module, llvm::Constant* value, llvm::
   return variable;
 }
 
+/// A loaded file lists all its functions for the runtime, which makes none of them a target of its own calls.
+bool is_taken_by_code(const llvm::Use& use) {
+  const llvm::User* user = use.getUser();
+  if (const auto* call = llvm::dyn_cast<llvm::CallBase>(user)) return !call->isCallee(&use);
+  if (llvm::isa<llvm::Function, llvm::BlockAddress>(user)) return false;
+  if (const auto* holder = llvm::dyn_cast<llvm::GlobalVariable>(user)) {
+    return holder->getName() != abi::exports_name && !holder->getName().starts_with("llvm.");
+  }
+  return !llvm::isa<llvm::Constant>(user) || llvm::any_of(user->uses(), is_taken_by_code);
+}
+
 std::string capture_bitcode(const llvm::Module& module, const std::vector<Symbol>& symbols) {
   llvm::ValueToValueMapTy copies;
   const std::unique_ptr<llvm::Module> copy = llvm::CloneModule(module, copies);
   llvm::stripNonLineTableDebugInfo(*copy);
+  for (llvm::Function& function : *copy) {
+    if (llvm::any_of(function.uses(), is_taken_by_code)) function.addFnAttr(abi::address_taken_attribute);
+  }
   std::vector<llvm::Constant*> values;
   values.reserve(symbols.size());
   for (const Symbol& symbol : symbols) values.push_back(llvm::cast<llvm::Constant>(copies[symbol.value]));

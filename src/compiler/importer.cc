@@ -53,12 +53,6 @@ void remove_indirect_symbols(llvm::Module& module) {
   }
 }
 
-void collect_functions(llvm::Constant& constant, llvm::SmallPtrSetImpl<llvm::Function*>& found) {
-  if (auto* function = llvm::dyn_cast<llvm::Function>(&constant)) found.insert(function);
-  if (llvm::isa<GlobalValue, llvm::BlockAddress>(constant)) return;
-  for (llvm::Value* part : constant.operands()) collect_functions(*llvm::cast<llvm::Constant>(part), found);
-}
-
 }  // namespace
 
 Importer::Importer(llvm::Module& module, const abi::Program& program, std::vector<llvm::StringRef> support)
@@ -180,16 +174,8 @@ std::vector<llvm::Function*> Importer::declare_address_taken() {
   std::vector<llvm::Function*> declared;
   for (const abi::Hash id : linked_units_) {
     const UnitModule unit = open_unit(id);
-    llvm::SmallPtrSet<llvm::Function*, 16> in_tables;
-    for (llvm::GlobalVariable& variable : unit.module->globals()) {
-      if (variable.hasInitializer()) collect_functions(*variable.getInitializer(), in_tables);
-    }
-    // Bodies are unread, so a use there is unseen; but a function is listed only if its address matters.
-    for (GlobalValue* symbol : unit.symbols) {
-      auto* function = llvm::dyn_cast<llvm::Function>(symbol);
-      if (function != nullptr && (!function->isDeclaration() || in_tables.contains(function))) {
-        declared.push_back(declare_like(*function));
-      }
+    for (const llvm::Function& function : *unit.module) {
+      if (function.hasFnAttribute(abi::address_taken_attribute)) declared.push_back(declare_like(function));
     }
   }
   return declared;

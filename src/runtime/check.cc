@@ -7,6 +7,7 @@ namespace ferry::runtime {
 CheckResult check(const detail::Loop& loop, Device device) {
   CheckResult result;
   abi::KernelRequest request = request_for(loop, device);
+  request.hints.guess_targets = true;
   request.observe_stage = [&](std::string_view name, std::string_view text) {
     (name.ends_with(".ll") ? result.llvm : result.assembly) = text;
   };

@@ -10,11 +10,14 @@
 #include <mutex>
 
 #include "runtime/kernel_choice.hpp"
+#include "runtime/large_stack.hpp"
 #include "runtime/library.hpp"
 #include "runtime/native.hpp"
 
 namespace ferry::runtime {
 namespace {
+
+constexpr std::size_t stack_bytes = 8 << 20;  // as a main thread has
 
 using RunItems = std::function<void(std::size_t begin, std::size_t end)>;
 
@@ -30,9 +33,9 @@ struct CpuCode : DeviceState {
 };
 
 tbb::task_arena& arena_of(unsigned threads) {
-  // As large as a main thread's. Never destroyed, so that a loop can run while the process exits.
+  // Never destroyed, so that a loop can run while the process exits.
   [[maybe_unused]] static const auto* stacks =
-      new tbb::global_control(tbb::global_control::thread_stack_size, 8 << 20);
+      new tbb::global_control(tbb::global_control::thread_stack_size, stack_bytes);
   static std::mutex mutex;
   static auto& arenas = *new std::map<unsigned, tbb::task_arena>;
   const std::scoped_lock lock(mutex);
@@ -49,15 +52,14 @@ void run_in_parallel(Launch& launch, std::size_t lanes, const RunItems& run) {
         range.end() == groups ? launch.end : launch.first + range.end() * lanes);
   };
   const unsigned threads = launch.threads == 0 ? cpu_threads() : std::min(launch.threads, cpu_threads());
-  if (threads == 1 || groups == 1) {
-    run_groups({0, groups});
-  } else {
+  with_stack(stack_bytes / 2, [&] {
+    if (threads == 1 || groups == 1) return run_groups({0, groups});
     arena_of(threads).execute([&] {
       tbb::task_group_context callers_rounding(tbb::task_group_context::isolated,
                                                tbb::task_group_context::fp_settings);
       tbb::parallel_for(tbb::blocked_range<std::size_t>(0, groups), run_groups, callers_rounding);
     });
-  }
+  });
   launch.first = launch.end;
   launch.report.lanes = lanes;
   launch.report.rounds = 1;

@@ -4,9 +4,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <spawn.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
-#include <ucontext.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -15,6 +13,7 @@
 
 #include "ferry/error.hpp"
 #include "runtime/cache.hpp"
+#include "runtime/large_stack.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -57,21 +56,6 @@ void run_program(std::vector<std::string> command, const fs::path& log) {
     throw Error(Cause::environment, fmt::format("cannot run {}: {}", command[0], std::strerror(problem)));
   // The host may reap its children itself, so the output says whether the program succeeded.
   while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
-  }
-}
-
-struct Compilation {
-  const std::function<void()>& work;
-  std::exception_ptr failure;
-};
-
-thread_local Compilation* current_compilation = nullptr;
-
-void run_current_compilation() {
-  try {
-    current_compilation->work();
-  } catch (...) {
-    current_compilation->failure = std::current_exception();
   }
 }
 
@@ -128,28 +112,9 @@ void* open_plugin(std::string_view name) {
 bool thread_is_compiling() { return current_compilation != nullptr; }
 
 void run_compilation(const std::function<void()>& work) {
-  if (current_compilation != nullptr) return work();
-  constexpr std::size_t stack_size = 256 << 20;
-  static std::mutex one_at_a_time;
+  static std::recursive_mutex one_at_a_time;
   const std::scoped_lock lock(one_at_a_time);
-
-  void* stack = mmap(nullptr, stack_size, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-  if (stack == MAP_FAILED) throw Error(Cause::environment, "there is no memory for the compiler's stack");
-  mprotect(stack, 1 << 16, PROT_NONE);
-  ucontext_t caller;
-  ucontext_t compiler;
-  getcontext(&compiler);
-  compiler.uc_stack = {.ss_sp = stack, .ss_flags = 0, .ss_size = stack_size};
-  compiler.uc_link = &caller;
-  makecontext(&compiler, run_current_compilation, 0);
-
-  Compilation compilation{work, nullptr};
-  current_compilation = &compilation;
-  swapcontext(&caller, &compiler);
-  current_compilation = nullptr;
-  munmap(stack, stack_size);
-  if (compilation.failure) std::rethrow_exception(compilation.failure);
+  with_stack(256 << 20, work);
 }
 
 std::string link_library(std::string_view object, const std::vector<std::string>& flags) {

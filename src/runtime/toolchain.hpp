@@ -20,8 +20,7 @@ std::filesystem::path find_clang();
 /// Opens lib/ferry/libferry-NAME.so and returns what its `ferry_plugin` does.
 void* open_plugin(std::string_view name);
 
-/// Runs the work with no other compilation going on, and on a large stack, since the caller's may be small.
-/// It stays on the calling thread, which may hold the dynamic linker's lock.
+/// Runs the work on a large stack, with no other compilation going on.
 void run_compilation(const std::function<void()>& work);
 
 /// Whether the calling thread is inside `run_compilation`. A crash there is not the fault of the user's code.

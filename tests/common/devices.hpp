@@ -1,10 +1,10 @@
 // A test that is written once and runs on every device.
 #pragma once
 
-#include <gmock/gmock.h>
-
 #include <ferry/error.hpp>
 #include <ferry/report.hpp>
+#include <gmock/gmock.h>
+
 #include <string>
 
 namespace ferry::test {

@@ -36,6 +36,9 @@ std::vector<llvm::AllocaInst*> choose_locals(llvm::Function& function, std::uint
 
 /// `top` holds the function's latest heap frame. Each frame starts with a link to the one before.
 void move_to_heap(llvm::AllocaInst& local, llvm::AllocaInst& top) {
+  for (llvm::User* user : llvm::make_early_inc_range(local.users())) {
+    if (auto* marker = llvm::dyn_cast<llvm::LifetimeIntrinsic>(user)) marker->eraseFromParent();
+  }
   llvm::IRBuilder<> builder(&local);
   if (local.isStaticAlloca()) builder.SetInsertPoint(top.getNextNode()->getNextNode());
   const std::uint64_t link_space = std::max<std::uint64_t>(16, local.getAlign().value());
@@ -47,9 +50,6 @@ void move_to_heap(llvm::AllocaInst& local, llvm::AllocaInst& top) {
                   {builder.CreateLoad(builder.getPtrTy(), &top),
                    builder.CreateAdd(size, builder.getInt64(link_space)), builder.getInt64(link_space)});
   builder.CreateStore(frame, &top);
-  for (llvm::User* user : llvm::make_early_inc_range(local.users())) {
-    if (auto* marker = llvm::dyn_cast<llvm::LifetimeIntrinsic>(user)) marker->eraseFromParent();
-  }
   local.replaceAllUsesWith(builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), frame, link_space));
   local.eraseFromParent();
 }

@@ -1,0 +1,2 @@
+ferry_test(cases SOURCES functions_test.cc LIBRARIES ferry)
+add_dependencies(cases product)

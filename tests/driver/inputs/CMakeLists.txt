@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.20)
+project(app C CXX)
+add_library(model STATIC model.cc offset.c)
+add_executable(app main.cc)
+target_link_libraries(app model)

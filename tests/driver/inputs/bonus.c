@@ -1,0 +1,1 @@
+long bonus(void) { return 1000; }

@@ -1,0 +1,4 @@
+ferry_test(loops LIBRARIES ferry
+  SOURCES closures_test.cc failures_test.cc memory_test.cc specialisation_test.cc)
+ferry_embed_ir(loops)
+add_dependencies(loops product)

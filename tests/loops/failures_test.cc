@@ -1,0 +1,152 @@
+// A failure is a clear error, changes nothing, and leaves the device fit for the next launch.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <stdexcept>
+
+#include "loops/loops.hpp"
+
+namespace ferry::test {
+namespace {
+
+using std::size_t;
+using testing::AllOf;
+using testing::Each;
+using testing::HasSubstr;
+
+class Exceptions : public LoopTest {};
+FERRY_ON_EVERY_DEVICE(Exceptions);
+
+class GpuFailures : public LoopTest {
+ protected:
+  void TearDown() override {
+    if (!IsSkipped()) expect_serial_results(100, [](size_t i) { return i * i; });
+  }
+
+  /// The error of a loop that marks each item and then does `work`. No mark may reach the host.
+  template <class Work>
+  std::string failure_of(const Work& work) {
+    std::vector<int> marks(1000);
+    const std::string message =
+        error_of([&] { ferry::for_each(marks.size(), [&](size_t i) { marks[i] = 1, work(i); }, options); });
+    EXPECT_THAT(marks, Each(0));
+    return message;
+  }
+};
+FERRY_ON_GPUS(GpuFailures);
+
+std::string line(int number) { return "failures_test.cc:" + std::to_string(number); }
+
+TEST_P(Exceptions, ReachTheCallerAsThemselvesWithTheItemsWrites) {
+  struct Rejected {
+    size_t item;
+  };
+  std::vector<int> status(5000);
+  try {
+    ferry::for_each(
+        status.size(),
+        [&](size_t i) {
+          status[i] = 3;
+          if (i == 4321) throw Rejected{i};
+        },
+        options);
+    FAIL() << "nothing was thrown";
+  } catch (const Rejected& rejected) {
+    EXPECT_EQ(rejected.item, 4321);
+    EXPECT_EQ(status[4321], 3);
+  }
+}
+
+TEST_P(GpuFailures, AWildPointerNamesItemAddressAndLine) {
+  long valid = 0;
+  std::vector<long*> pointers(1000, &valid);
+  std::vector<long> seen(1000);
+  for (const std::uintptr_t wild : {0x0UL, 0x7770UL, 0xdead0000dead0000UL}) {
+    pointers[617] = reinterpret_cast<long*>(wild);
+    const int here = __LINE__ + 1;
+    const std::string message = failure_of([&](size_t i) { seen[i] = *pointers[i]; });
+    EXPECT_THAT(message, AllOf(HasSubstr(line(here)), HasSubstr("item 617"),
+                               HasSubstr((std::ostringstream() << "0x" << std::hex << wild).str())));
+  }
+}
+
+TEST_P(GpuFailures, AStoreToAReadOnlyPage) {
+  auto* fixed = static_cast<int*>(mmap(nullptr, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  EXPECT_THAT(failure_of([&](size_t i) { fixed[i] = 1; }), HasSubstr("read-only"));
+  munmap(fixed, 4096);
+}
+
+TEST_P(GpuFailures, ACallThroughANullPointer) {
+  std::vector<void (*)()> calls(1000, [] {});
+  calls[5] = nullptr;
+  EXPECT_THAT(failure_of([&](size_t i) { calls[i](); }), HasSubstr("item 5 calls the invalid address 0x0"));
+}
+
+struct Sensor {
+  virtual ~Sensor() = default;
+  virtual int read() const { return 1; }
+};
+
+constexpr int line_of_fopen = __LINE__ + 2;
+struct FileSensor : Sensor {
+  int read() const override { return std::fopen("/dev/null", "r") != nullptr ? 2 : 0; }
+};
+
+TEST_P(GpuFailures, InputBlocksOnlyTheRunThatReachesIt) {
+  const Sensor plain;
+  const FileSensor from_file;
+  std::vector<const Sensor*> sensors(1000, &plain);
+  std::vector<int> readings(1000);
+  const auto read = [&](size_t i) { readings[i] = sensors[i]->read(); };
+  sensors[9] = &from_file;
+  EXPECT_THAT(failure_of(read), AllOf(HasSubstr(line(line_of_fopen)), HasSubstr("fopen"),
+                                      HasSubstr("FileSensor::read"), HasSubstr("cpu device")));
+
+  sensors[9] = &plain;
+  ferry::for_each(readings.size(), read, options);
+  EXPECT_THAT(readings, Each(1));
+}
+
+[[gnu::noinline]] long descend(long depth) {
+  return depth == 0 ? 1 : (descend(depth - 1) * 3 + depth) % 1009;
+}
+
+TEST_P(GpuFailures, RecursionBeyondAnyStack) {
+  std::vector<long> results(1000);
+  EXPECT_THAT(failure_of([&](size_t i) { results[i] = descend(i == 3 ? 100000000 : 2); }),
+              HasSubstr("recursion"));
+}
+
+TEST_P(GpuFailures, AnAllocationBeyondTheDevice) {
+  std::vector<void*> blocks(1000);
+  EXPECT_THAT(failure_of([&](size_t i) { blocks[i] = std::malloc(size_t{1} << (i == 2 ? 45 : 4)); }),
+              HasSubstr("item 2 allocates more memory than the GPU has"));
+}
+
+TEST_P(GpuFailures, WritableMemoryThatIsMappedTwice) {
+  const int file = memfd_create("twice", 0);
+  ASSERT_EQ(ftruncate(file, 4096), 0);
+  const auto view = [&] {
+    return static_cast<int*>(mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0));
+  };
+  int* first = view();
+  int* second = view();
+  EXPECT_THAT(failure_of([&](size_t i) { first[i] = second[i] + 1; }), HasSubstr("mapped twice"));
+  munmap(first, 4096);
+  munmap(second, 4096);
+  close(file);
+}
+
+TEST(Devices, ANamedDeviceNeverFallsBack) {
+  bool ran = false;
+  EXPECT_THAT(error_of([&] { ferry::for_each(1, [&](size_t) { ran = true; }, {.device = "gpu:900"}); }),
+              HasSubstr("there is no"));
+  EXPECT_FALSE(ran);
+  EXPECT_THAT(error_of([] { Device("emulted"); }), HasSubstr("did you mean 'emulated'?"));
+}
+
+}  // namespace
+}  // namespace ferry::test
