@@ -43,11 +43,11 @@ inline constexpr bool is_constant<Constant<T>> = true;
 template <class Input>
 decltype(auto) element_of(Input& input, std::size_t index) {
   if constexpr (is_constant<std::remove_const_t<Input>>) {
-    return (input.value);
+    return input.value;
   } else if constexpr (is_array<Input>) {
     return std::begin(input)[index];
   } else {
-    return (input);
+    return input;
   }
 }
 

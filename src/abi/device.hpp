@@ -51,6 +51,8 @@ enum class StopReason : std::uint32_t {
   log_full,
   stack_full,
   read_only_page,
+  // These are told apart by their site, and report the first item to reach it.
+  bad_division,
   refused,
   raised
 };

@@ -41,7 +41,8 @@ void check_flag(const std::string& flag) {
 bool fits(const Shape& wanted, const Shape& actual) {
   if (wanted.indirect != actual.indirect) return false;
   if (wanted.indirect && (wanted.size == 0 || actual.size == 0)) return true;  // void*, or an opaque struct
-  return wanted.kind == actual.kind && wanted.size == actual.size && wanted.alignment == actual.alignment;
+  const bool first_of_array = wanted.indirect && wanted.kind != Shape::record && actual.size % wanted.size == 0;
+  return wanted.kind == actual.kind && (wanted.size == actual.size || first_of_array) && wanted.alignment == actual.alignment;
 }
 
 bool fits(std::span<const Shape> wanted, const abi::Signature& signature) {

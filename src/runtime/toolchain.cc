@@ -20,6 +20,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+thread_local bool compiling = false;
+
 class ScratchFolder {
  public:
   ScratchFolder() {
@@ -109,11 +111,13 @@ void* open_plugin(std::string_view name) {
   return reinterpret_cast<void* (*)()>(entry)();
 }
 
-bool thread_is_compiling() { return current_compilation != nullptr; }
+bool thread_is_compiling() { return compiling; }
 
 void run_compilation(const std::function<void()>& work) {
-  static std::recursive_mutex one_at_a_time;
+  if (compiling) return work();
+  static std::mutex one_at_a_time;
   const std::scoped_lock lock(one_at_a_time);
+  const std::unique_ptr<bool, void (*)(bool*)> until_done(&(compiling = true), [](bool* flag) { *flag = false; });
   with_stack(256 << 20, work);
 }
 

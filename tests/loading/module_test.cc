@@ -74,6 +74,16 @@ TEST_P(Loaded, GlobalsAreInitialisedOnceAndShared) {
   EXPECT_THAT(map(weigh, vector{1.0, 2.0}, options), ElementsAre(10, 20));
 }
 
+TEST_P(Loaded, PairsAndArraysOfKnownLength) {
+  const Module module = load_string(R"(
+    #include <utility>
+    std::pair<int, double> split(double x) { return {int(x), x - int(x)}; }
+    double weigh(const double w[3], double x) { return (w[0] + w[2]) * x; })");
+  EXPECT_THAT(map(module.function<std::pair<int, double>(double)>("split"), vector{2.5}, options), ElementsAre(std::pair(2, 0.5)));
+  const vector<double> weights{1, 2, 3};
+  EXPECT_THAT(map(module.function<double(const double*, double)>("weigh"), weights.data(), vector{2.0}, options), ElementsAre(8));
+}
+
 TEST_P(Loaded, ManyItemsKeepTheirOrder) {
   vector<long> numbers(3000001);
   for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = static_cast<long>(i);

@@ -85,6 +85,12 @@ TEST_P(GpuFailures, ACallThroughANullPointer) {
   EXPECT_THAT(failure_of([&](size_t i) { calls[i](); }), HasSubstr("item 5 calls the invalid address 0x0"));
 }
 
+TEST_P(GpuFailures, AnIntegerDivisionThatX86WouldTrap) {
+  std::vector<int> divisors(1000, 3);
+  divisors[40] = divisors[700] = 0;
+  EXPECT_THAT(failure_of([&](size_t i) { divisors[i] = 12 / divisors[i]; }), HasSubstr("item 40 divides an integer by zero"));
+}
+
 struct Sensor {
   virtual ~Sensor() = default;
   virtual int read() const { return 1; }

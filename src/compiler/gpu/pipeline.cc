@@ -5,6 +5,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "compiler/gpu/dispatch.hpp"
+#include "compiler/gpu/divisions.hpp"
 #include "compiler/gpu/entry.hpp"
 #include "compiler/gpu/frames.hpp"
 #include "compiler/gpu/refuse.hpp"
@@ -37,6 +38,7 @@ void lower(Job& job) {
   legalise_optimised(job.module, link_support);
   refuse_unsupported(job, true);
   seal(job);
+  check_divisions(job);
   move_large_locals(job);
   translate_accesses(job);
   guard_recursion(job);

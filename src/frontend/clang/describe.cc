@@ -124,16 +124,22 @@ bool has_size(clang::QualType type) {
   return !type->isIncompleteType() && !type->isFunctionType() && type->isConstantSizeType();
 }
 
+/// `double w[3]` is a pointer to the compiler, but it says how much it points to.
+clang::QualType declared_type(const clang::ParmVarDecl& parameter) {
+  const clang::QualType written = parameter.getOriginalType();
+  return written->isConstantArrayType() ? parameter.getASTContext().getPointerType(written) : parameter.getType();
+}
+
 abi::Parameter describe(const clang::ASTContext& context, clang::QualType type, std::string name) {
   const clang::QualType element = element_type(type);
   abi::Parameter parameter{std::move(name), type.getAsString(context.getPrintingPolicy()), {}, false, {}};
   parameter.shape.indirect = element != type;
   if (!has_size(element)) return parameter;
-  parameter.shape.kind = shape_kind(element);
+  parameter.shape.kind = shape_kind(context.getBaseElementType(element));
   parameter.shape.size = context.getTypeSizeInChars(element).getQuantity();
   parameter.shape.alignment = context.getTypeAlignInChars(element).getQuantity();
   parameter.writable =
-      parameter.shape.indirect && !element.isConstQualified() && !type->isRValueReferenceType();
+      parameter.shape.indirect && !element.isConstant(context) && !type->isRValueReferenceType();
   Flattener flattener(context);
   flattener.add(element, "", 0);
   parameter.fields = std::move(flattener.fields);
@@ -178,7 +184,10 @@ bool used_as_array(const clang::Stmt& code, const clang::ParmVarDecl& parameter,
 std::string why_not_an_element(const clang::ASTContext& context, clang::QualType type) {
   const clang::QualType element = element_type(type);
   if (!has_size(element)) return "points to something of no known size";
-  if (!element.isTriviallyCopyableType(context)) return "cannot be copied as plain bytes";
+  // std::pair and std::tuple have assignments of their own, but are still made by copying bytes.
+  const bool plain = element.isTriviallyCopyableType(context) ||
+                     (element.isTriviallyCopyConstructibleType(context) && !element.isDestructedType());
+  if (!plain) return "cannot be copied as plain bytes";
   return "";
 }
 
@@ -196,7 +205,7 @@ std::string why_unmappable(const clang::FunctionDecl& function) {
   for (const clang::ParmVarDecl* parameter : function.parameters()) {
     std::string why = why_not_an_element(context, parameter->getType());
     const bool to_struct = element_type(parameter->getType())->isRecordType();
-    if (why.empty() && parameter->getType()->isPointerType() &&
+    if (why.empty() && parameter->getType()->isPointerType() && !parameter->getOriginalType()->isConstantArrayType() &&
         used_as_array(*function.getBody(), *parameter, to_struct)) {
       why = "may be used as an array, and an item has one element";
     }
@@ -232,7 +241,7 @@ abi::Signature describe(const clang::FunctionDecl& function) {
     const auto* prototype = function.getType()->getAs<clang::FunctionProtoType>();
     const bool promoted = prototype != nullptr && parameter->isKNRPromoted();
     signature.parameters.push_back(describe(
-        context, promoted ? prototype->getParamType(index) : parameter->getType(),
+        context, promoted ? prototype->getParamType(index) : declared_type(*parameter),
         parameter->getName().empty() ? fmt::format("argument{}", index + 1) : parameter->getNameAsString()));
   }
   signature.result = describe(context, function.getReturnType(), function.getNameAsString());

@@ -225,6 +225,9 @@ class Transaction {
       const std::size_t item = ~stop.inverted_item;
       if (stop.reason == StopReason::raised) return Raised{item, site_of(stop.site).line};
       if (stop.reason == StopReason::refused) throw NeedsCpu(Cause::code, site_of(stop.site).refusal, item);
+      if (stop.reason == StopReason::bad_division) {
+        fail<Error>(stop, "divides an integer by zero, or the lowest integer by -1");
+      }
       if (stop.reason == StopReason::read_only_page) {
         fail<Error>(stop, fmt::format("writes to the read-only address {:#x}", stop.address));
       }

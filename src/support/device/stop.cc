@@ -4,7 +4,7 @@ namespace ferry::device {
 
 [[gnu::noinline, gnu::cold]] void stop(StopReason reason, std::uint32_t site, Address address,
                                        std::uint64_t size) {
-  const bool by_site = reason == StopReason::refused || reason == StopReason::raised;
+  const bool by_site = reason >= StopReason::bad_division;
   const std::uint64_t key = by_site ? site : reason == StopReason::absent_page ? address >> 16 : address;
   abi::Stop& slot =
       at<abi::Stop>(launch().stops)[(key + 997 * static_cast<unsigned>(reason)) % abi::stop_slots];

@@ -1,0 +1,40 @@
+#include "compiler/gpu/divisions.hpp"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+#include "compiler/gpu/device_calls.hpp"
+
+namespace ferry::compiler {
+namespace {
+
+llvm::Value* would_trap(llvm::Instruction& division) {
+  llvm::IRBuilder<> builder(&division);
+  llvm::Type* type = division.getType();
+  llvm::Value* divisor = division.getOperand(1);
+  llvm::Value* traps = builder.CreateIsNull(divisor);
+  if (division.getOpcode() == llvm::Instruction::SDiv || division.getOpcode() == llvm::Instruction::SRem) {
+    llvm::Value* lowest = llvm::ConstantInt::get(type, llvm::APInt::getSignedMinValue(type->getScalarSizeInBits()));
+    traps = builder.CreateOr(traps, builder.CreateAnd(builder.CreateICmpEQ(builder.CreateFreeze(division.getOperand(0)), lowest),
+                                                      builder.CreateICmpEQ(divisor, llvm::Constant::getAllOnesValue(type))));
+  }
+  return type->isVectorTy() ? builder.CreateOrReduce(traps) : traps;
+}
+
+}  // namespace
+
+void check_divisions(Job& job) {
+  std::vector<llvm::Instruction*> divisions;
+  for (llvm::Function& function : job.module) {
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+      if (instruction.isIntDivRem() && !llvm::isSafeToSpeculativelyExecute(&instruction)) divisions.push_back(&instruction);
+    }
+  }
+  for (llvm::Instruction* division : divisions) {
+    llvm::Instruction* trap = llvm::SplitBlockAndInsertIfThen(would_trap(*division), division, true);
+    replace_with_stop(*trap, abi::StopReason::bad_division, site_of(job, *division));
+  }
+}
+
+}  // namespace ferry::compiler

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "compiler/job.hpp"
+
+namespace ferry::compiler {
+
+/// An integer division that x86 would trap gives some number on a GPU, silently. This stops the item instead.
+void check_divisions(Job& job);
+
+}  // namespace ferry::compiler
