@@ -66,6 +66,11 @@ TEST_F(Lowering, NoInexactInstructionStandsInForLibm) {
   EXPECT_THAT(ptx, HasSubstr("sqrt.rn.f32"));
 }
 
+TEST_F(Lowering, AConversionToUnsignedDoesNotSaturate) {
+  EXPECT_THAT(ptx_of("unsigned f(double x) { return x; }"), HasSubstr("cvt.rzi.s64.f64"));
+  EXPECT_THAT(ptx_of("unsigned char f(float x) { return x; }"), HasSubstr("cvt.rzi.s32.f32"));
+}
+
 TEST_F(Lowering, WhatTheBackEndCannotSelectIsRefusedWithItsLine) {
   expect_refusal("double f(double x) { return (__float128)x / 3 + 1; }", "__float128");
   expect_refusal("_Atomic __int128 total; long f(long x) { return total += x; }", "atomic");

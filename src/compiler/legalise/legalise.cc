@@ -11,6 +11,7 @@
 #include "compiler/legalise/long_double_type.hpp"
 #include "compiler/legalise/mathematics.hpp"
 #include "compiler/legalise/mismatched_calls.hpp"
+#include "compiler/legalise/narrow_conversions.hpp"
 #include "compiler/legalise/raise_early.hpp"
 #include "compiler/legalise/variadic_calls.hpp"
 #include "compiler/legalise/wide_integers.hpp"
@@ -20,7 +21,6 @@ namespace ferry::compiler {
 
 void legalise(llvm::Function& item, const std::function<void()>& link_support) {
   llvm::Module& module = *item.getParent();
-  link_support();
   adapt_mismatched_calls(module);
   lower_exceptions(module);
   link_support();
@@ -31,6 +31,7 @@ void legalise(llvm::Function& item, const std::function<void()>& link_support) {
   lower_inline_assembly(module);
   lower_x86_intrinsics(module);
   lower_variadic_calls(module);
+  wrap_narrow_conversions(module);
   report_mathematical_errors(item);
   expose_mathematics(module);
   provide_library_state(item);
