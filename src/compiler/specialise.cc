@@ -42,6 +42,8 @@ class Specialiser {
   void simplify_module() {
     job_.importer.complete();
     assume_kernel(job_.module);
+    // Coroutines become plain functions before anything inlines one or looks for indirect calls.
+    run_passes(job_.module, job_.machine, "coro-cond(coro-early,cgscc(coro-split),coro-cleanup)");
     run_passes(
         job_.module, job_.machine,
         std::string("function(lower-expect,") + clean_up + "),cgscc(inline,function(" + clean_up + "))");
