@@ -51,7 +51,7 @@ Inputs make_inputs() {
                                -200.5};
   awkward.insert(awkward.end(), ordinary.begin(), ordinary.end());
 
-  std::mt19937_64 engine(1);
+  std::mt19937_64 engine(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   const auto draw = [&](int least, int most) {
     const auto bits = static_cast<long double>(engine() | std::uint64_t{1} << 63);
     return static_cast<Real>(std::ldexp(engine() % 2 == 0 ? bits : -bits,

@@ -128,7 +128,7 @@ extern "C" {
   return exp2_of_product(x, 0xB8AA3B295C17F0BBp-63L, 0xBE87FED0691D3E89p-127L);
 }
 [[gnu::noinline]] Extended ferry_extended_exp10(Extended x) {
-  if (x == std::rint(x) && x >= 0 && x <= 27) return __builtin_powil(10, static_cast<int>(x));
+  if (x == std::rint(x) && x >= 0 && x <= 27) return __builtin_powil(10.0L, static_cast<int>(x));
   return exp2_of_product(x, 0xD49A784BCD1B8AFEp-62L, 0x492BF6FF4DAFDB4Dp-126L);
 }
 Extended ferry_extended_exp2(Extended x) { return exp2_of_sum(x, 0); }
