@@ -91,6 +91,7 @@ void fill_each(std::size_t count, Result* results, const Options& options, Compu
       count,
       [&](std::size_t index) {
         if constexpr (std::is_void_v<Result>) {
+          static_cast<void>(results);
           compute(index);
         } else {
           results[index] = compute(index);

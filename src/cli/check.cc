@@ -38,8 +38,11 @@ int run_check(const Request& request) {
   const Program program = load_program(request);
   const abi::Signature& signature = program.function.signature;
   const std::vector<Column> columns = columns_of(signature);
-  const runtime::CheckResult result =
+  runtime::CheckResult result =
       runtime::check({1, program.function.body, nullptr, columns.data(), columns.size()}, device);
+
+  result.refusals.insert(result.refusals.end(), program.function.refusals.begin(),
+                         program.function.refusals.end());
 
   if (!request.emit.empty()) OutputFile("-").write(request.emit == "llvm" ? result.llvm : result.assembly);
   if (!result.note.empty()) say(result.note);

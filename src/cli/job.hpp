@@ -47,6 +47,9 @@ class Job {
   Rows launch(const Batch& batch, Device device) const;
   /// The same on one thread, with the host's own machine code. Even a crash names the row.
   Rows run_natively(const Batch& batch) const;
+  /// The same in LuaJIT for Lua, and otherwise natively.
+  Rows run_reference(const Batch& batch) const;
+  bool is_lua() const { return program_.function.interpret != nullptr; }
 
   /// Has `work` run all rows of a batch, from begin to end. If it fails, the error names the row.
   void run_and_blame(const Batch& batch, const std::function<void(std::size_t, std::size_t)>& work) const;

@@ -73,9 +73,11 @@ class Trial {
     }
   }
 
-  std::string verdict(std::uint64_t rows) const {
+  std::string verdict(const Job& job, std::uint64_t rows) const {
     const std::string name = device_.name();
-    if (!failure_.empty()) return fmt::format("{}: failed where native code did not: {}\n", name, failure_);
+    if (!failure_.empty())
+      return fmt::format("{}: failed where {} did not: {}\n", name, job.is_lua() ? "LuaJIT" : "native code",
+                         failure_);
     if (worst_row_.empty()) return fmt::format("{}: agrees exactly on {}\n", name, counted(rows, "row"));
     const std::string outcome = passed() ? "agrees on" : fmt::format("DISAGREES on {} of", disagreements_);
     return fmt::format("{}: {} {}; the largest difference is {:.2g} (relative {:.2g})\n  {}\n", name, outcome,
@@ -95,9 +97,9 @@ class Trial {
         disagrees = disagrees || difference.beyond_tolerance;
         if (!difference.exceeds(worst_)) continue;
         worst_ = difference;
-        worst_row_ =
-            fmt::format("at {}: {} is {}, and natively {}", job.inputs().describe(batch.arguments, row),
-                        slot.heading, value_text(slot.field, got), value_text(slot.field, wanted));
+        worst_row_ = fmt::format("at {}: {} is {}, and {} {}", job.inputs().describe(batch.arguments, row),
+                                 slot.heading, value_text(slot.field, got),
+                                 job.is_lua() ? "in LuaJIT" : "natively", value_text(slot.field, wanted));
       }
       disagreements_ += disagrees ? 1 : 0;
     }
@@ -129,13 +131,13 @@ int run_verify(const Request& request) {
   std::vector<Trial> trials = plan_trials(runtime::with_environment(request.options).device);
   Job job(request);
   const std::uint64_t rows = job.for_each_batch([&](const Batch& batch) {
-    const Rows native = job.run_natively(batch);
+    const Rows native = job.run_reference(batch);
     for (Trial& trial : trials) trial.run(job, batch, native, request);
   });
   if (rows == 0) fail(Cause::code, "the input has no rows, so nothing was verified");
   const auto hidden = job.progress().hide();
   OutputFile out("-");
-  for (const Trial& trial : trials) out.write(trial.verdict(rows));
+  for (const Trial& trial : trials) out.write(trial.verdict(job, rows));
   return std::ranges::all_of(trials, &Trial::passed) ? 0 : static_cast<int>(Cause::code);
 }
 

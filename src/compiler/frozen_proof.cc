@@ -89,7 +89,7 @@ std::vector<abi::Address> find_unproved_loads(Job& job, const std::vector<Frozen
   }
   std::vector<abi::Address> unproved;
   for (const FrozenLoad& load : loads) {
-    if (!load.in_vtable &&
+    if (!load.never_written &&
         llvm::any_of(written_types, [&](llvm::MDNode* type) { return may_alias(type, load.type); })) {
       unproved.push_back(load.place.begin);
     }

@@ -147,8 +147,8 @@ class Specialiser {
 
       llvm::MDNode* type = load->getMetadata(llvm::LLVMContext::MD_tbaa);
       if (type != nullptr && type->isTBAAVtableAccess()) vtable_words_.insert(*word);
-      frozen_.push_back(
-          {place, type, address->terms.size() == 1 && vtable_words_.contains(address->terms[0].word)});
+      const bool in_vtable = address->terms.size() == 1 && vtable_words_.contains(address->terms[0].word);
+      frozen_.push_back({place, type, in_vtable || load->hasMetadata(llvm::LLVMContext::MD_invariant_load)});
       llvm::IRBuilder<> builder(&*job_.item->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
       replace(*load, read_word(builder, *word, load->getType()));
       changed = true;

@@ -19,7 +19,7 @@ namespace ferry::compiler {
 struct FrozenLoad {
   abi::Interval place;
   llvm::MDNode* type;  // its tag for type-based alias analysis, if any
-  bool in_vtable;
+  bool never_written;  // it is in a vtable, or its front end says so
 };
 
 /// Also simplifies the module, whether or not the request allows specialising.

@@ -1,1 +1,2 @@
 add_subdirectory(clang)
+add_subdirectory(lua)

@@ -10,18 +10,23 @@
 
 #include "ferry/error.hpp"
 #include "runtime/c_source.hpp"
+#include "runtime/lua_frontend.hpp"
 #include "runtime/spelling.hpp"
+#include "runtime/toolchain.hpp"
 
 namespace ferry::runtime {
 namespace {
 
 using detail::Shape;
 
+bool is_lua(const SourceFile& file) { return file.path.ends_with(".lua"); }
+
 void check_file(const SourceFile& file) {
   static constexpr std::array endings{".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".h", ".hh", ".hpp"};
-  if (std::ranges::count(endings, std::filesystem::path(file.path).extension().string()) == 0) {
+  if (!is_lua(file) &&
+      std::ranges::count(endings, std::filesystem::path(file.path).extension().string()) == 0) {
     throw Error(Cause::usage,
-                file.path + " is not a source file: its name must end in .c, .cc, .cpp or .cxx");
+                file.path + " is not a source file: its name must end in .c, .cc, .cpp, .cxx or .lua");
   }
   if (!file.in_memory && access(file.path.c_str(), R_OK) != 0) {
     throw Error(Cause::code, fmt::format("cannot read {}: {}", file.path, std::strerror(errno)));
@@ -102,7 +107,11 @@ std::shared_ptr<Source> load_source(const std::vector<SourceFile>& files,
   if (files.empty()) throw Error(Cause::usage, "there are no files to load");
   std::ranges::for_each(files, check_file);
   std::ranges::for_each(flags, check_flag);
-  return load_c_source(files, flags);
+  if (std::ranges::none_of(files, is_lua)) return load_c_source(files, flags);
+  if (!std::ranges::all_of(files, is_lua)) {
+    throw Error(Cause::usage, "Lua files do not link with C or C++ files; load them separately");
+  }
+  return static_cast<LuaFrontend*>(open_plugin("lua"))->load(files);
 }
 
 LoadedFunction find_function(Source& source, std::string_view name, std::span<const Shape> wanted) {

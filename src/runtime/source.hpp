@@ -1,6 +1,7 @@
 // Functions loaded from files, in whichever language. ferry::Module and the commands rest on this.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -19,6 +20,10 @@ struct LoadedFunction {
   /// Calls the function on one column for each parameter, then one for the result if it has one.
   /// If the signature is unmappable, this is null or takes the pointer parameters only as Column::address.
   detail::Body body = nullptr;
+  /// Does what `body` does in the language's own interpreter, if it has one.
+  std::function<void(void* const* elements)> interpret;
+  /// What it can reach that no device runs, each with file, line, callers and remedy.
+  std::vector<std::string> refusals;
 };
 
 /// The code and globals of one load. They last as long as the object.

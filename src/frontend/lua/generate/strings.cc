@@ -1,0 +1,104 @@
+#include "frontend/lua/generate/strings.hpp"
+
+#include "support/lua/runtime.hpp"
+
+namespace ferry::lua {
+namespace {
+
+constexpr const char* partial_message =
+    "this looks into a string whose text is not kept, such as an error's message or the result of "
+    "string.format; work with the numbers themselves";
+
+}  // namespace
+
+void require_known(Emitter& e, const Value& string) {
+  if (!string.type.has(text_tag)) return;
+  llvm::Value* partial = e.load(e.ir.getInt32Ty(), e.offset(string.object, offsetof(String, partial)));
+  e.limit(e.ir.CreateIsNull(partial), partial_message);
+}
+
+llvm::Value* string_order(Emitter& e, const Value& left, const Value& right) {
+  llvm::Value* order = e.run_time("compare", e.ir.getInt32Ty(), {left.object, right.object});
+  e.limit(e.ir.CreateICmpNE(order, e.ir.getInt32(unknown_order)), partial_message);
+  return order;
+}
+
+llvm::Value* same_string(Emitter& e, const Value& left, const Value& right) {
+  if (left.type.has(text_tag) || right.type.has(text_tag))
+    return e.ir.CreateIsNull(string_order(e, left, right));
+  return left.type.meets(right.type) ? e.ir.CreateICmpEQ(left.tag, right.tag) : e.ir.getFalse();
+}
+
+Value string_length(Emitter& e, const Value& string) {
+  if (const std::optional<Literal> known = known_literal(e, string)) {
+    return e.literal(static_cast<double>(std::get<std::string>(*known).size()));
+  }
+  require_known(e, string);
+  return e.whole(e.load(e.ir.getInt32Ty(), string.object), {0, INT32_MAX});
+}
+
+Value join(Emitter& e, const Value& left, const Value& right) {
+  constexpr std::size_t longest_constant = 1000;
+  const Value start = to_string(e, left);
+  const Value end = to_string(e, right);
+  if (!e.reachable()) return e.nil();
+  if (known_literal(e, start) && known_literal(e, end)) {
+    const std::string text = e.sample(start).name + e.sample(end).name;
+    if (text.size() <= longest_constant) return e.string(text);
+  }
+  return e.object(text_tag, e.run_time("join", e.ir.getPtrTy(), {e.scope.arena, start.object, end.object}));
+}
+
+Value to_string(Emitter& e, const Value& value) {
+  const auto kind = [&](Tag tag) { return e.world[tag].kind; };
+  return e.first(e.dispatch(value, kind, [&](const Value& group) -> Values {
+    if (e.sample(group).kind == Kind::string) return group;
+    if (!group.type.is(number_tag)) return e.raise("a string was expected");
+    if (const std::optional<Literal> known = known_literal(e, group)) {
+      return e.live(
+          e.snapshot.state.inspect("evaluate", {Live(std::string("tostring")), Live(*known)}).first());
+    }
+    return e.object(text_tag, e.run_time("number_text", e.ir.getPtrTy(), {e.scope.arena, group.number}));
+  }));
+}
+
+Value parse_number(Emitter& e, const Value& string) {
+  return e.first(e.each_tag(string, [&](const Value& one) -> Values {
+    if (one.type.is(text_tag)) {
+      return e.give_up("this turns a computed string into a number; keep the number itself");
+    }
+    return e.live(
+        e.snapshot.state.inspect("evaluate", {Live(std::string("tonumber")), Live(e.sample(one).name)})
+            .first());
+  }));
+}
+
+Value to_number(Emitter& e, const Value& value) {
+  const auto fail = [&] { return e.raise("a number was expected"); };
+  const auto kind = [&](Tag tag) {
+    return tag == number_tag || e.world[tag].kind == Kind::string ? e.world[tag].kind : Kind::nil;
+  };
+  const Values result = e.dispatch(value, kind, [&](const Value& group) -> Values {
+    if (group.type.is(number_tag)) return group;
+    if (e.sample(group).kind != Kind::string) return fail();
+    return e.unless_nil(parse_number(e, group), [](const Value& number) -> Values { return number; }, fail);
+  });
+  return e.reachable() ? e.first(result) : e.literal(0.0);
+}
+
+std::optional<Literal> known_literal(Emitter& e, const Value& value) {
+  if (value.type.tags().size() != 1) return std::nullopt;
+  const Tag tag = value.type.tags().front();
+  if (tag == nil_tag) return Literal();
+  if (tag == false_tag || tag == true_tag) return tag == true_tag;
+  if (e.world.is_constant_string(tag)) return e.world[tag].name;
+  if (tag != number_tag) return std::nullopt;
+  if (const auto* constant = llvm::dyn_cast<llvm::ConstantFP>(value.number)) {
+    return constant->getValue().convertToDouble();
+  }
+  const std::optional<Range>& range = value.type.range();
+  if (range && range->low == range->high && range->low != 0) return static_cast<double>(range->low);  // or -0
+  return std::nullopt;
+}
+
+}  // namespace ferry::lua

@@ -1,0 +1,120 @@
+#include "frontend/lua/optimise/optimise.hpp"
+
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include "abi/lua.hpp"
+#include "compiler/passes.hpp"
+#include "ferry/error.hpp"
+#include "frontend/lua/embedded.hpp"
+#include "frontend/lua/optimise/dissolve.hpp"
+
+namespace ferry::lua {
+namespace {
+
+constexpr int most_rounds = 10;  // each dissolves one level of objects inside objects
+
+// No instcombine: it turns phis of objects into phis of addresses inside them.
+constexpr const char* clean_up =
+    "sroa<modify-cfg>,sccp,instsimplify,simplifycfg,early-cse<memssa>,jump-threading,sccp,instsimplify,adce,"
+    "simplifycfg";
+constexpr const char* unroll =
+    "loop-mssa(loop-rotate,indvars),loop-unroll<O2;no-partial;no-runtime;no-peeling>";
+
+void link_run_time(llvm::Module& module) {
+  auto support = llvm::cantFail(llvm::parseBitcodeFile({support_bitcode, "support"}, module.getContext()));
+  module.setTargetTriple(support->getTargetTriple());
+  module.setDataLayout(support->getDataLayout());
+  for (llvm::Function& function : *support) {
+    // Generated functions name no processor, and LLVM inlines only between like ones.
+    for (const char* attribute : {"target-cpu", "target-features", "tune-cpu", "no-builtins"})
+      function.removeFnAttr(attribute);
+  }
+  llvm::Linker::linkModules(module, std::move(support), llvm::Linker::LinkOnlyNeeded);
+}
+
+/// A string that nothing uses, such as the message of an error that the interpreter will repeat.
+bool remove_unused_strings(llvm::Function& function) {
+  std::vector<llvm::Instruction*> unused;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+    if (!call || !call->use_empty()) continue;
+    const llvm::StringRef name = call->getCalledOperand()->getName();
+    if (name == "ferry_lua_join" || name == "ferry_lua_number_text") unused.push_back(&instruction);
+  }
+  for (llvm::Instruction* instruction : unused) instruction->eraseFromParent();
+  return !unused.empty();
+}
+
+bool allocates(const llvm::Function& function) {
+  const llvm::Function* allocate = function.getParent()->getFunction("ferry_lua_allocate");
+  return allocate && std::ranges::any_of(allocate->users(), [&](const llvm::User* user) {
+           return llvm::cast<llvm::Instruction>(user)->getFunction() == &function;
+         });
+}
+
+void simplify(llvm::Function& function, llvm::TargetMachine& machine) {
+  const auto settle = [&] {
+    for (int round = 0; round < most_rounds; ++round) {
+      compiler::run_passes(function, machine, clean_up);
+      bool changed = false;
+      while (remove_unused_strings(function)) changed = true;
+      if (!dissolve_objects(function) && !changed) return;
+    }
+  };
+  settle();
+  if (!allocates(function)) return;
+  compiler::run_passes(function, machine, unroll);
+  settle();
+  if (function.getName() == abi::lua_function_symbol && move_single_objects_to_stack(function)) settle();
+}
+
+std::unique_ptr<llvm::TargetMachine> baseline_machine(const llvm::Triple& triple) {
+  [[maybe_unused]] static const bool initialised = llvm::InitializeNativeTarget();
+  std::string problem;
+  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, problem);
+  if (!target) throw Error(Cause::environment, problem);
+  return std::unique_ptr<llvm::TargetMachine>(
+      target->createTargetMachine(triple, "x86-64", "", {}, llvm::Reloc::PIC_));
+}
+
+}  // namespace
+
+void optimise(llvm::Module& module) {
+  std::string problems;
+  if (llvm::raw_string_ostream stream(problems); llvm::verifyModule(module, &stream)) {
+    throw Error(Cause::internal, "the Lua front end generated invalid code:\n" + problems);
+  }
+  std::vector<llvm::Function*> generated;  // only these have line tables
+  for (llvm::Function& function : module) {
+    if (function.getSubprogram()) generated.push_back(&function);
+  }
+  link_run_time(module);
+  const auto machine = baseline_machine(module.getTargetTriple());
+  for (llvm::Function* function : generated) simplify(*function, *machine);
+
+  for (llvm::Function& function : module) {
+    const bool exported =
+        function.getName() == abi::lua_function_symbol || function.getName() == abi::lua_body_symbol;
+    if (!function.isDeclaration() && !exported) function.setLinkage(llvm::Function::InternalLinkage);
+  }
+  compiler::run_passes(module, *machine,
+                       "globaldce,ipsccp,deadargelim,function(instsimplify,adce),globaldce");
+}
+
+std::string to_bitcode(const llvm::Module& module) {
+  std::string bitcode;
+  llvm::raw_string_ostream stream(bitcode);
+  llvm::WriteBitcodeToFile(module, stream);
+  return bitcode;
+}
+
+}  // namespace ferry::lua

@@ -1,0 +1,16 @@
+// The runtime's view of the Lua front end, which is a plugin because it needs LuaJIT and LLVM.
+#pragma once
+
+#include "runtime/source.hpp"
+
+namespace ferry::runtime {
+
+class LuaFrontend {
+ public:
+  virtual ~LuaFrontend() = default;
+
+  /// Runs the files in order, in one new state.
+  virtual std::shared_ptr<Source> load(const std::vector<SourceFile>& files) = 0;
+};
+
+}  // namespace ferry::runtime

@@ -1,0 +1,47 @@
+// What generated code calls. `stride` is the size of a table's elements.
+#pragma once
+
+#include "support/lua/layout.hpp"
+
+namespace ferry::lua {
+extern "C" {
+
+/// Whoever links these functions defines the first two.
+void* ferry_lua_allocate(Arena* arena, std::size_t bytes);
+[[noreturn]] void ferry_lua_exhausted(void* blocks);
+void ferry_lua_release(void* blocks);
+
+/// The value under a key that is outside the array. A missing key gives a nil, which must not be written.
+const void* ferry_lua_find(const Store* store, Tag tag, double number, const void* object);
+/// The same for writing: a missing key is added.
+void* ferry_lua_place(Arena* arena, Store* store, int stride, Tag tag, double number, const void* object);
+void ferry_lua_grow(Arena* arena, Store* store, int stride, int capacity);
+int ferry_lua_length(Store* store, int stride);
+int ferry_lua_array_length(const std::byte* array, int capacity, int stride);
+
+/// The position after the key's own, in a traversal.
+int ferry_lua_position(const Store* store, Tag tag, double number, const void* object);
+/// The first element or node in use from that position on, or -1.
+int ferry_lua_next_index(const std::byte* array, int capacity, int stride, int position);
+int ferry_lua_next_node(const Store* store, int stride, int position);
+
+/// Negative, zero or positive. The order of partial strings may be `unknown_order`.
+int ferry_lua_compare(const String* left, const String* right);
+const String* ferry_lua_join(Arena* arena, const String* left, const String* right);
+const String* ferry_lua_number_text(Arena* arena, double number);
+const String* ferry_lua_substring(Arena* arena, const String* string, double first, double last);
+const String* ferry_lua_character(Arena* arena, int code);
+
+/// As LuaJIT defines them for 64-bit integers, whatever the operands.
+std::int64_t ferry_lua_divide(std::int64_t left, std::int64_t right, int is_unsigned);
+std::int64_t ferry_lua_remainder(std::int64_t left, std::int64_t right, int is_unsigned);
+std::int64_t ferry_lua_power(std::int64_t base, std::int64_t exponent, int is_unsigned);
+}
+
+constexpr int unknown_order = 1 << 16;
+
+inline const unsigned char* bytes_of(const String* string) {
+  return reinterpret_cast<const unsigned char*>(string + 1);
+}
+
+}  // namespace ferry::lua

@@ -1,0 +1,177 @@
+// A Store is an array and an open-addressed hash table. A key stays in its node when its value becomes
+// nil, so that a traversal may clear what it visits.
+#include <bit>
+
+#include "support/lua/runtime.hpp"
+
+namespace ferry::lua {
+namespace {
+
+constexpr std::uint64_t nil_bits = ~std::uint64_t{0};
+constexpr std::uint64_t missing[sizeof(Slot) / sizeof(std::uint64_t)] = {nil_bits};
+
+bool is_nil(const void* element, int stride) {
+  if (stride == sizeof(Slot)) return static_cast<const Slot*>(element)->tag == nil_tag;
+  return *static_cast<const std::uint64_t*>(element) == nil_bits;
+}
+
+bool in_use(const Node& node, int stride) {
+  return node.key.tag != nil_tag && !is_nil(&node.value, node.key.tag == number_tag ? stride : sizeof(Slot));
+}
+
+/// The number as an index below `limit`, or -1.
+int index_below(double number, double limit) {
+  return number >= 0 && number < limit && static_cast<int>(number) == number ? static_cast<int>(number) : -1;
+}
+
+std::uint32_t hash(const Slot& key) {
+  std::uint64_t bits = 0;
+  if (key.tag == number_tag) {
+    bits = std::bit_cast<std::uint64_t>(key.number + 0.0);  // -0 is 0
+  } else if (key.tag == text_tag) {
+    const auto* string = static_cast<const String*>(key.object);
+    for (int i = 0; i < string->length; ++i) bits = bits * 131 + bytes_of(string)[i];
+  } else {
+    bits = reinterpret_cast<std::uintptr_t>(key.object) + key.tag;
+  }
+  return ((bits ^ bits >> 32) * 0x9e3779b97f4a7c15) >> 32;
+}
+
+bool same_key(const Slot& left, const Slot& right) {
+  if (left.tag != right.tag) return false;
+  if (left.tag == number_tag) return left.number == right.number;
+  if (left.tag != text_tag) return left.object == right.object;
+  return ferry_lua_compare(static_cast<const String*>(left.object),
+                           static_cast<const String*>(right.object)) == 0;
+}
+
+/// The key's node, or the vacant one where it belongs.
+Node* probe(const Store* store, const Slot& key) {
+  for (std::uint32_t position = hash(key);; ++position) {
+    Node* node = &store->nodes[position & (store->node_capacity - 1)];
+    if (node->key.tag == nil_tag || same_key(node->key, key)) return node;
+  }
+}
+
+Node* find_node(const Store* store, const Slot& key) {
+  if (store->node_count == 0) return nullptr;
+  Node* node = probe(store, key);
+  return node->key.tag == nil_tag ? nullptr : node;
+}
+
+void* allocate_nils(Arena* arena, std::size_t bytes) {
+  auto* words = static_cast<std::uint64_t*>(ferry_lua_allocate(arena, bytes));
+  for (std::size_t i = 0; i < bytes / sizeof *words; ++i) words[i] = nil_bits;
+  return words;
+}
+
+void copy_words(void* to, const void* from, std::size_t bytes) {
+  for (std::size_t i = 0; i < bytes / sizeof(std::uint64_t); ++i) {
+    static_cast<std::uint64_t*>(to)[i] = static_cast<const std::uint64_t*>(from)[i];
+  }
+}
+
+/// Makes room for one more node, drops those that are nil, and moves to the array those that belong there.
+void rehash(Arena* arena, Store* store, int stride) {
+  const Store old = *store;
+  int live = 0;
+  for (int i = 0; i < old.node_capacity; ++i) live += in_use(old.nodes[i], stride);
+  store->node_capacity = 4;
+  while (store->node_capacity < 2 * (live + 1)) store->node_capacity *= 2;
+  store->nodes = static_cast<Node*>(allocate_nils(arena, store->node_capacity * sizeof(Node)));
+  store->node_count = 0;
+  for (int i = 0; i < old.node_capacity; ++i) {
+    const Node& node = old.nodes[i];
+    if (!in_use(node, stride)) continue;
+    const int index = node.key.tag == number_tag ? index_below(node.key.number, store->capacity) : -1;
+    if (index >= 0) {
+      copy_words(store->array + std::size_t(index) * stride, &node.value, stride);
+    } else {
+      copy_words(probe(store, node.key), &node, sizeof node);
+      ++store->node_count;
+    }
+  }
+}
+
+bool has_index(const Store* store, int stride, int index) {
+  if (index < store->capacity) return !is_nil(store->array + std::size_t(index) * stride, stride);
+  return !is_nil(ferry_lua_find(store, number_tag, index, nullptr), stride);
+}
+
+}  // namespace
+
+[[gnu::noinline]] const void* ferry_lua_find(const Store* store, Tag tag, double number, const void* object) {
+  const Node* node = find_node(store, {tag, number, object});
+  return node ? static_cast<const void*>(&node->value) : missing;
+}
+
+[[gnu::noinline]] void ferry_lua_grow(Arena* arena, Store* store, int stride, int capacity) {
+  auto* array = static_cast<std::byte*>(allocate_nils(arena, std::size_t(capacity) * stride));
+  copy_words(array, store->array, std::size_t(store->capacity) * stride);
+  store->array = array;
+  store->capacity = capacity;
+  if (store->node_count != 0) rehash(arena, store, stride);
+}
+
+[[gnu::noinline]] void* ferry_lua_place(Arena* arena, Store* store, int stride, Tag tag, double number,
+                                        const void* object) {
+  const Slot key{tag, number, object};
+  if (Node* node = find_node(store, key)) return &node->value;
+
+  const double dense_limit = 2.0 * store->capacity + 4.0 * store->node_count + 32;
+  if (const int index = tag == number_tag ? index_below(number, dense_limit) : -1; index >= 0) {
+    int capacity = store->capacity == 0 ? 8 : store->capacity;
+    while (capacity <= index) capacity *= 2;
+    if (capacity > store->capacity) ferry_lua_grow(arena, store, stride, capacity);
+    return store->array + std::size_t(index) * stride;
+  }
+
+  if (4 * (store->node_count + 1) > 3 * store->node_capacity) rehash(arena, store, stride);
+  Node* node = probe(store, key);
+  node->key = key;
+  ++store->node_count;
+  return &node->value;
+}
+
+[[gnu::noinline]] int ferry_lua_length(Store* store, int stride) {
+  int border = store->border;
+  while (border > 0 && !has_index(store, stride, border)) --border;
+  while (has_index(store, stride, border + 1)) ++border;
+  return store->border = border;
+}
+
+int ferry_lua_array_length(const std::byte* array, int capacity, int stride) {
+  int high = capacity - 1;
+  if (high <= 0 || !is_nil(array + high * stride, stride)) return high < 0 ? 0 : high;
+  int low = 0;
+  while (high - low > 1) {
+    const int middle = (low + high) / 2;
+    (is_nil(array + middle * stride, stride) ? high : low) = middle;
+  }
+  return low;
+}
+
+[[gnu::noinline]] int ferry_lua_position(const Store* store, Tag tag, double number, const void* object) {
+  if (const int index = tag == number_tag ? index_below(number, store->capacity) : -1; index >= 0) {
+    return index + 1;
+  }
+  const Node* node = find_node(store, {tag, number, object});
+  return first_node_position + (node ? node - store->nodes + 1 : store->node_capacity);
+}
+
+int ferry_lua_next_index(const std::byte* array, int capacity, int stride, int position) {
+  for (; position < capacity; ++position) {
+    if (!is_nil(array + std::size_t(position) * stride, stride)) return position;
+  }
+  return -1;
+}
+
+[[gnu::noinline]] int ferry_lua_next_node(const Store* store, int stride, int position) {
+  for (int i = position < first_node_position ? 0 : position - first_node_position; i < store->node_capacity;
+       ++i) {
+    if (in_use(store->nodes[i], stride)) return i;
+  }
+  return -1;
+}
+
+}  // namespace ferry::lua

@@ -1,0 +1,52 @@
+// Numeric code must lose its tags and allocations, and vectorise.
+#include "lua/lua_fixture.hpp"
+#include "runtime/check.hpp"
+
+namespace ferry::test {
+namespace {
+
+struct Example {
+  const char* name;
+  const char* text;
+};
+
+const Example examples[] = {
+    {"class_in_a_loop", R"(
+       local V = {} V.__index = V
+       function V.new(x, y) local self = setmetatable({}, V) self.x, self.y = x, y return self end
+       function V.__mul(a, b) return V.new(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x) end
+       local turn = V.new(0.6, 0.8)
+       function f(x) local z = V.new(x, 0) while z.x < 9 do z = z * z * turn end return z.y end)"},
+    {"small_arrays_in_a_loop", R"(
+       local function step(a, u, v) local w = {} for i = 1, #u do w[i] = a * u[i] + v[i] end return w end
+       function f(x) local y = {x, 0} for _ = 1, 100 do y = step(0.01, {y[2], -y[1]}, y) end return y[1] end)"},
+    {"closures", R"(
+       local function scaled(k) return function(t) k = k * t return k end end
+       function f(x) local g = scaled(x) for _, c in ipairs({1, 2, x}) do x = x + g(c) end return x end)"},
+    {"filled_array", R"(
+       function f(x)
+         local v = {}
+         for j = 0, 99 do v[j] = x * j end
+         for i = 98, 0, -1 do for j = 0, i do v[j] = (v[j] + v[j + 1]) * x end end
+         return v[0]
+       end)"},
+};
+
+class LuaCode : public testing::TestWithParam<Example> {};
+
+TEST_P(LuaCode, NeitherAllocatesNorTestsTypes) {
+  const auto f = lua_function(GetParam().text);
+  const detail::Column columns[] = {{nullptr, 8, 8, detail::Column::read},
+                                    {nullptr, 8, 8, detail::Column::write}};
+  const runtime::CheckResult result = runtime::check({1, f.entry().body, nullptr, columns, 2}, Device::cpu);
+  EXPECT_GT(result.lanes, 1) << result.note;
+  EXPECT_THAT(result.llvm, testing::HasSubstr("fmul <"));
+  EXPECT_THAT(result.llvm, testing::Not(testing::HasSubstr("malloc")));
+  EXPECT_THAT(result.llvm, testing::Not(testing::HasSubstr("ferry_raise_lua")));
+}
+
+INSTANTIATE_TEST_SUITE_P(, LuaCode, testing::ValuesIn(examples),
+                         [](const auto& info) { return info.param.name; });
+
+}  // namespace
+}  // namespace ferry::test
