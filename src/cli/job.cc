@@ -237,7 +237,7 @@ Rows Job::launch(const Batch& batch, Device device) const {
 Rows Job::run_reference(const Batch& batch) const {
   auto interpret = program_.function.interpret;
   if (!interpret) return run_natively(batch);
-  return run(batch, [&](detail::Loop loop) {
+  return run(batch, [&](detail::Loop loop, std::size_t /*first_row*/) {
     loop.context = &interpret;
     loop.body = [](std::size_t, void* context, void* const* elements) {
       (*static_cast<decltype(interpret)*>(context))(elements);
