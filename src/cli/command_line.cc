@@ -56,6 +56,14 @@ Examples:
   ferry verify price.c normal.c --fn price --in options.csv
   ferry verify orbit.c --fn radius --range t=0:100:10000 --device gpu --rel-tol 1e-12)";
 
+constexpr const char* bench_examples =
+    R"(Gives the best of several runs, without reading and writing tables. Exits 1 if any result disagrees with
+native code.
+
+Examples:
+  ferry bench price.c normal.c --fn price --in options.csv
+  ferry bench orbit.c --fn radius --range t=0:100:1000000 --device cpu --threads 4)";
+
 /// Leaves out the notes on validators and repetition, which crowd the help.
 class Formatter final : public CLI::Formatter {
  public:
@@ -105,17 +113,10 @@ class Parser {
     add(check, "--emit", request_.emit, "ptx|llvm|asm", "Print the code on standard output")
         ->check(CLI::IsMember({"ptx", "llvm", "asm"}));
 
-    CLI::App& verify = add_command("verify", "Compare each device's results with those of native code",
-                                   verify_examples, run_verify);
-    add_source_options(verify);
-    add_input_options(verify);
-    add_device_option(verify, "Only this one: cpu, gpu, gpu:N or emulated");
-    add_tolerance(verify, "--rel-tol", request_.relative_tolerance,
-                  "Relative tolerance (1e-9; 1e-4 for float)");
-    add_tolerance(verify, "--abs-tol", request_.absolute_tolerance,
-                  "Absolute tolerance (1e-12; 1e-6 for float)");
-    add_launch_options(verify);
-    add_table_options(verify);
+    add_comparison_options(add_command("verify", "Compare each device's results with those of native code",
+                                       verify_examples, run_verify));
+    add_comparison_options(
+        add_command("bench", "Time a function natively and on each device", bench_examples, run_bench));
 
     add_command("devices", "List the devices, and say why any is not available", "", run_devices);
     app_.add_subcommand("cc", "A drop-in C compiler that adds ferry's headers and library");
@@ -267,6 +268,18 @@ class Parser {
                 })
         ->check(CLI::IsMember({"cubature", "sampling"}));
     add(command, "--seed", options.seed, "N", "The seed for sampling");
+  }
+
+  void add_comparison_options(CLI::App& command) {
+    add_source_options(command);
+    add_input_options(command);
+    add_device_option(command, "Only this one: cpu, gpu, gpu:N or emulated");
+    add_tolerance(command, "--rel-tol", request_.relative_tolerance,
+                  "Relative tolerance (1e-9; 1e-4 for float)");
+    add_tolerance(command, "--abs-tol", request_.absolute_tolerance,
+                  "Absolute tolerance (1e-12; 1e-6 for float)");
+    add_launch_options(command);
+    add_table_options(command);
   }
 
   void add_table_options(CLI::App& command) {

@@ -141,7 +141,7 @@ void Job::name_results() {
   }
 }
 
-std::uint64_t Job::for_each_batch(const std::function<void(const Batch&)>& visit) {
+std::uint64_t Job::for_each_batch(const std::function<void(const Batch&)>& visit, Batches batches) {
   std::size_t row_bytes = 1 + inputs_.row_bytes();
   for (const ArrayShape& shape : result_shapes_) row_bytes += shape.element_size;
   const std::size_t capacity = std::clamp<std::size_t>(most_batch_bytes / row_bytes, 1, most_batch_rows);
@@ -151,7 +151,7 @@ std::uint64_t Job::for_each_batch(const std::function<void(const Batch&)>& visit
   // On a GPU they always grow, as a small one takes no less time than one that fills it.
   constexpr std::size_t first_batch_rows = 1024;
   constexpr std::chrono::milliseconds slow(250);
-  std::size_t wanted = progress_.enabled() ? std::min(first_batch_rows, capacity) : capacity;
+  std::size_t wanted = progress_.enabled() && batches == Batches::paced ? std::min(first_batch_rows, capacity) : capacity;
   std::uint64_t total = 0;
   while (const std::size_t count = inputs_.read(arguments, wanted)) {
     progress_.advance(0, inputs_.expected_rows());

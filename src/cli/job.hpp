@@ -40,8 +40,12 @@ class Job {
   const std::vector<Slot>& results() const { return results_; }
   Progress& progress() { return progress_; }
 
+  /// Under a progress bar the first batches are small, unless they must be `full`.
+  enum class Batches { paced, full };
+
   /// Reads the inputs in batches that fill a GPU, in bounded memory, and returns the number of rows.
-  std::uint64_t for_each_batch(const std::function<void(const Batch&)>& visit);
+  std::uint64_t for_each_batch(const std::function<void(const Batch&)>& visit,
+                               Batches batches = Batches::paced);
 
   /// Runs the function on a batch, which is left as it was. A failure names the row.
   Rows launch(const Batch& batch, Device device) const;
@@ -54,15 +58,16 @@ class Job {
   /// Has `work` run all rows of a batch, from begin to end. If it fails, the error names the row.
   void run_and_blame(const Batch& batch, const std::function<void(std::size_t, std::size_t)>& work) const;
 
- private:
   /// Runs a loop whose first item is that row of the batch.
   using Runner = std::function<void(const detail::Loop&, std::size_t first_row)>;
+  /// Like `launch`, with the caller's own way of running the loop.
+  Rows run(const Batch& batch, const Runner& runner) const;
 
+ private:
   void plan_columns();
   void name_results();
   void run_rows(const Batch& batch, Rows& results, std::size_t begin, std::size_t end,
                 const Runner& runner) const;
-  Rows run(const Batch& batch, const Runner& runner) const;
 
   Options options_;
   std::optional<tbb::global_control> thread_limit_;

@@ -29,6 +29,7 @@ int run_map(const Request& request);
 int run_integrate(const Request& request);
 int run_check(const Request& request);
 int run_verify(const Request& request);
+int run_bench(const Request& request);
 int run_devices(const Request& request);
 
 }  // namespace ferry::cli

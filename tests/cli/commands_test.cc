@@ -47,7 +47,7 @@ class Commands : public testing::Test {
 TEST_F(Commands, HelpAndVersion) {
   EXPECT_THAT(shell("ferry --version"), prints(StartsWith("ferry 0.")));
   EXPECT_THAT(shell("ferry --help"), prints(AllOf(HasSubstr("  verify "), HasSubstr("  c++ "))));
-  for (const std::string command : {"map", "check", "verify"}) {
+  for (const std::string command : {"map", "check", "verify", "bench"}) {
     EXPECT_THAT(shell("ferry " + command + " --help"), prints(HasSubstr("Examples:\n  ferry " + command)));
   }
   EXPECT_THAT(shell("ferry devices"),
@@ -217,6 +217,26 @@ TEST_F(Commands, VerifyComparesEveryDeviceWithNativeCode) {
   EXPECT_THAT(shell(verify + "--fn opens_a_file --set x=101 --device emulated"),
               testing::FieldsAre(
                   1, AllOf(StartsWith("emulated: failed"), HasSubstr("x=101"), Not(HasSubstr("cpu:"))), ""));
+}
+
+TEST_F(Commands, BenchTimesNativeCodeAndEachDevice) {
+  const std::string bench =
+      "ferry bench \"$inputs/functions.c\" --fn step --range x=0:7:64 --set v=2 --set dt=3";
+  const std::string times = "( +[0-9.]+ [mu]?s){2} +[0-9.]+x";
+  EXPECT_THAT(
+      shell(bench + " --threads 1"),
+      prints(AllOf(StartsWith("step on 64 rows\n"), ContainsRegex("\nnative, 1 thread" + times + "\n"),
+                   ContainsRegex("\ncpu, 1 thread +[0-9.]+ [mu]?s" + times + " +[0-9]+\n"))));
+  const Outcome everywhere = shell("unset FERRY_DEVICE; " + bench);
+  EXPECT_EQ(everywhere.status, 0) << everywhere.err;
+  EXPECT_THAT(everywhere.out, AllOf(HasSubstr("\ncpu, 1 thread"), Not(HasSubstr("emulated"))));
+}
+
+TEST_F(Commands, BenchGivesNoTimeForWrongResults) {
+  const std::string bench = "ferry bench \"$inputs/functions.c\" --threads 1 ";
+  EXPECT_THAT(shell(bench + "--fn drifts --range x=1:4:4"),
+              testing::FieldsAre(1, ContainsRegex("cpu, 1 thread +disagrees with native code at x=3"), ""));
+  EXPECT_THAT(shell("echo x | " + bench + "--fn drifts --in -"), fails(1, "no rows"));
 }
 
 TEST_F(Commands, VerifyShowsTheLargestDifferenceAndHasTolerances) {
