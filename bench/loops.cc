@@ -1,60 +1,218 @@
-// The workloads as ordinary C++, with objects built on the host. Built by `ferry c++` it times ferry's
-// kernels; with -DSERIAL it times a plain loop. Prints "name seconds checksum" for each.
-#include <algorithm>
-#include <chrono>
-#include <cstdio>
+// The workloads as ordinary C++, with objects built on the host. Built by `ferry c++` it times ferry; with
+// -DOPENMP it times the compiler's own code on OpenMP's threads.
+#include <cstdlib>
 #include <functional>
-#include <numeric>
-#include <string_view>
+#include <map>
+#include <memory>
+#include <utility>
 #include <vector>
 
+#include "harness.hpp"
+#include "path_tracer.hpp"
 #include "workloads.hpp"
 
-#ifndef SERIAL
+#ifdef OPENMP
+#include "openmp.hpp"
+#else
 #include <ferry/ferry.hpp>
 #endif
 
+namespace bench {
 namespace {
 
+#ifdef OPENMP
+
+bool dynamic_schedule = false;
+
 template <class Body>
-double seconds_for(std::size_t count, const Body& body) {
-#ifdef SERIAL
-  const auto start = std::chrono::steady_clock::now();
-  for (std::size_t i = 0; i < count; ++i) body(i);
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+double for_each(std::size_t count, const Body& body) {
+  return seconds_for([&] {
+    share_out(count, dynamic_schedule, [&](std::size_t begin, std::size_t end) {
+#ifdef __FAST_MATH__
+#pragma omp simd
+#endif
+      for (std::size_t i = begin; i < end; ++i) body(i);
+    });
+  });
+}
+
+/// Alternates between OpenMP's schedules, so that the better one counts.
+template <class Run>
+Times time_runs(const Run& run) {
+  return best_times([&] {
+    dynamic_schedule = !dynamic_schedule;
+    return run();
+  });
+}
+
+using Array = std::vector<double>;
+std::vector<double> to_vector(const Array& array) { return array; }
+
+/// A loop over rows with a loop over columns inside it, which compilers vectorise.
+void step_plate(const Array& heat, Array& next, std::size_t side) {
+  share_out(side, false, [&, side](std::size_t first_row, std::size_t end_row) {
+    const double* __restrict from = heat.data();
+    double* __restrict to = next.data();
+    for (std::size_t row = first_row; row < end_row; ++row) {
+      for (std::size_t column = 1; column < side - 1; ++column) {
+        to[row * side + column] = diffuse(from, row, column, side);
+      }
+      for (const std::size_t edge : {row * side, row * side + side - 1}) to[edge] = from[edge];
+    }
+  });
+}
+
 #else
+
+template <class Body>
+double for_each(std::size_t count, const Body& body) {
   ferry::for_each(count, body);
   return ferry::last_report().kernel_seconds;
-#endif
 }
+
+template <class Run>
+Times time_runs(const Run& run) {
+  const char* warm_up_runs = std::getenv("WARM_UP_RUNS");
+  return best_times(run, warm_up_runs ? std::stoi(warm_up_runs) : 1);
+}
+
+using Array = ferry::Array<double>;
+std::vector<double> to_vector(const Array& array) {
+  const auto view = array.read();
+  return {view.begin(), view.end()};
+}
+
+void step_plate(const Array& heat, Array& next, std::size_t side) {
+  ferry::for_each(side * side, [&](std::size_t i) { next[i] = diffuse(heat, i / side, i % side, side); });
+}
+
+#endif
 
 template <class Work>
 void measure(const char* name, std::size_t count, const Work& work) {
-  std::vector<double> results(count);
-  double best = INFINITY;
-  for (int run = 0; run < bench::repeats; ++run) {
-    best = std::min(best, seconds_for(count, [&](std::size_t i) { results[i] = work(i); }));
-  }
-  std::printf("%s %.9f %.15g\n", name, best, std::accumulate(results.begin(), results.end(), 0.0));
+  std::vector<decltype(work(0))> results(count);
+  const Times times =
+      time_runs([&] { return for_each(count, [&](std::size_t i) { results[i] = work(i); }); });
+  print_row(name, times, results);
+}
+
+void stream(const char* name, std::size_t count) {
+  const std::vector<double> x = tabulate(count, ramp);
+  measure(name, count, [&](std::size_t i) { return 2 * x[i] + 1; });
+}
+
+void gather(const char* name, std::size_t count) {
+  const std::vector<double> x = tabulate(count, ramp);
+  measure(name, count, [&](std::size_t i) { return x[shuffled(i, count)]; });
+}
+
+void look_up(const char* name, std::size_t count) {
+  std::map<std::size_t, double> table;
+  for (std::size_t i = 0; i < count; ++i) table[3 * i] = ramp(i);
+  measure(name, count, [&](std::size_t i) { return table.find(3 * shuffled(i, count))->second; });
+}
+
+/// The kernel's time is that of all steps and the waits between them. End to end adds making and reading.
+void stencil(const char* name, std::size_t side) {
+  const std::vector<double> first = tabulate(side * side, first_heat);
+  std::vector<double> last;
+  const Times times = time_runs([&] {
+    Array heat(first);
+    Array next(first.size());
+    const auto step = [&] {
+      step_plate(heat, next, side);
+      std::swap(heat, next);
+    };
+    step();  // takes the data to the device
+    const double seconds = seconds_for([&] {
+      for (int count = 1; count < stencil_steps; ++count) step();
+    });
+    last = to_vector(heat);
+    return seconds;
+  });
+  print_row(name, times, last);
+}
+
+/// The mean time of one of many small launches.
+void launch(const char* name, std::size_t count) {
+  const Array x(tabulate(count, ramp));
+  Array y(count);
+  const Times times = time_runs([&] {
+    for (int k = 0; k < launches; ++k) for_each(count, [&](std::size_t i) { y[i] = 2 * x[i] + 1; });
+    return 0.0;
+  });
+  print_row(name, {times.end_to_end / launches, times.end_to_end / launches}, to_vector(y));
+}
+
+void black_scholes(const char* name, std::size_t count) {
+  const std::vector<Contract> book = tabulate(count, contract);
+  measure(name, count, [&](std::size_t i) { return european_call(book[i]); });
+}
+
+void lattice(const char* name, std::size_t count) {
+  const std::vector<Contract> book = tabulate(count, contract);
+  measure(name, count, [&](std::size_t i) { return american_put(book[i]); });
+}
+
+void mandelbrot(const char* name, std::size_t count) {
+  measure(name, count, [](std::size_t i) { return escape_count(i); });
+}
+
+void bound(const char* name, std::size_t count) {
+  const std::function<double(double)> f = std::bind(radiance, std::placeholders::_1, 10.0);
+  measure(name, count, [&](std::size_t i) { return slice(f, i); });
+}
+
+void virtual_tree(const char* name, std::size_t count) {
+  const Term* formula = build_formula();
+  measure(name, count, [&](std::size_t i) { return slice([&](double x) { return formula->value(x); }, i); });
+}
+
+void n_body(const char* name, std::size_t count) {
+  const std::vector<Star> stars = tabulate(count, star);
+  measure(name, count, [&](std::size_t i) {
+    Vector acceleration{};
+    for (const Star& other : stars) {
+      acceleration = acceleration + pull(stars[i].position, other.position, other.mass);
+    }
+    return advance(stars[i], acceleration);
+  });
+}
+
+void monte_carlo(const char* name, std::size_t count) {
+  const std::vector<Contract> book{asian};
+  measure(name, count, [&](std::size_t i) { return asian_payoff(book[0], i); });
+}
+
+void path_tracer(const char* name, std::size_t side) {
+  const auto scene =
+      tabulate(shape_count, [](std::size_t k) { return std::unique_ptr<Shape>(shape(k).make_object()); });
+  measure(name, side * side, [&](std::size_t i) { return trace(scene, i, side); });
+}
+
+void newton(const char* name, std::size_t count) {
+  const std::vector<Orbit> orbits = tabulate(count, orbit);
+  measure(name, count, [&](std::size_t i) { return eccentric_anomaly(orbits[i]); });
 }
 
 }  // namespace
+}  // namespace bench
 
 int main(int count, char** arguments) {  // NOLINT(bugprone-exception-escape)
-  const bench::Sizes sizes =
-      count > 1 && std::string_view(arguments[1]) == "gpu" ? bench::gpu_sizes : bench::core_sizes;
-  std::vector<bench::Contract> book(sizes.options);
-  for (std::size_t i = 0; i < book.size(); ++i) book[i] = bench::contract(i);
-
-  measure("black-scholes", sizes.options, [&](std::size_t i) { return bench::european_call(book[i]); });
-  measure("lattice", sizes.lattices, [&](std::size_t i) { return bench::american_put(book[i]); });
-  measure("mandelbrot", sizes.pixels, [](std::size_t i) { return bench::escape_count(i); });
-
-  // NOLINTNEXTLINE(modernize-avoid-bind)
-  const std::function<double(double)> bound = std::bind(bench::radiance, std::placeholders::_1, 10.0);
-  measure("bound", sizes.slices, [&](std::size_t i) { return bench::slice(bound, i); });
-
-  const bench::Term* formula = bench::build_formula();
-  measure("virtual", sizes.slices,
-          [&](std::size_t i) { return bench::slice([&](double x) { return formula->value(x); }, i); });
+  using namespace bench;
+  run_named({{"stream", stream},
+             {"gather", gather},
+             {"std-map", look_up},
+             {"stencil", stencil},
+             {"launch", launch},
+             {"black-scholes", black_scholes},
+             {"lattice", lattice},
+             {"mandelbrot", mandelbrot},
+             {"bound", bound},
+             {"virtual", virtual_tree},
+             {"n-body", n_body},
+             {"monte-carlo", monte_carlo},
+             {"path-tracer", path_tracer},
+             {"newton", newton}},
+            count, arguments);
 }

@@ -3,6 +3,8 @@
 
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
+#include <vector>
 
 #ifdef __CUDACC__
 #define ANYWHERE __host__ __device__
@@ -11,6 +13,33 @@
 #endif
 
 namespace bench {
+
+/// A list of `make(i)`.
+template <class Make>
+auto tabulate(std::size_t count, Make make) {
+  std::vector<decltype(make(0))> list(count);
+  for (std::size_t i = 0; i < count; ++i) list[i] = make(i);
+  return list;
+}
+
+inline double ramp(std::size_t i) { return static_cast<double>(i); }
+
+/// A permutation of the numbers below `count`, which is a power of two.
+ANYWHERE inline std::size_t shuffled(std::size_t i, std::size_t count) {
+  return i * 2654435761U & (count - 1);
+}
+
+/// SplitMix64.
+struct Generator {
+  std::uint64_t state;
+
+  ANYWHERE double uniform() {
+    std::uint64_t bits = state += 0x9e3779b97f4a7c15;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return (static_cast<double>((bits ^ bits >> 31) >> 12) + 0.5) * 0x1p-52;
+  }
+};
 
 struct Contract {
   double spot, strike, rate, volatility, years;
@@ -115,11 +144,106 @@ ANYWHERE const Term* build_formula(int first = 0) {
   }
 }
 
-struct Sizes {
-  std::size_t options, lattices, pixels, slices;
+/// The same formula with no objects, as someone who knows its shape would write it.
+struct FlatFormula {
+  double slopes[8], offsets[8];
+
+  FlatFormula() {
+    for (int leaf = 0; leaf < 8; ++leaf) slopes[leaf] = slope_of(leaf), offsets[leaf] = offset_of(leaf);
+  }
+  template <class Real>
+  ANYWHERE Real product(int leaf, Real x) const {
+    return (slopes[leaf] * x + offsets[leaf]) * (slopes[leaf + 1] * x + offsets[leaf + 1]);
+  }
+  template <class Real>
+  ANYWHERE Real operator()(Real x) const {
+    return (product(0, x) + product(2, x)) * (product(4, x) + product(6, x));
+  }
 };
-inline constexpr Sizes gpu_sizes{1 << 24, 10000, 1 << 24, 1 << 20};
-inline constexpr Sizes core_sizes{1 << 20, 1024, 1 << 16, 1 << 14};
-inline constexpr int repeats = 7;
+
+struct Vector {
+  double x, y, z;
+};
+ANYWHERE inline Vector operator+(Vector a, Vector b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
+ANYWHERE inline Vector operator-(Vector a, Vector b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }
+ANYWHERE inline Vector operator*(double k, Vector a) { return {k * a.x, k * a.y, k * a.z}; }
+ANYWHERE inline double dot(Vector a, Vector b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+
+struct Star {
+  Vector position, velocity;
+  double mass;
+};
+inline constexpr double softening = 1e-4;
+inline constexpr double tick = 1e-3;
+
+inline Star star(std::size_t i) {
+  Generator random{i};
+  return {{random.uniform(), random.uniform(), random.uniform()}, {0, 0, 0}, random.uniform()};
+}
+
+ANYWHERE inline Vector pull(Vector on, Vector from, double mass) {
+  const Vector gap = from - on;
+  const double square = dot(gap, gap) + softening;
+  return mass / (square * std::sqrt(square)) * gap;
+}
+
+ANYWHERE inline Star advance(Star star, Vector acceleration) {
+  star.velocity = star.velocity + tick * acceleration;
+  star.position = star.position + tick * star.velocity;
+  return star;
+}
+
+inline constexpr int stencil_steps = 1000;
+
+inline double first_heat(std::size_t cell) { return static_cast<double>(cell % 1009); }
+
+/// One step of the heat equation at a cell of a square plate, whose edges stay as they are.
+template <class Plate, class Index>
+ANYWHERE double diffuse(const Plate& heat, Index row, Index column, Index side) {
+  const Index cell = row * side + column;
+  if (row == 0 || column == 0 || row == side - 1 || column == side - 1) return heat[cell];
+  return 0.2 * (heat[cell] + heat[cell - 1] + heat[cell + 1] + heat[cell - side] + heat[cell + side]);
+}
+
+inline constexpr Contract asian{100, 100, 0.03, 0.25, 1};
+inline constexpr int fixings = 64;
+
+/// What a call on the average price pays on one random path.
+ANYWHERE inline double asian_payoff(const Contract& c, std::size_t path) {
+  const double drift = (c.rate - 0.5 * c.volatility * c.volatility) * c.years / fixings;
+  const double shock = c.volatility * std::sqrt(c.years / fixings);
+  Generator random{path};
+  double price = c.spot;
+  double total = 0;
+  for (int fixing = 0; fixing < fixings; ++fixing) {
+    const double radius = std::sqrt(-2 * std::log(random.uniform()));
+    price *= std::exp(drift + shock * radius * std::cos(2 * M_PI * random.uniform()));
+    total += price;
+  }
+  return std::fmax(total / fixings - c.strike, 0.0);
+}
+
+struct Orbit {
+  double mean_anomaly, eccentricity;
+};
+
+inline Orbit orbit(std::size_t i) {
+  Generator random{i};
+  return {M_PI * random.uniform(), 0.999 * random.uniform()};
+}
+
+/// Kepler's equation by Newton's method. Neighbouring orbits take different numbers of steps.
+ANYWHERE inline double eccentric_anomaly(const Orbit& orbit) {
+  double anomaly = M_PI;
+  double step = 1;
+  while (std::fabs(step) > 1e-12) {
+    step = (anomaly - orbit.eccentricity * std::sin(anomaly) - orbit.mean_anomaly) /
+           (1 - orbit.eccentricity * std::cos(anomaly));
+    anomaly -= step;
+  }
+  return anomaly;
+}
+
+inline constexpr int launches = 1000;
 
 }  // namespace bench

@@ -1,0 +1,17 @@
+// first_launch [FILE]: starts the GPU, and then times loading the file and running its f(x) there once.
+// Prints "seconds result". Run it first with no file: the compiler is then still unloaded when the clock
+// starts.
+#include <ferry/ferry.hpp>
+
+#include "harness.hpp"
+
+int main(int count, char** arguments) {  // NOLINT(bugprone-exception-escape)
+  const ferry::Options on_gpu{.device = ferry::Device::gpu};
+  std::vector<double> values{0};
+  ferry::for_each(1, [&](std::size_t i) { values[i] = 0.5; }, on_gpu);
+  if (count < 2) return 0;
+  const double seconds = bench::seconds_for([&] {
+    values = ferry::map(ferry::load({arguments[1]}).function<double(double)>("f"), values, on_gpu);
+  });
+  std::printf("%.9f %.15g\n", seconds, values[0]);
+}

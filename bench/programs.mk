@@ -1,0 +1,22 @@
+# The benchmark's programs. bench/run builds them in its scratch folder, once for all scripts.
+VPATH := $(dir $(MAKEFILE_LIST))
+NATIVE := -std=c++20 -O3 -march=native -mprefer-vector-width=512 -fno-math-errno
+
+ferry-%: %.cc
+	ferry c++ -std=c++20 -O2 $< -o $@
+openmp.o: openmp.cc
+	g++ -O2 -fopenmp -c $< -o $@
+gcc-loops.o: loops.cc
+	g++ $(NATIVE) -DOPENMP -c $< -o $@
+fast-math-loops.o: loops.cc
+	g++ $(NATIVE) -DOPENMP -ffast-math -fopenmp-simd -c $< -o $@
+clang-loops.o: loops.cc
+	clang++-22 $(NATIVE) -DOPENMP -fveclib=libmvec -fPIE -c $< -o $@
+gcc-loops fast-math-loops clang-loops: %: %.o openmp.o
+	g++ -fopenmp $^ -o $@
+simd-loops: by_hand_simd.cc
+	clang++-22 $(NATIVE) -ffp-contract=fast -Wno-psabi $< -lmvec -o $@
+cuda-loops: by_hand.cu
+	nvcc -O3 -arch=native -std=c++17 --extended-lambda $< -o $@
+nvrtc-first_launch: first_launch.cu
+	nvcc -O2 -std=c++17 $< -lnvrtc -o $@

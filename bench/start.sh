@@ -1,0 +1,43 @@
+# shellcheck shell=bash
+# From a small C file to its results: `ferry map` against Clang, and a first GPU launch against NVRTC.
+source=$bench/inputs/black_scholes.c
+
+# time_command NAME COMMAND...: its output is a heading and then rows that end in a result.
+time_command() {
+  local start=$EPOCHREALTIME
+  "${@:2}" >table.csv
+  local end=$EPOCHREALTIME
+  awk -F, -v name="$1" -v start="$start" -v end="$end" '
+    NR > 1 { total += $NF } END { printf "%s %.6f %.15g\n", name, end - start, total }' table.csv
+}
+with_ferry() { ferry map "$source" --fn f --range x=0:1:101 --device cpu; }
+with_clang() { clang-22 -O2 -march=native -include "$source" main.c -lm -o program && ./program; }
+cat >main.c <<'END'
+#include <stdio.h>
+int main(void) {
+  puts("x,f");
+  for (int i = 0; i <= 100; ++i) printf("%.17g,%.17g\n", i / 100.0, f(i / 100.0));
+}
+END
+
+: >ours
+: >theirs
+for attempt in 1 2 3 4 5; do
+  export FERRY_CACHE=$PWD/cpu-cache-$attempt
+  for state in cold warm; do time_command $state with_ferry; done >>ours
+  time_command cold with_clang | sed 'p; s/^cold/warm/' >>theirs
+done
+compare "Start of ferry map on the CPU" "Clang, then its program" ours theirs
+
+if has_gpu; then
+  build ferry-first_launch nvrtc-first_launch
+  : >ours
+  : >theirs
+  for attempt in 1 2; do
+    export FERRY_CACHE=$PWD/gpu-cache-$attempt CUDA_CACHE_PATH=$PWD/driver-cache-$attempt
+    ./ferry-first_launch
+    for state in cold warm; do echo "$state $(./ferry-first_launch "$source")"; done >>ours
+    ./nvrtc-first_launch "$source" | sed 's/^/cold /p; s/^cold/warm/' >>theirs
+  done
+  compare "Source to first result on the GPU" "NVRTC and the driver's JIT" ours theirs
+fi
