@@ -29,7 +29,8 @@ class Program {
   virtual bool read(Address address, void* to, std::size_t size) const = 0;
 };
 
-enum class Target : std::uint8_t { cpu, gpu, emulated };
+/// `traced` is the emulated device, with a kernel that reports its accesses and has no PTX.
+enum class Target : std::uint8_t { cpu, gpu, emulated, traced };
 
 /// What earlier runs have taught. A wrong hint costs time, never correctness.
 struct Hints {

@@ -234,6 +234,10 @@ Rows Job::launch(const Batch& batch, Device device) const {
   });
 }
 
+void Job::inspect(const Batch& batch, const std::function<void(const detail::Loop&)>& look) const {
+  run(batch, [&](const detail::Loop& loop, std::size_t /*first_row*/) { look(loop); });
+}
+
 Rows Job::run_reference(const Batch& batch) const {
   auto interpret = program_.function.interpret;
   if (!interpret) return run_natively(batch);

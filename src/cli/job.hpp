@@ -53,6 +53,8 @@ class Job {
   Rows run_natively(const Batch& batch) const;
   /// The same in LuaJIT for Lua, and otherwise natively.
   Rows run_reference(const Batch& batch) const;
+  /// Has `look` see the loop that `launch` would run.
+  void inspect(const Batch& batch, const std::function<void(const detail::Loop&)>& look) const;
   bool is_lua() const { return program_.function.interpret != nullptr; }
 
   /// Has `work` run all rows of a batch, from begin to end. If it fails, the error names the row.

@@ -6,6 +6,7 @@
 #include "cli/table/output_file.hpp"
 #include "cli/table/value.hpp"
 #include "ferry/report.hpp"
+#include "runtime/races/races.hpp"
 #include "runtime/settings.hpp"
 
 namespace ferry::cli {
@@ -16,6 +17,7 @@ class Trial {
  public:
   explicit Trial(Device device) : device_(device) {}
 
+  bool is_emulated() const { return device_.kind == Device::emulated; }
   bool passed() const { return failure_.empty() && disagreements_ == 0; }
 
   void run(const Job& job, const Batch& batch, const Rows& native, const Request& request) {
@@ -67,6 +69,39 @@ class Trial {
   std::string worst_row_;
 };
 
+/// Whether rows share memory without synchronising.
+class RaceTrial {
+ public:
+  bool passed() const { return races_.empty(); }
+
+  void run(const Job& job, const Batch& batch) {
+    if (!passed()) return;
+    runtime::RaceCheck check;
+    job.inspect(batch, [&](const detail::Loop& loop) { check = runtime::find_races(loop); });
+    if (obstacle_.empty()) obstacle_ = check.obstacle.substr(0, check.obstacle.find('\n'));
+    const auto row_of = [&](const runtime::Race::Access& access) {
+      return job.inputs().describe(batch.arguments, access.item);
+    };
+    for (const runtime::Race& race : check.races) {
+      races_ += fmt::format("  {} {:#x}, at {}, and\n  {} it, at {}\n", describe(race.earlier), race.address,
+                            row_of(race.earlier), describe(race.later), row_of(race.later));
+    }
+  }
+
+  std::string verdict() const {
+    if (!passed()) {
+      return fmt::format("races: FOUND between rows that can run at once\n{}  {}\n", races_,
+                         runtime::race_remedy);
+    }
+    return obstacle_.empty() ? "races: none found\n"
+                             : fmt::format("races: not fully checked: {}\n", obstacle_);
+  }
+
+ private:
+  std::string races_;
+  std::string obstacle_;
+};
+
 std::vector<Trial> plan_trials(Device named) {
   if (named.kind != Device::automatic) return {Trial(named)};
   std::vector<Trial> trials;
@@ -84,8 +119,12 @@ std::vector<Trial> plan_trials(Device named) {
 
 int run_verify(const Request& request) {
   std::vector<Trial> trials = plan_trials(runtime::with_environment(request.options).device);
+  std::optional<RaceTrial> races;
+  if (std::ranges::any_of(trials, &Trial::is_emulated)) races.emplace();
   Job job(request);
   const std::uint64_t rows = job.for_each_batch([&](const Batch& batch) {
+    // First, since a native run would fill a lazily built table, and so hide the race to build it.
+    if (races) races->run(job, batch);
     const Rows native = job.run_reference(batch);
     for (Trial& trial : trials) trial.run(job, batch, native, request);
   });
@@ -93,7 +132,9 @@ int run_verify(const Request& request) {
   const auto hidden = job.progress().hide();
   OutputFile out("-");
   for (const Trial& trial : trials) out.write(trial.verdict(job, rows));
-  return std::ranges::all_of(trials, &Trial::passed) ? 0 : static_cast<int>(Cause::code);
+  if (races) out.write(races->verdict());
+  const bool passed = std::ranges::all_of(trials, &Trial::passed) && (!races || races->passed());
+  return passed ? 0 : static_cast<int>(Cause::code);
 }
 
 }  // namespace ferry::cli

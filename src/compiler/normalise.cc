@@ -10,6 +10,8 @@
 namespace ferry::compiler {
 namespace {
 
+constexpr const char* no_speculation = "ferry.no_speculation";
+
 std::vector<llvm::CallInst*> calls_of(llvm::Function& function) {
   std::vector<llvm::CallInst*> calls;
   for (llvm::User* user : llvm::to_vector(function.users())) {
@@ -78,7 +80,14 @@ void normalise(llvm::Function& function, llvm::StringRef source_name) {
   }
 }
 
+void forbid_speculation(llvm::Module& module) { module.getOrInsertNamedMetadata(no_speculation); }
+
 void assume_kernel(llvm::Module& module) {
+  if (module.getNamedMetadata(no_speculation) != nullptr) {
+    for (llvm::Function& function : module) {
+      if (!function.isDeclaration()) function.addFnAttr(llvm::Attribute::SanitizeThread);
+    }
+  }
   if (llvm::Function* inside = module.getFunction("ferry_inside_item")) {
     for (llvm::CallInst* call : calls_of(*inside)) {
       call->replaceAllUsesWith(llvm::ConstantInt::get(call->getType(), 1));

@@ -18,4 +18,7 @@ void normalise(llvm::Function& function, llvm::StringRef source_name);
 /// side effects.
 void assume_kernel(llvm::Module& module);
 
+/// From the next assume_kernel on, the optimiser adds no load that the source does not make.
+void forbid_speculation(llvm::Module& module);
+
 }  // namespace ferry::compiler

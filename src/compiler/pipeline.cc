@@ -11,6 +11,7 @@
 #include "compiler/gpu/pipeline.hpp"
 #include "compiler/item.hpp"
 #include "compiler/machine.hpp"
+#include "compiler/normalise.hpp"
 #include "compiler/passes.hpp"
 #include "compiler/places.hpp"
 #include "compiler/specialise.hpp"
@@ -62,6 +63,7 @@ abi::Kernel compile_kernel(llvm::LLVMContext& context, const abi::KernelRequest&
   for (int attempt = 0;; ++attempt) {
     llvm::Module module("kernel", context);
     retarget(module, *machine);
+    if (request.target == abi::Target::traced) forbid_speculation(module);
     Job job{request, program, libraries, *machine, module, Importer(module, program, support), written};
     job.kernel.hints = request.hints;
     // Freezing less can leave more unknown writes, so the attempts need not settle.

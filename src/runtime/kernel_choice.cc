@@ -132,7 +132,9 @@ abi::Kernel run_compiler(const abi::KernelRequest& request) {
 }
 
 KernelChoice::KernelChoice(Launch& launch, Device device)
-    : launch_(launch), request_(request_for(launch.loop, device)), family_(family_of(request_, device)) {
+    : launch_(launch), request_(request_for(launch.loop, device)) {
+  if (launch.rehearsal) request_.target = abi::Target::traced;
+  family_ = family_of(request_, device);
   rebind();
 }
 

@@ -6,6 +6,7 @@
 #include "runtime/cpu.hpp"
 #include "runtime/gpu/gpu.hpp"
 #include "runtime/native.hpp"
+#include "runtime/races/races.hpp"
 #include "runtime/settings.hpp"
 
 namespace ferry {
@@ -66,6 +67,7 @@ void detail::launch(const Loop& loop, Device device, unsigned threads, bool verb
   Report report{.device = options.device, .items = loop.count};
   if (loop.count != 0) {
     runtime::Launch launch{loop, 0, loop.count, options.threads, report};
+    runtime::check_races_if_asked(loop);
     run_on(launch, options.device);
     report.total_seconds = stopwatch.seconds();
     if (options.verbose) log(report);

@@ -15,6 +15,7 @@ struct Launch {
   std::size_t end;
   unsigned threads;  // 0 for all
   Report& report;
+  bool rehearsal = false;  // on the emulated device: trace the items, and commit nothing
 };
 
 /// A failure that leaves the host's memory as it was, and that the CPU would not meet. `auto` runs there

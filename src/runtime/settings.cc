@@ -20,6 +20,8 @@ std::string_view variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
+bool is_set(const char* name) { return !variable(name).empty() && variable(name) != "0"; }
+
 std::optional<unsigned> whole_number(std::string_view text) {
   unsigned number = 0;
   const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
@@ -71,8 +73,7 @@ Options with_environment(Options options) {
     throw Error(Cause::usage,
                 fmt::format("{} threads are more than the limit of {}", options.threads, max_threads));
   }
-  const std::string_view log = variable("FERRY_LOG");
-  options.verbose = options.verbose || (!log.empty() && log != "0");
+  options.verbose = options.verbose || is_set("FERRY_LOG");
   return options;
 }
 
@@ -90,6 +91,8 @@ std::optional<std::filesystem::path> dump_folder() {
   const std::string_view folder = variable("FERRY_DUMP");
   return folder.empty() ? std::nullopt : std::optional<std::filesystem::path>(folder);
 }
+
+bool wants_race_checks() { return is_set("FERRY_RACES"); }
 
 }  // namespace runtime
 }  // namespace ferry

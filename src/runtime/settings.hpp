@@ -14,5 +14,6 @@ Options with_environment(Options options);
 /// Nothing if the cache is off.
 std::optional<std::filesystem::path> cache_folder();
 std::optional<std::filesystem::path> dump_folder();
+bool wants_race_checks();
 
 }  // namespace ferry::runtime

@@ -9,6 +9,7 @@
 #include "compiler/gpu/entry.hpp"
 #include "compiler/gpu/frames.hpp"
 #include "compiler/gpu/refuse.hpp"
+#include "compiler/gpu/trace.hpp"
 #include "compiler/gpu/translate.hpp"
 #include "compiler/legalise/legalise.hpp"
 #include "compiler/machine.hpp"
@@ -30,6 +31,7 @@ void lower(Job& job) {
   link_support();
   legalise(*job.item, link_support);
   refuse_unsupported(job, false);
+  if (job.request.target == abi::Target::traced) trace_accesses(job);
   seal(job);
   run_passes(job.module, job.machine, "default<O3>", {.unroll = true});
   job.importer.prune({job.item});
@@ -66,6 +68,10 @@ void compile_for_gpu(Job& job) {
                 "this ferry was built without NVIDIA's libdevice, so it cannot compile for a GPU");
   }
   lower(job);
+  if (job.request.target == abi::Target::traced) {
+    trace_allocations(job.module);
+    return generate_emulation(job);
+  }
   if (job.request.target == abi::Target::emulated) generate_emulation(job);
 
   finish_for_ptx(job, job.module);

@@ -14,6 +14,7 @@
 #include "runtime/gpu/backend.hpp"
 #include "runtime/launch.hpp"
 #include "runtime/library.hpp"
+#include "runtime/races/races.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -29,6 +30,7 @@ thread_local std::jmp_buf next_thread;
 struct Grid {
   void (*kernel)(const abi::EmulatedThread*);
   std::uint64_t threads;
+  RaceDetector* detector;  // if the kernel is traced
   std::uint64_t warps = (threads + warp - 1) / warp;
   std::uint64_t stride = scattering_stride(warps);
   std::atomic<std::uint64_t> started = 0;
@@ -48,6 +50,12 @@ void* work(void* shared) {
   Grid& grid = *static_cast<Grid*>(shared);
   const auto top = reinterpret_cast<Address>(__builtin_frame_address(0));
   abi::EmulatedThread self{0, {top - worker_stack / 2, top}, [] { _longjmp(next_thread, 1); }};
+  if (grid.detector != nullptr) {
+    grid.detector->ignore(self.stack);
+    trace_thread_into(*grid.detector);
+    for (; self.number < grid.threads; ++self.number) run_thread(grid, self);
+    return nullptr;
+  }
   for (std::uint64_t turn = grid.started++; turn < grid.warps; turn = grid.started++) {
     const std::uint64_t first = static_cast<unsigned __int128>(turn + 1) * grid.stride % grid.warps * warp;
     for (self.number = std::min(first + warp, grid.threads); self.number-- > first;) run_thread(grid, self);
@@ -57,14 +65,17 @@ void* work(void* shared) {
 
 class EmulatedCode : public Backend::Code {
  public:
-  EmulatedCode(const abi::Kernel& kernel, std::span<const Address> places) : library_(kernel.x86) {
+  EmulatedCode(const abi::Kernel& kernel, std::span<const Address> places)
+      : library_(kernel.x86), traced_(kernel.ptx.empty()), sites_(kernel.sites) {
     std::ranges::copy(places, static_cast<Address*>(library_.symbol(abi::places_name)));
   }
 
   double run(std::span<const std::uint64_t> block, std::uint64_t threads) override {
     const Stopwatch stopwatch;
     std::ranges::copy(block, static_cast<std::uint64_t*>(library_.symbol(abi::launch_block_name)));
-    Grid grid{reinterpret_cast<decltype(Grid::kernel)>(library_.symbol(abi::kernel_name)), threads};
+    RaceDetector detector;
+    Grid grid{reinterpret_cast<decltype(Grid::kernel)>(library_.symbol(abi::kernel_name)), threads,
+              traced_ ? &detector : nullptr};
 
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
@@ -72,12 +83,13 @@ class EmulatedCode : public Backend::Code {
     std::vector<pthread_t> workers;
     pthread_t worker{};
     const std::uint64_t wanted =
-        std::min<std::uint64_t>(grid.warps, std::max(2U, std::thread::hardware_concurrency()));
+        traced_ ? 1 : std::min<std::uint64_t>(grid.warps, std::max(2U, std::thread::hardware_concurrency()));
     while (workers.size() < wanted && pthread_create(&worker, &attributes, work, &grid) == 0)
       workers.push_back(worker);
     pthread_attr_destroy(&attributes);
     if (workers.empty()) throw Error(Cause::environment, "cannot start a thread for the emulated device");
     for (const pthread_t started : workers) pthread_join(started, nullptr);
+    if (traced_) end_traced_round(detector, sites_);
     return stopwatch.seconds();
   }
 
@@ -85,6 +97,8 @@ class EmulatedCode : public Backend::Code {
 
  private:
   Library library_;
+  bool traced_;
+  std::vector<abi::Site> sites_;
 };
 
 void* pointer_to(Address address) { return reinterpret_cast<void*>(address); }

@@ -93,6 +93,7 @@ std::optional<Raised> run_parts(Launch& launch, Device device) {
 void run_on_gpu(Launch& launch, Device device) {
   const std::optional<Raised> raised = run_parts(launch, device);
   if (!raised) return;
+  if (launch.rehearsal) throw Error(Cause::code, fmt::format("item {} fails", raised->item));
   run_natively(launch.loop, raised->item, raised->item + 1);
   throw Error(
       Cause::code,

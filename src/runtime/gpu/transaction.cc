@@ -49,6 +49,7 @@ class Transaction {
       if (!prepare()) continue;
       run_round();
       if (outcome_.stopped == 0) {
+        if (launch_.rehearsal) return undo_round(), std::nullopt;
         if (plan_.add_pools(outcome_, threads_)) {
           start_afresh();
         } else if (commit()) {
