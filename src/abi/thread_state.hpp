@@ -6,8 +6,10 @@ namespace ferry::abi {
 
 /// What the support library remembers for one item.
 struct LibraryState {
-  void* handling;     // the exception of the innermost running handler
-  char* untokenised;  // where strtok goes on
+  void* handling;       // the exception of the innermost running handler
+  char* untokenised;    // where strtok goes on
+  void* once_callable;  // these two stand for std::call_once's thread_local variables
+  void (*once_call)();
   int uncaught_exceptions;
   int error_number;
 };

@@ -23,6 +23,7 @@ void legalise(llvm::Function& item, const std::function<void()>& link_support) {
   llvm::Module& module = *item.getParent();
   adapt_mismatched_calls(module);
   lower_exceptions(module);
+  move_once_variables(module);
   link_support();
 
   lower_builtins(module);

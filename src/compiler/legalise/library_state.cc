@@ -54,6 +54,19 @@ void report_mathematical_errors(llvm::Function& item) {
   }
 }
 
+void move_once_variables(llvm::Module& module) {
+  for (llvm::CallInst* call : instructions_of<llvm::CallInst>(module)) {
+    if (call->getIntrinsicID() != llvm::Intrinsic::threadlocal_address) continue;
+    const llvm::StringRef name = call->getArgOperand(0)->getName();
+    if (name != "_ZSt15__once_callable" && name != "_ZSt11__once_call") continue;
+    const std::size_t offset = name.ends_with("callable") ? offsetof(abi::LibraryState, once_callable)
+                                                          : offsetof(abi::LibraryState, once_call);
+    llvm::IRBuilder<> builder(call);
+    llvm::Value* state = call_by_name(builder, "ferry_library_state", builder.getPtrTy());
+    replace(*call, builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), state, offset));
+  }
+}
+
 void provide_library_state(llvm::Function& item) {
   if (!reaches(item, "ferry_library_state")) return;
   for (const char* name : {"ferry_library_state", "__errno_location"}) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdarg>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #include "support/library/characters.hpp"
@@ -149,6 +150,20 @@ int vsprintf(char* buffer, const char* format, va_list arguments) noexcept {
 
 int snprintf(char* buffer, std::size_t size, const char* format, ...) noexcept {
   FERRY_RETURN_WITH_ARGUMENTS(format, vsnprintf(buffer, size, format, arguments));
+}
+
+int vasprintf(char** text, const char* format, va_list arguments) noexcept {
+  va_list again;
+  va_copy(again, arguments);
+  const int length = vsnprintf(nullptr, 0, format, arguments);
+  *text = static_cast<char*>(std::malloc(length + 1));
+  vsnprintf(*text, length + 1, format, again);
+  va_end(again);
+  return length;
+}
+
+int asprintf(char** text, const char* format, ...) noexcept {
+  FERRY_RETURN_WITH_ARGUMENTS(format, vasprintf(text, format, arguments));
 }
 
 int sprintf(char* buffer, const char* format, ...) noexcept {

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cerrno>
 
+#include "support/library/state.hpp"
 #include "support/primitives.hpp"
 
 namespace {
@@ -90,6 +91,27 @@ int pthread_rwlock_unlock(pthread_rwlock_t* lock) noexcept {
   readers -= readers == held_by_writer ? held_by_writer : 1;
   return 0;
 }
+
+int pthread_once(pthread_once_t* flag, void (*initialise)()) {
+  // glibc's values: odd while a host thread is at work, and 2 afterwards.
+  constexpr int done = 2;
+  constexpr int begun_by_item = 4;
+  const std::atomic_ref state(*flag);
+  for (int seen = state; seen != 0 || !state.compare_exchange_strong(seen, begun_by_item); seen = state) {
+    if (seen == done) return 0;
+    if (seen % 2 != 0) ferry_device_raise();
+  }
+  try {
+    initialise();
+  } catch (...) {
+    state = 0;
+    throw;
+  }
+  state = done;
+  return 0;
+}
+
+void __once_proxy() { ferry_library_state()->once_call(); }
 
 int sched_yield() noexcept { return 0; }
 }

@@ -32,6 +32,7 @@ void check_room(size_t size, size_t room) {
 extern "C" {
 
 void* malloc(size_t size) noexcept;
+void* realloc(void* block, size_t size) noexcept;
 
 [[gnu::always_inline]] void* memcpy(void* to, const void* from, size_t size) noexcept {
   return __builtin_memcpy(to, from, size);
@@ -46,6 +47,12 @@ void* mempcpy(void* to, const void* from, size_t size) noexcept {
   return writable(memcpy(to, from, size)) + size;
 }
 void bzero(void* to, size_t size) noexcept { memset(to, 0, size); }
+void explicit_bzero(void* to, size_t size) noexcept { memset(to, 0, size); }
+
+void* reallocarray(void* block, size_t count, size_t element_size) noexcept {
+  size_t size = 0;
+  return __builtin_mul_overflow(count, element_size, &size) ? nullptr : realloc(block, size);
+}
 
 int memcmp(const void* left, const void* right, size_t size) noexcept {
   for (size_t index = 0; index < size; ++index) {
@@ -62,6 +69,12 @@ void* memchr(const void* bytes, int wanted, size_t size) noexcept {
     if (*at == static_cast<char>(wanted)) return at;
   }
   return nullptr;
+}
+
+void* memccpy(void* to, const void* from, int last, size_t size) noexcept {
+  const char* found = writable(memchr(from, last, size));
+  void* end = mempcpy(to, from, found != nullptr ? found + 1 - writable(from) : size);
+  return found != nullptr ? end : nullptr;
 }
 
 void* memrchr(const void* bytes, int wanted, size_t size) noexcept {
@@ -104,9 +117,13 @@ char* strcpy(char* to, const char* from) noexcept {
   return to;
 }
 
-char* strncpy(char* to, const char* from, size_t size) noexcept {
+char* stpncpy(char* to, const char* from, size_t size) noexcept {
   const size_t length = strnlen(from, size);
-  memset(mempcpy(to, from, length), 0, size - length);
+  return writable(memset(mempcpy(to, from, length), 0, size - length));
+}
+
+char* strncpy(char* to, const char* from, size_t size) noexcept {
+  stpncpy(to, from, size);
   return to;
 }
 
@@ -124,17 +141,25 @@ char* strndup(const char* text, size_t limit) noexcept {
 }
 char* strdup(const char* text) noexcept { return strndup(text, unbounded); }
 
-char* strchr(const char* text, int wanted) noexcept {
-  while (*text != static_cast<char>(wanted)) {
-    if (*text++ == '\0') return nullptr;
-  }
+char* strchrnul(const char* text, int wanted) noexcept {
+  while (*text != static_cast<char>(wanted) && *text != '\0') ++text;
   return writable(text);
+}
+char* strchr(const char* text, int wanted) noexcept {
+  char* found = strchrnul(text, wanted);
+  return *found == static_cast<char>(wanted) ? found : nullptr;
 }
 char* strrchr(const char* text, int wanted) noexcept {
   return writable(memrchr(text, wanted, strlen(text) + 1));
 }
 char* strstr(const char* text, const char* wanted) noexcept {
   return writable(memmem(text, strlen(text), wanted, strlen(wanted)));
+}
+char* strcasestr(const char* text, const char* wanted) noexcept {
+  for (const size_t length = strlen(wanted); strncasecmp(text, wanted, length) != 0;) {
+    if (*text++ == '\0') return nullptr;
+  }
+  return writable(text);
 }
 
 size_t strspn(const char* text, const char* allowed) noexcept {

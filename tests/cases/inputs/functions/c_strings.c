@@ -1,6 +1,7 @@
 #define _GNU_SOURCE
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -18,6 +19,7 @@ static void search(Digest *digest, const char *text, const char *other) {
   note(digest, place(text, memchr(text, other[2], 4)) + 100 * place(text, memrchr(text, other[2], 4)));
   note(digest, place(text, strstr(text, other + 1)) + 100 * place(text, strpbrk(text, other)));
   note(digest, place(text, memmem(text, 4, other, 2)) + 100 * place(text, strchr(text, 0)));
+  note(digest, place(text, strcasestr(text, other + 1)) + 100 * place(text, strchrnul(text, other[0])));
 }
 
 static void copy_and_split(Digest *digest, const char *text, const char *other) {
@@ -27,7 +29,12 @@ static void copy_and_split(Digest *digest, const char *text, const char *other) 
   strcpy(stpcpy(buffer + 10, text), other);
   strncat(strcat(buffer, other), text, 2);
   memmove(buffer + 12, buffer + 10, strlen(text));
+  note(digest, place(buffer, memccpy(buffer + 48, text, other[0], 4)) + 100 * place(buffer, stpncpy(buffer + 54, other, 5)));
+  explicit_bzero(buffer + 62, 1);
   note_bytes(digest, buffer, sizeof buffer);
+  note(digest, asprintf(&rest, "%s/%5s", text, other));
+  note_text(digest, rest = reallocarray(rest, 10, 8));
+  free(rest);
   char *copy = strdup(text), *start = strndup(text, 6);
   for (char *word = strtok_r(copy, ", ", &rest); word; word = strtok_r(NULL, ", ", &rest)) note_text(digest, word);
   for (rest = start; rest;) note_text(digest, strsep(&rest, ","));
