@@ -25,7 +25,8 @@ constexpr std::uintmax_t size_limit = std::uintmax_t{1} << 30;
 constexpr const char* entry_ending = ".ferry";
 
 std::string checksum(abi::Hash key, std::string_view payload) {
-  const XXH128_hash_t sum = XXH3_128bits_withSeed(payload.data(), payload.size(), key.low ^ key.high);
+  const XXH128_hash_t sum =
+      XXH3_128bits_withSeed(payload.data(), payload.size(), XXH3_64bits(&key, sizeof key));
   return {reinterpret_cast<const char*>(&sum), sizeof sum};
 }
 

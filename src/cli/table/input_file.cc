@@ -21,6 +21,12 @@ InputFile::InputFile(const std::string& path)
 }
 
 std::size_t InputFile::append_to(std::string& out, std::size_t count) {
+  // Clearing room for a whole chunk would take longer than reading a small file.
+  constexpr std::size_t small = 16 << 10;
+  if (position_ < small && count > small) {
+    const std::size_t first = append_to(out, small);
+    return first < small ? first : first + append_to(out, count - small);
+  }
   const std::size_t start = out.size();
   out.resize(start + count);
   const std::size_t got = std::fread(out.data() + start, 1, count, file_.get());

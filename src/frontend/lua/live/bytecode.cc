@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "ferry/error.hpp"
 
@@ -46,11 +47,19 @@ class Reader {
 
   std::uint64_t variable() {
     std::uint64_t value = 0;
-    for (int shift = 0;; shift += 7) {
+    for (int shift = 0; shift < 64; shift += 7) {
       const std::uint64_t byte = fixed(1);
       value |= (byte & 0x7f) << shift;
       if (byte < 0x80) return value;
     }
+    unsupported();
+  }
+
+  /// Of things that each take at least a byte of what is left.
+  std::size_t count() {
+    const std::uint64_t things = variable();
+    if (things > rest_.size()) unsupported();
+    return things;
   }
 
   std::uint64_t two_halves() {
@@ -89,9 +98,11 @@ class Reader {
     for (unsigned i = 0; i < array_size + hash_size; ++i) {
       Literal key = i < array_size ? Literal(static_cast<double>(i)) : literal();
       Literal value = literal();
+      if (const auto* number = std::get_if<double>(&key); number && std::isnan(*number)) unsupported();
       if (value != Literal()) entries.emplace_back(std::move(key), std::move(value));
     }
-    std::ranges::sort(entries);  // the dump's order changes from run to run
+    std::ranges::sort(entries, {},
+                      &TableTemplate::value_type::first);  // the dump's order changes from run to run
     return entries;
   }
 
@@ -131,9 +142,9 @@ class Reader {
     result->parameters.resize(fixed(1));
     result->frame_size = fixed(1);
     result->captures.resize(fixed(1));
-    result->constants.resize(variable());
-    result->numbers.resize(variable());
-    result->code.resize(variable());
+    result->constants.resize(count());
+    result->numbers.resize(count());
+    result->code.resize(count());
     const std::size_t debug_size = stripped_ ? 0 : variable();
     result->line = debug_size ? variable() : 0;
     const unsigned line_count = debug_size ? variable() : 0;
