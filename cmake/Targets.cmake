@@ -14,6 +14,19 @@ target_include_directories(ferry-common INTERFACE ${PROJECT_SOURCE_DIR}/include 
 target_compile_options(ferry-common INTERFACE -O2 -Wall -Wextra -Werror -Wno-missing-field-initializers)
 target_link_libraries(ferry-common INTERFACE fmt::fmt Threads::Threads)
 
+# The runtime and the command line take this; the compiler's libraries, which are mostly LLVM, do not.
+# Kernels must not, since a sanitizer's checks cannot run on a GPU.
+set(FERRY_SANITIZE "" CACHE STRING "Sanitizers for the runtime, such as address,undefined")
+add_library(ferry-sanitizers INTERFACE)
+if(FERRY_SANITIZE)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.asan-x86_64.so
+                  OUTPUT_VARIABLE sanitizer_library)
+  cmake_path(GET sanitizer_library PARENT_PATH sanitizer_folder)
+  target_compile_options(ferry-sanitizers INTERFACE -fsanitize=${FERRY_SANITIZE} -fno-sanitize-recover=all
+                         -gline-tables-only)
+  add_link_options(-fsanitize=${FERRY_SANITIZE} -shared-libsan -Wl,-rpath=${sanitizer_folder})
+endif()
+
 # ferry_sources(VARIABLE FOLDER...) lists the .cc files under the folders.
 function(ferry_sources variable)
   list(TRANSFORM ARGN APPEND /*.cc OUTPUT_VARIABLE patterns)

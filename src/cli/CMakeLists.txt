@@ -3,11 +3,11 @@ find_package(CLI11 REQUIRED)
 # Inputs and outputs, which tests use without running a function.
 ferry_sources(table_sources table)
 add_library(cli-table STATIC ${table_sources})
-target_link_libraries(cli-table PUBLIC ferry-common ferry TBB::tbb)
+target_link_libraries(cli-table PUBLIC ferry-common ferry TBB::tbb PRIVATE ferry-sanitizers)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(ferry-cli ${sources})
-target_link_libraries(ferry-cli PRIVATE cli-table CLI11::CLI11)
+target_link_libraries(ferry-cli PRIVATE cli-table CLI11::CLI11 ferry-sanitizers)
 set_source_files_properties(command_line.cc PROPERTIES
   COMPILE_DEFINITIONS FERRY_VERSION="${PROJECT_VERSION}"
   COMPILE_OPTIONS -O1)
