@@ -2,3 +2,4 @@ ferry_test(loops LIBRARIES ferry
   SOURCES closures_test.cc failures_test.cc memory_test.cc specialisation_test.cc)
 ferry_embed_ir(loops)
 add_dependencies(loops product)
+target_sources(loops PRIVATE resources_test.cc)

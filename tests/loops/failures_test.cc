@@ -2,10 +2,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
+#include <fstream>
 #include <memory>
 #include <stdexcept>
+#include <thread>
 
 #include "loops/loops.hpp"
 
@@ -58,6 +62,7 @@ TEST_P(Exceptions, ReachTheCallerAsThemselvesWithTheItemsWrites) {
     EXPECT_EQ(rejected.item, 4321);
     EXPECT_EQ(status[4321], 3);
   }
+  expect_serial_results(100, [](size_t i) { return i * i; });
 }
 
 TEST_P(GpuFailures, AWildPointerNamesItemAddressAndLine) {
@@ -88,7 +93,8 @@ TEST_P(GpuFailures, ACallThroughANullPointer) {
 TEST_P(GpuFailures, AnIntegerDivisionThatX86WouldTrap) {
   std::vector<int> divisors(1000, 3);
   divisors[40] = divisors[700] = 0;
-  EXPECT_THAT(failure_of([&](size_t i) { divisors[i] = 12 / divisors[i]; }), HasSubstr("item 40 divides an integer by zero"));
+  EXPECT_THAT(failure_of([&](size_t i) { divisors[i] = 12 / divisors[i]; }),
+              HasSubstr("item 40 divides an integer by zero"));
 }
 
 struct Sensor {
@@ -130,6 +136,76 @@ TEST_P(GpuFailures, AnAllocationBeyondTheDevice) {
   std::vector<void*> blocks(1000);
   EXPECT_THAT(failure_of([&](size_t i) { blocks[i] = std::malloc(size_t{1} << (i == 2 ? 45 : 4)); }),
               HasSubstr("item 2 allocates more memory than the GPU has"));
+}
+
+TEST_P(GpuFailures, DataBeyondTheDevice) {
+  constexpr size_t size = size_t{1} << 39;
+  void* huge =
+      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  ASSERT_NE(huge, MAP_FAILED);
+  EXPECT_THAT(failure_of([&](size_t i) { std::memset(huge, 1, i == 7 ? size : 0); }),
+              AllOf(HasSubstr("the GPU has no memory"), HasSubstr("cpu device")));
+  munmap(huge, size);
+}
+
+TEST_P(GpuFailures, AnErrorThatTheHostDoesNotMeetGivesItsLine) {
+  std::atomic<int> arrivals = 0;
+  const int here = __LINE__ + 2;
+  const auto work = [&](size_t) {
+    if (++arrivals == 500) std::abort();
+  };
+  EXPECT_THAT(error_of([&] { ferry::for_each(1000, work, options); }),
+              AllOf(HasSubstr(line(here)), HasSubstr("not when the host ran it alone")));
+  EXPECT_EQ(arrivals, 1);
+}
+
+TEST_P(GpuFailures, NothingIsFreedOrPrintedAndALockHoldsNobodyUp) {
+  std::vector<std::unique_ptr<size_t>> blocks(1000);
+  for (auto& block : blocks) block = std::make_unique<size_t>(42);
+  std::vector<size_t> valid(1);
+  std::vector<size_t*> targets(1000, valid.data());
+  targets[300] = nullptr;
+  std::atomic_flag busy;
+  testing::internal::CaptureStdout();
+  const std::string message = failure_of([&](size_t i) {
+    blocks[i].reset();
+    std::puts("freed");
+    while (busy.test_and_set()) {
+    }
+    *targets[i] = i;
+    busy.clear();
+  });
+  EXPECT_EQ(testing::internal::GetCapturedStdout(), "");
+  EXPECT_THAT(message, HasSubstr("item 300 uses the invalid address"));
+  EXPECT_THAT(blocks, Each(testing::Pointee(42)));
+  EXPECT_FALSE(busy.test());
+}
+
+TEST_P(GpuFailures, AnAtomicThatAHostThreadChangesLosesNoUpdate) {
+  std::atomic<size_t> shared = 0;
+  size_t by_host = 0;
+  std::string message;
+  {
+    const std::jthread host([&](const std::stop_token& stop) {
+      for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::microseconds(20)))
+        ++shared, ++by_host;
+    });
+    message = error_of([&] { ferry::for_each(100000, [&](size_t) { ++shared; }, options); });
+  }
+  // The loop succeeds only if a whole round fits between two of the host's updates.
+  const bool refused = message.find("a host thread both change the atomic") != std::string::npos;
+  EXPECT_EQ(shared, by_host + (refused ? 0 : 100000)) << message;
+}
+
+TEST_P(GpuFailures, MemoryThatBelongsToHardware) {
+  std::ifstream maps("/proc/self/maps");
+  std::string mapping;
+  while (std::getline(maps, mapping) && !mapping.ends_with("[vvar]")) {
+  }
+  if (!maps) GTEST_SKIP() << "this kernel maps no clock into processes";
+  const auto* clock = reinterpret_cast<const volatile char*>(std::stoul(mapping, nullptr, 16));
+  std::vector<char> seen(1000);
+  EXPECT_THAT(failure_of([&](size_t i) { seen[i] = clock[i]; }), HasSubstr("belongs to a device"));
 }
 
 TEST_P(GpuFailures, WritableMemoryThatIsMappedTwice) {
