@@ -37,6 +37,11 @@ struct Translation {
   std::string warnings;
 };
 
+enum class Symbols : std::uint8_t {
+  hidden,     // the files form one closed library
+  as_written  // they become part of a program
+};
+
 class ClangFrontend {
  public:
   virtual ~ClangFrontend() = default;
@@ -44,7 +49,7 @@ class ClangFrontend {
   /// A compile error is a ferry::Error with Clang's own diagnostics. `clang` is the path of the
   /// executable, beside which its headers lie.
   virtual Translation translate(const std::string& clang, const std::vector<SourceFile>& files,
-                                const std::vector<std::string>& flags) = 0;
+                                const std::vector<std::string>& flags, Symbols symbols) = 0;
 };
 
 }  // namespace ferry::abi

@@ -32,6 +32,9 @@ class Program {
 /// `traced` is the emulated device, with a kernel that reports its accesses and has no PTX.
 enum class Target : std::uint8_t { cpu, gpu, emulated, traced };
 
+/// Of a CPU kernel. The last three are the levels x86-64, x86-64-v3 and x86-64-v4.
+enum class InstructionSet : std::uint8_t { this_cpu, sse2, avx2, avx512 };
+
 /// What earlier runs have taught. A wrong hint costs time, never correctness.
 struct Hints {
   std::vector<SymbolId> targets;         // where indirect calls have landed
@@ -48,6 +51,7 @@ struct Hints {
 
 struct KernelRequest {
   Target target = Target::cpu;
+  InstructionSet instructions = InstructionSet::this_cpu;  // any other is for a later process
   SymbolId body;
   Address context = 0;
   std::vector<detail::Column> columns;
@@ -91,6 +95,9 @@ struct Kernel {
   void serialize(auto& archive) { archive(x86, ptx, recipe, hints, sites, needs, lanes, note); }
 };
 
+struct ObjectRequest;
+struct ObjectDraft;
+
 class Compiler {
  public:
   virtual ~Compiler() = default;
@@ -98,6 +105,11 @@ class Compiler {
   virtual Kernel compile(const KernelRequest& request, const Program& program) = 0;
   /// A position-independent object file that holds the module's native code and registers it as a unit.
   virtual std::string compile_unit(std::string_view bitcode) = 0;
+
+  virtual bool has_libdevice() const = 0;
+  /// The two halves of `ferry build`. Between them, `compile` makes the kernels.
+  virtual ObjectDraft draft_object(const ObjectRequest& request, const Program& library) = 0;
+  virtual std::string finish_object(const ObjectDraft& draft, std::string_view kernels) = 0;
 };
 
 }  // namespace ferry::abi

@@ -11,6 +11,12 @@ struct LuaLink {
   void* owner;
 };
 
+/// The owner of a link in an object from `ferry build`, where there is no front end.
+struct LuaMessages {
+  const char* const* sites;
+  const char* const* parameters;  // ends with null
+};
+
 inline constexpr const char* lua_link_symbol = "ferry_lua_link";
 inline constexpr const char* lua_function_symbol = "ferry_lua_function";
 inline constexpr const char* lua_body_symbol = "ferry_lua_body";
@@ -20,3 +26,7 @@ inline constexpr const char* lua_body_symbol = "ferry_lua_body";
 /// Calls `link->raise`. On a GPU, a function of this name stops the item instead, and the host reruns it.
 extern "C" [[noreturn]] void ferry_raise_lua(const ferry::abi::LuaLink* link, int site, void* blocks,
                                              const double* inputs);
+
+/// The `raise` of such a link.
+extern "C" [[noreturn]] void ferry_raise_lua_message(const ferry::abi::LuaMessages* messages, int site,
+                                                     void* blocks, const double* inputs);

@@ -5,7 +5,7 @@ ferry_sources(table_sources table)
 add_library(cli-table STATIC ${table_sources})
 target_link_libraries(cli-table PUBLIC ferry-common ferry TBB::tbb PRIVATE ferry-sanitizers)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc build/*.cc)
 add_executable(ferry-cli ${sources})
 target_link_libraries(ferry-cli PRIVATE cli-table CLI11::CLI11 ferry-sanitizers)
 set_source_files_properties(command_line.cc PROPERTIES

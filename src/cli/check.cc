@@ -6,28 +6,8 @@
 #include "cli/table/output_file.hpp"
 
 namespace ferry::cli {
-namespace {
 
 using detail::Column;
-
-/// The columns of a map in which every parameter varies, or else points to an array that all items share.
-std::vector<Column> columns_of(const abi::Signature& signature) {
-  std::vector<Column> columns;
-  const auto add = [&](const abi::Parameter& parameter, Column::Access access) {
-    columns.push_back({nullptr, parameter.shape.size, parameter.shape.alignment, access});
-  };
-  for (const abi::Parameter& parameter : signature.parameters) {
-    if (parameter.shape.indirect && !signature.unmappable.empty()) {
-      add(parameter, Column::address);
-    } else {
-      add(parameter, parameter.writable ? Column::update : Column::read);
-    }
-  }
-  if (signature.result.shape.size > 0) add(signature.result, Column::write);
-  return columns;
-}
-
-}  // namespace
 
 int run_check(const Request& request) {
   Device device = request.options.device;

@@ -64,6 +64,15 @@ Examples:
   ferry bench price.c normal.c --fn price --in options.csv
   ferry bench orbit.c --fn radius --range t=0:100:1000000 --device cpu --threads 4)";
 
+constexpr const char* build_examples =
+    R"(The files keep their symbols, and their loops are compiled for the GPU and for each kind of CPU. The
+result runs where there is no compiler.
+
+Examples:
+  ferry build multiply.c -o multiply.o
+  ferry build price.c normal.c --fn price -o libprice.so      # adds price_map, and writes price.h
+  ferry build model.lua --fn f -o model.o)";
+
 /// Leaves out the notes on validators and repetition, which crowd the help.
 class Formatter final : public CLI::Formatter {
  public:
@@ -118,6 +127,18 @@ class Parser {
     add_comparison_options(
         add_command("bench", "Time a function natively and on each device", bench_examples, run_bench));
 
+    CLI::App& build = add_command("build", "Compile ahead of time, to an object file or a shared library",
+                                  build_examples, run_build);
+    add_files(build);
+    add(build, "--fn", request_.functions, "NAME",
+        "Add NAME_map, which runs it over arrays; may be repeated");
+    add(build, "-o,--out", request_.output, "NAME.o|libNAME.so", "The result");
+    add(build, "--header", request_.header, "FILE", "Where to declare each NAME_map (default: NAME.h)");
+    add_device_option(build,
+                      "What to compile for beside the CPU: gpu (default), emulated, or cpu for nothing");
+    build.add_flag("--allow-refusals", request_.allow_refusals,
+                   "Build even if a loop can reach what a GPU cannot do");
+
     add_command("devices", "List the devices, and say why any is not available", "", run_devices);
     app_.add_subcommand("cc", "A drop-in C compiler that adds ferry's headers and library");
     app_.add_subcommand("c++", "The same for C++, as in CXX=\"ferry c++\"");
@@ -154,7 +175,8 @@ class Parser {
       request_.function = expression_function;
     } else if (command.get_option_no_throw("--fn")) {
       if (request_.sources.empty()) refuse("name at least one source file");
-      if (request_.function.empty()) refuse("name the function with --fn NAME");
+      if (request_.function.empty() && commands_.at(&command) != run_build)
+        refuse("name the function with --fn NAME");
     }
     return {commands_.at(&command), std::move(request_)};
   }
@@ -219,9 +241,13 @@ class Parser {
   }
 
   void add_source_options(CLI::App& command) {
+    add_files(command);
+    add(command, "--fn", request_.function, "NAME", "The function");
+  }
+
+  void add_files(CLI::App& command) {
     command.add_option("FILE", request_.sources,
                        "Source files, linked together: .c, .cc, .cpp, .cxx or .lua");
-    add(command, "--fn", request_.function, "NAME", "The function");
     const auto pass_on = [&](const char* flag, const char* prefix, const char* form, const char* help) {
       add_handler(
           command, flag, form, help,

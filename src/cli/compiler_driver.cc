@@ -32,8 +32,8 @@ void run_compiler(bool cxx, std::span<char* const> arguments) {
                  {"--start-no-unused-arguments", "-fpass-plugin=" + runtime::plugin_path("embed").string(),
                   "-Rpass=ferry-lines", "--end-no-unused-arguments"});
   command.insert(command.end(), arguments.begin(), arguments.end());
-  command.insert(command.end(),
-                 {"--start-no-unused-arguments", "-isystem", libraries.parent_path() / "include"});
+  command.emplace_back("--start-no-unused-arguments");
+  std::ranges::copy(runtime::own_compiler_flags(), std::back_inserter(command));
   if (may_link(arguments)) {
     command.insert(command.end(), {"-L" + libraries.string(), "-Xlinker", "-rpath=" + libraries.string(),
                                    "-Wl,--push-state,--no-as-needed,-lferry,--pop-state"});

@@ -89,6 +89,22 @@ Program load_program(const Request& request) {
   return program;
 }
 
+std::vector<Column> columns_of(const abi::Signature& signature) {
+  std::vector<Column> columns;
+  const auto add = [&](const abi::Parameter& parameter, Column::Access access) {
+    columns.push_back({nullptr, parameter.shape.size, parameter.shape.alignment, access});
+  };
+  for (const abi::Parameter& parameter : signature.parameters) {
+    if (parameter.shape.indirect && !signature.unmappable.empty()) {
+      add(parameter, Column::address);
+    } else {
+      add(parameter, parameter.writable ? Column::update : Column::read);
+    }
+  }
+  if (signature.result.shape.size > 0) add(signature.result, Column::write);
+  return columns;
+}
+
 Job::Job(const Request& request)
     : options_(runtime::with_environment(request.options)),
       program_(load_for_tables(request)),
@@ -151,7 +167,8 @@ std::uint64_t Job::for_each_batch(const std::function<void(const Batch&)>& visit
   // On a GPU they always grow, as a small one takes no less time than one that fills it.
   constexpr std::size_t first_batch_rows = 1024;
   constexpr std::chrono::milliseconds slow(250);
-  std::size_t wanted = progress_.enabled() && batches == Batches::paced ? std::min(first_batch_rows, capacity) : capacity;
+  std::size_t wanted =
+      progress_.enabled() && batches == Batches::paced ? std::min(first_batch_rows, capacity) : capacity;
   std::uint64_t total = 0;
   while (const std::size_t count = inputs_.read(arguments, wanted)) {
     progress_.advance(0, inputs_.expected_rows());

@@ -24,6 +24,9 @@ struct Program {
 
 Program load_program(const Request& request);
 
+/// The columns of a map in which every parameter varies, or else points to an array that all items share.
+std::vector<detail::Column> columns_of(const abi::Signature& signature);
+
 /// Rows of arguments.
 struct Batch {
   const Rows& arguments;

@@ -14,11 +14,14 @@ struct Request {
   std::vector<std::string> sources;
   std::vector<std::string> compiler_flags;  // each one word, as in "-Iinclude"
   std::string function;
-  std::string expression;  // in Lua, in place of the sources
+  std::vector<std::string> functions;  // for `build`, which takes any number
+  std::string expression;              // in Lua, in place of the sources
   InputOptions inputs;
   Options options;
   std::string output;
   std::string plot;
+  std::string header;
+  bool allow_refusals = false;
   std::vector<double> breaks;
   std::string emit;
   std::optional<double> relative_tolerance;
@@ -30,6 +33,7 @@ int run_integrate(const Request& request);
 int run_check(const Request& request);
 int run_verify(const Request& request);
 int run_bench(const Request& request);
+int run_build(const Request& request);
 int run_devices(const Request& request);
 
 }  // namespace ferry::cli

@@ -74,13 +74,6 @@ llvm::Constant* array_of(llvm::LLVMContext& context, llvm::ArrayRef<llvm::Consta
                                   pointers);
 }
 
-llvm::GlobalVariable* define(llvm::Module& module, llvm::Constant* value, llvm::StringRef name) {
-  auto* variable = new llvm::GlobalVariable(module, value->getType(), true,
-                                            llvm::GlobalValue::InternalLinkage, value, name);
-  variable->setAlignment(llvm::Align(8));
-  return variable;
-}
-
 /// A loaded file lists all its functions for the runtime, which makes none of them a target of its own calls.
 bool is_taken_by_code(const llvm::Use& use) {
   const llvm::User* user = use.getUser();
@@ -102,7 +95,7 @@ std::string capture_bitcode(const llvm::Module& module, const std::vector<Symbol
   std::vector<llvm::Constant*> values;
   values.reserve(symbols.size());
   for (const Symbol& symbol : symbols) values.push_back(llvm::cast<llvm::Constant>(copies[symbol.value]));
-  define(*copy, array_of(module.getContext(), values), abi::symbol_list_name);
+  define_constant(*copy, array_of(module.getContext(), values), abi::symbol_list_name);
   return write_bitcode(*copy);
 }
 
@@ -136,7 +129,7 @@ llvm::GlobalVariable* define_addresses(llvm::Module& module, const std::vector<S
     }
   }
   module.getOrInsertNamedMetadata(declarations_name)->addOperand(llvm::MDNode::get(context, declarations));
-  llvm::GlobalVariable* table = define(module, array_of(context, addresses), addresses_name);
+  llvm::GlobalVariable* table = define_constant(module, array_of(context, addresses), addresses_name);
   table->setConstant(false);
   llvm::appendToCompilerUsed(module, {table});
   return table;
@@ -158,11 +151,34 @@ llvm::Function* call_if_linked(llvm::Module& module, llvm::StringRef name, llvm:
 
 }  // namespace
 
-void embed_unit(llvm::Module& module) {
-  if (module.getNamedGlobal(addresses_name) != nullptr) return;
+llvm::GlobalVariable* define_constant(llvm::Module& module, llvm::Constant* value, llvm::StringRef name) {
+  auto* variable = new llvm::GlobalVariable(module, value->getType(), true,
+                                            llvm::GlobalValue::InternalLinkage, value, name);
+  variable->setAlignment(llvm::Align(8));
+  return variable;
+}
+
+void register_while_loaded(llvm::Module& module, llvm::Constant* argument, llvm::StringRef on_load,
+                           llvm::StringRef on_unload) {
+  llvm::appendToGlobalCtors(module, call_if_linked(module, on_load, argument), before_users_initialisers);
+  llvm::appendToGlobalDtors(module, call_if_linked(module, on_unload, argument), before_users_initialisers);
+}
+
+std::uint32_t EmbeddedUnit::index_of(const llvm::GlobalValue& function) const {
+  return values.rend() - std::find(values.rbegin(), values.rend(), &function) - 1;
+}
+
+const llvm::GlobalValue* listed_value(const llvm::Module& module, std::uint32_t index) {
+  const llvm::Constant* entry =
+      module.getNamedGlobal(addresses_name)->getInitializer()->getAggregateElement(index);
+  return llvm::dyn_cast<llvm::GlobalValue>(entry->stripPointerCastsAndAliases());
+}
+
+EmbeddedUnit embed_unit(llvm::Module& module) {
+  if (module.getNamedGlobal(addresses_name) != nullptr) return {};
   const std::vector<Symbol> symbols = list_symbols(module);
-  if (symbols.empty()) return;
-  const std::string bitcode = capture_bitcode(module, symbols);
+  if (symbols.empty()) return {};
+  std::string bitcode = capture_bitcode(module, symbols);
   const llvm::XXH128_hash_t hash = llvm::xxh3_128bits(llvm::arrayRefFromStringRef(bitcode));
   std::vector<std::uint8_t> kinds;
   kinds.reserve(symbols.size());
@@ -170,19 +186,24 @@ void embed_unit(llvm::Module& module) {
 
   llvm::LLVMContext& context = module.getContext();
   llvm::IRBuilder<> constants(context);
-  llvm::Constant* unit = define(
+  llvm::Constant* unit = define_constant(
       module,
       llvm::ConstantStruct::getAnon(
           {constants.getInt32(abi::unit_format), constants.getInt32(symbols.size()),
            constants.getInt64(hash.low64), constants.getInt64(hash.high64),
-           define(module, llvm::ConstantDataArray::getString(context, bitcode, false), "ferry.bitcode"),
+           define_constant(module, llvm::ConstantDataArray::getString(context, bitcode, false),
+                           "ferry.bitcode"),
            constants.getInt64(bitcode.size()), define_addresses(module, symbols),
-           define(module, llvm::ConstantDataArray::get(context, kinds), "ferry.kinds")}),
+           define_constant(module, llvm::ConstantDataArray::get(context, kinds), "ferry.kinds")}),
       "ferry.unit");
-  llvm::appendToGlobalCtors(module, call_if_linked(module, "ferry_register_unit", unit),
-                            before_users_initialisers);
-  llvm::appendToGlobalDtors(module, call_if_linked(module, "ferry_unregister_unit", unit),
-                            before_users_initialisers);
+  register_while_loaded(module, unit, "ferry_register_unit", "ferry_unregister_unit");
+
+  EmbeddedUnit embedded{unit, std::move(bitcode), {hash.low64, hash.high64}};
+  for (const Symbol& symbol : symbols) {
+    embedded.kinds.push_back(symbol.kind);
+    embedded.values.push_back(symbol.value);
+  }
+  return embedded;
 }
 
 void list_declarations(llvm::Module& module) {

@@ -47,6 +47,8 @@ std::unique_ptr<llvm::TargetMachine> create_machine(Processor processor) {
   if (processor == Processor::this_cpu) {
     name = llvm::sys::getHostCPUName();
     features = features_of_this_cpu();
+  } else if (processor == Processor::avx2_cpu || processor == Processor::avx512_cpu) {
+    name = processor == Processor::avx2_cpu ? "x86-64-v3" : "x86-64-v4";
   } else if (processor == Processor::gpu) {
     // The oldest GPU that ferry supports. The driver compiles this PTX for the card that it has.
     name = "sm_75";

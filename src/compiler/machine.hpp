@@ -12,8 +12,10 @@ class TargetMachine;
 namespace ferry::compiler {
 
 enum class Processor {
-  this_cpu,  // with every instruction that it has
-  any_cpu,   // x86-64, or whatever a function's own attributes ask for
+  this_cpu,    // with every instruction that it has
+  any_cpu,     // x86-64, or whatever a function's own attributes ask for
+  avx2_cpu,    // x86-64-v3
+  avx512_cpu,  // x86-64-v4
   gpu
 };
 

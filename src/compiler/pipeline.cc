@@ -8,6 +8,7 @@
 #include "compiler/cpu/kernel_loop.hpp"
 #include "compiler/embed.hpp"
 #include "compiler/frozen_proof.hpp"
+#include "compiler/gpu/dispatch.hpp"
 #include "compiler/gpu/pipeline.hpp"
 #include "compiler/item.hpp"
 #include "compiler/machine.hpp"
@@ -20,8 +21,22 @@
 namespace ferry::compiler {
 namespace {
 
+Processor processor_for(abi::InstructionSet instructions) {
+  switch (instructions) {
+    case abi::InstructionSet::sse2: return Processor::any_cpu;
+    case abi::InstructionSet::avx2: return Processor::avx2_cpu;
+    case abi::InstructionSet::avx512: return Processor::avx512_cpu;
+    default: return Processor::this_cpu;
+  }
+}
+
 /// Returns the frozen loads that turn out to be unsafe. If there are any, there is no kernel.
 std::vector<abi::Address> compile_for_cpu(Job& job, const std::vector<FrozenLoad>& frozen) {
+  if (job.request.instructions != abi::InstructionSet::this_cpu) {
+    // Ahead of time there is no object graph to take targets from, so likely ones are compiled in.
+    dispatch_indirect_calls(job);
+    assume_kernel(job.module);
+  }
   seal(job);
   run_passes(job.module, job.machine, "default<O2>");
   job.importer.prune({job.item});
@@ -55,7 +70,7 @@ std::vector<abi::Address> compile_for_cpu(Job& job, const std::vector<FrozenLoad
 abi::Kernel compile_kernel(llvm::LLVMContext& context, const abi::KernelRequest& request,
                            const abi::Program& program, const Libraries& libraries) {
   const bool on_cpu = request.target == abi::Target::cpu;
-  const auto machine = create_machine(on_cpu ? Processor::this_cpu : Processor::gpu);
+  const auto machine = create_machine(on_cpu ? processor_for(request.instructions) : Processor::gpu);
   std::vector<llvm::StringRef> support{libraries.common};
   if (!on_cpu) support.push_back(libraries.library);
 

@@ -10,7 +10,7 @@ target_link_libraries(kernel-code PRIVATE ferry-common)
 target_include_directories(kernel-code SYSTEM PRIVATE ${FERRY_RANDOM123})
 ferry_embed_ir(kernel-code)
 
-add_library(ferry SHARED ${sources} $<TARGET_OBJECTS:kernel-code>)
+add_library(ferry SHARED ${sources} ../support/lua/release.cc $<TARGET_OBJECTS:kernel-code>)
 add_library(ferry::ferry ALIAS ferry)
 target_include_directories(ferry PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(ferry PRIVATE ferry-common ferry-sanitizers TBB::tbb ${CMAKE_DL_LIBS})
@@ -19,5 +19,6 @@ target_link_options(ferry PRIVATE -Wl,--no-undefined -Wl,-z,nodelete
                     -Wl,--version-script=${PROJECT_SOURCE_DIR}/cmake/ferry.map)
 set_source_files_properties(toolchain.cc PROPERTIES COMPILE_DEFINITIONS
   "FERRY_CLANG=\"${FERRY_CLANG}\";FERRY_VERSION=\"${PROJECT_VERSION} LLVM ${LLVM_PACKAGE_VERSION}\"")
+set_source_files_properties(../bindings/c/devices.cc PROPERTIES COMPILE_DEFINITIONS FERRY_VERSION="${PROJECT_VERSION}")
 set_target_properties(ferry PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${FERRY_LIB} SOVERSION 0)
 add_dependencies(product ferry)

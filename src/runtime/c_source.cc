@@ -41,15 +41,20 @@ struct Build {
   void serialize(auto& archive) { archive(inputs, signatures, imports, warnings, library); }
 };
 
-Build build(const std::vector<SourceFile>& files, const std::vector<std::string>& flags) {
+abi::Translation translate(const std::vector<SourceFile>& files, std::vector<std::string> flags,
+                           abi::Symbols symbols) {
+  const std::vector<std::string> own = own_compiler_flags();
+  flags.insert(flags.end(), own.begin(), own.end());
   abi::Translation translation;
   auto* frontend = static_cast<abi::ClangFrontend*>(open_plugin("clang"));
-  run_compilation([&] { translation = frontend->translate(find_clang(), files, flags); });
+  run_compilation([&] { translation = frontend->translate(find_clang(), files, flags, symbols); });
+  return translation;
+}
 
+Build build(const std::vector<SourceFile>& files, const std::vector<std::string>& flags) {
+  abi::Translation translation = translate(files, flags, abi::Symbols::hidden);
   std::vector<std::string> link_flags;
-  std::ranges::copy_if(flags, std::back_inserter(link_flags), [](const std::string& flag) {
-    return flag.starts_with("-l") || flag.starts_with("-L");
-  });
+  std::ranges::copy_if(flags, std::back_inserter(link_flags), is_link_flag);
   Build built{{},
               std::move(translation.signatures),
               std::move(translation.imports),
@@ -89,7 +94,13 @@ std::unique_ptr<Library> open(const Build& built) {
 
 class CSource : public Source {
  public:
-  explicit CSource(Build built) : library_(open(built)), signatures_(std::move(built.signatures)) {}
+  explicit CSource(Build built)
+      : library_(open(built)),
+        signatures_(std::move(built.signatures)),
+        exports_(static_cast<void* const*>(library_->symbol(abi::exports_name))) {}
+  /// For looking names up in code that is not loaded.
+  CSource(std::vector<abi::Signature> signatures, void* const* exports)
+      : signatures_(std::move(signatures)), exports_(exports) {}
 
   std::vector<std::string> function_names() const override {
     std::vector<std::string> names;
@@ -107,7 +118,7 @@ class CSource : public Source {
 
  private:
   std::vector<LoadedFunction> matching(const auto& matches) const {
-    auto* exports = static_cast<void* const*>(library_->symbol(abi::exports_name));
+    void* const* exports = exports_;
     std::vector<LoadedFunction> found;
     for (const abi::Signature& signature : signatures_) {
       const bool seen = std::ranges::count(found, exports[0], &LoadedFunction::address) != 0;
@@ -121,6 +132,7 @@ class CSource : public Source {
 
   std::unique_ptr<Library> library_;
   std::vector<abi::Signature> signatures_;
+  void* const* exports_;
 };
 
 }  // namespace
@@ -139,6 +151,21 @@ std::shared_ptr<Source> load_c_source(const std::vector<SourceFile>& files,
   }
   std::fputs(built->warnings.c_str(), stderr);
   return std::make_shared<CSource>(std::move(*built));
+}
+
+Standalone translate_c_source(const std::vector<SourceFile>& files, const std::vector<std::string>& flags,
+                              const std::vector<std::string>& functions) {
+  abi::Translation translation = translate(files, flags, abi::Symbols::as_written);
+  std::fputs(translation.warnings.c_str(), stderr);
+  Standalone code{std::move(translation.bitcode), std::move(translation.signatures)};
+  std::vector<void*> exports;  // a function's signature stands for its address
+  for (abi::Signature& signature : code.signatures) exports.insert(exports.end(), {&signature, nullptr});
+  CSource source(code.signatures, exports.data());
+  for (const std::string& name : functions) {
+    code.named.push_back(static_cast<abi::Signature*>(find_function(source, name).address) -
+                         code.signatures.data());
+  }
+  return code;
 }
 
 }  // namespace ferry::runtime

@@ -8,4 +8,8 @@ namespace ferry::runtime {
 std::shared_ptr<Source> load_c_source(const std::vector<SourceFile>& files,
                                       const std::vector<std::string>& flags);
 
+/// The same for translate_source.
+Standalone translate_c_source(const std::vector<SourceFile>& files, const std::vector<std::string>& flags,
+                              const std::vector<std::string>& functions);
+
 }  // namespace ferry::runtime

@@ -1,6 +1,7 @@
 #include "runtime/check.hpp"
 
 #include "runtime/kernel_choice.hpp"
+#include "runtime/registry.hpp"
 
 namespace ferry::runtime {
 
@@ -11,7 +12,7 @@ CheckResult check(const detail::Loop& loop, Device device) {
   request.observe_stage = [&](std::string_view name, std::string_view text) {
     (name.ends_with(".ll") ? result.llvm : result.assembly) = text;
   };
-  const abi::Kernel kernel = run_compiler(request);
+  const abi::Kernel kernel = run_compiler(request, Registry::instance());
   for (const abi::Site& site : kernel.sites) {
     if (!site.refusal.empty()) result.refusals.push_back(site.refusal);
   }

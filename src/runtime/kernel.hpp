@@ -43,6 +43,7 @@ class Kernel {
   Interval image();
 
   std::unique_ptr<DeviceState> device_state;
+  bool is_precompiled = false;
 
  private:
   using Addresses = std::map<abi::SymbolId, Address>;

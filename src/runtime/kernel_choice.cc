@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "runtime/archive.hpp"
+#include "runtime/precompiled.hpp"
 #include "runtime/registry.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/toolchain.hpp"
@@ -71,6 +72,16 @@ void add_cached_kernels(KernelFamily& family) {
   }
 }
 
+void add_precompiled_kernels(KernelFamily& family, detail::Body body, abi::Target target) {
+  std::erase_if(family.kernels, [](const auto& kernel) { return kernel->is_precompiled; });
+  for (abi::Kernel& stored : precompiled_kernels(body, target)) {
+    if (std::shared_ptr<Kernel> kernel = Kernel::resolve(std::move(stored))) {
+      kernel->is_precompiled = true;
+      family.kernels.push_back(std::move(kernel));
+    }
+  }
+}
+
 void update_cache(const KernelFamily& family, const abi::Kernel& added, const Kernel* replaced) {
   std::vector<abi::Kernel> kernels = cached_kernels(family);
   std::erase_if(kernels, [&](const abi::Kernel& cached) {
@@ -81,7 +92,8 @@ void update_cache(const KernelFamily& family, const abi::Kernel& added, const Ke
   store_entry(family.key, kernels);
 }
 
-/// Each compilation gets a folder of its own under FERRY_DUMP.
+}  // namespace
+
 void dump_stages(abi::KernelRequest& request, abi::Hash family) {
   const std::optional<std::filesystem::path> root = dump_folder();
   if (!root) return;
@@ -97,8 +109,6 @@ void dump_stages(abi::KernelRequest& request, abi::Hash family) {
     write_file(folder / name, text);
   };
 }
-
-}  // namespace
 
 abi::KernelRequest request_for(const detail::Loop& loop, Device device) {
   const Registry& registry = Registry::instance();
@@ -123,10 +133,10 @@ abi::KernelRequest request_for(const detail::Loop& loop, Device device) {
   return request;
 }
 
-abi::Kernel run_compiler(const abi::KernelRequest& request) {
+abi::Kernel run_compiler(const abi::KernelRequest& request, const abi::Program& program) {
   abi::Kernel kernel;
   auto* compiler = static_cast<abi::Compiler*>(open_plugin("compiler"));
-  run_compilation([&] { kernel = compiler->compile(request, Registry::instance()); });
+  run_compilation([&] { kernel = compiler->compile(request, program); });
   if (request.observe_stage && !kernel.ptx.empty()) request.observe_stage("kernel.ptx", kernel.ptx);
   return kernel;
 }
@@ -160,6 +170,7 @@ void KernelChoice::rebind() {
   kernel_ = nullptr;
   if (try_family()) return;
   add_cached_kernels(*family_);
+  add_precompiled_kernels(*family_, launch_.loop.body, request_.target);
   if (try_family()) return;
   abi::Hints hints = family_->kernels.empty() ? abi::Hints() : family_->kernels.front()->compiled().hints;
   hints.specialise = family_->kernels.size() < max_specialised;
@@ -169,7 +180,21 @@ void KernelChoice::rebind() {
 void KernelChoice::recompile(abi::Hints hints) {
   const std::scoped_lock lock(family_->mutex);
   std::erase(family_->kernels, kernel_);
-  compile(std::move(hints));
+  if (!try_general_precompiled()) compile(std::move(hints));
+}
+
+/// It stands behind the specialised one of its object, so that neither needs a compiler.
+bool KernelChoice::try_general_precompiled() {
+  if (!kernel_->is_precompiled || !kernel_->compiled().hints.specialise) return false;
+  const auto general = std::ranges::find_if(family_->kernels, [](const auto& kernel) {
+    return kernel->is_precompiled && !kernel->compiled().hints.specialise;
+  });
+  PageReader memory;
+  auto arguments = general != family_->kernels.end() ? (*general)->bind(launch_.loop, memory) : std::nullopt;
+  if (!arguments) return false;
+  kernel_ = *general;
+  arguments_ = std::move(*arguments);
+  return true;
 }
 
 void KernelChoice::thaw(Interval written) {
@@ -188,7 +213,7 @@ void KernelChoice::compile(abi::Hints hints) {
   const Stopwatch stopwatch;
   request_.hints = std::move(hints);
   dump_stages(request_, family_->key);
-  abi::Kernel compiled = run_compiler(request_);
+  abi::Kernel compiled = run_compiler(request_, Registry::instance());
   if (!compiled.x86.empty()) compiled.x86 = link_library(compiled.x86);
   update_cache(*family_, compiled, kernel_.get());
   ++launch_.report.compilations;

@@ -1,4 +1,4 @@
-// Finds a kernel that fits a launch: in this process, in the cache, or from the compiler.
+// Finds a kernel that fits a launch: in this process, in the cache, in its object file, or from the compiler.
 //
 // One loop has a family of kernels, which differ in the types and targets that they were specialised on.
 #pragma once
@@ -32,6 +32,7 @@ class KernelChoice {
 
  private:
   bool try_family();
+  bool try_general_precompiled();
   void compile(abi::Hints hints);
 
   Launch& launch_;
@@ -42,6 +43,8 @@ class KernelChoice {
 };
 
 abi::KernelRequest request_for(const detail::Loop& loop, Device device);
-abi::Kernel run_compiler(const abi::KernelRequest& request);
+abi::Kernel run_compiler(const abi::KernelRequest& request, const abi::Program& program);
+/// Gives the compilation a folder of its own under FERRY_DUMP.
+void dump_stages(abi::KernelRequest& request, abi::Hash family);
 
 }  // namespace ferry::runtime

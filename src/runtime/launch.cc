@@ -6,6 +6,7 @@
 #include "runtime/cpu.hpp"
 #include "runtime/gpu/gpu.hpp"
 #include "runtime/native.hpp"
+#include "runtime/precompiled.hpp"
 #include "runtime/races/races.hpp"
 #include "runtime/settings.hpp"
 
@@ -66,7 +67,8 @@ void detail::launch(const Loop& loop, Device device, unsigned threads, bool verb
   const Options options = runtime::with_environment({device, threads, verbose});
   Report report{.device = options.device, .items = loop.count};
   if (loop.count != 0) {
-    runtime::Launch launch{loop, 0, loop.count, options.threads, report};
+    const runtime::AsPrecompiled adapted(loop);
+    runtime::Launch launch{adapted.loop, 0, loop.count, options.threads, report};
     runtime::check_races_if_asked(loop);
     run_on(launch, options.device);
     report.total_seconds = stopwatch.seconds();

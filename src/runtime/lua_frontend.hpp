@@ -11,6 +11,9 @@ class LuaFrontend {
 
   /// Runs the files in order, in one new state.
   virtual std::shared_ptr<Source> load(const std::vector<SourceFile>& files) = 0;
+  /// See translate_source.
+  virtual Standalone translate(const std::vector<SourceFile>& files,
+                               const std::vector<std::string>& functions) = 0;
 };
 
 }  // namespace ferry::runtime

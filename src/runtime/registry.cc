@@ -37,6 +37,13 @@ void Registry::remove(const abi::Unit& unit) {
   ++generation_;
 }
 
+abi::Hash Registry::id_of(const abi::Unit& unit) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = std::find_if(units_.lower_bound(unit.hash), units_.end(),
+                                  [&](const auto& entry) { return entry.second == &unit; });
+  return found != units_.end() ? found->first : unit.hash;
+}
+
 const abi::Unit* Registry::unit(abi::Hash id) const {
   const std::scoped_lock lock(mutex_);
   const auto found = units_.find(id);

@@ -17,6 +17,8 @@ class Registry : public abi::Program {
 
   void add(const abi::Unit& unit);
   void remove(const abi::Unit& unit);
+  /// The id under which the unit is registered.
+  abi::Hash id_of(const abi::Unit& unit) const;
   /// Changes whenever a unit comes or goes.
   std::uint64_t generation() const { return generation_; }
   /// Whether a unit was left out because a later ferry made it.

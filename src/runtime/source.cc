@@ -46,8 +46,10 @@ void check_flag(const std::string& flag) {
 bool fits(const Shape& wanted, const Shape& actual) {
   if (wanted.indirect != actual.indirect) return false;
   if (wanted.indirect && (wanted.size == 0 || actual.size == 0)) return true;  // void*, or an opaque struct
-  const bool first_of_array = wanted.indirect && wanted.kind != Shape::record && actual.size % wanted.size == 0;
-  return wanted.kind == actual.kind && (wanted.size == actual.size || first_of_array) && wanted.alignment == actual.alignment;
+  const bool first_of_array =
+      wanted.indirect && wanted.kind != Shape::record && actual.size % wanted.size == 0;
+  return wanted.kind == actual.kind && (wanted.size == actual.size || first_of_array) &&
+         wanted.alignment == actual.alignment;
 }
 
 bool fits(std::span<const Shape> wanted, const abi::Signature& signature) {
@@ -100,18 +102,30 @@ std::string list(const std::vector<LoadedFunction>& functions) {
   throw Error(Cause::code, fmt::format("there is no function '{}'{}", name, hint));
 }
 
+/// Null for C and C++. Throws if the files or the flags are unfit.
+LuaFrontend* lua_frontend_for(const std::vector<SourceFile>& files, const std::vector<std::string>& flags) {
+  if (files.empty()) throw Error(Cause::usage, "there are no files to load");
+  std::ranges::for_each(files, check_file);
+  std::ranges::for_each(flags, check_flag);
+  if (std::ranges::none_of(files, is_lua)) return nullptr;
+  if (!std::ranges::all_of(files, is_lua)) {
+    throw Error(Cause::usage, "Lua files do not link with C or C++ files; load them separately");
+  }
+  return static_cast<LuaFrontend*>(open_plugin("lua"));
+}
+
 }  // namespace
 
 std::shared_ptr<Source> load_source(const std::vector<SourceFile>& files,
                                     const std::vector<std::string>& flags) {
-  if (files.empty()) throw Error(Cause::usage, "there are no files to load");
-  std::ranges::for_each(files, check_file);
-  std::ranges::for_each(flags, check_flag);
-  if (std::ranges::none_of(files, is_lua)) return load_c_source(files, flags);
-  if (!std::ranges::all_of(files, is_lua)) {
-    throw Error(Cause::usage, "Lua files do not link with C or C++ files; load them separately");
-  }
-  return static_cast<LuaFrontend*>(open_plugin("lua"))->load(files);
+  LuaFrontend* lua = lua_frontend_for(files, flags);
+  return lua != nullptr ? lua->load(files) : load_c_source(files, flags);
+}
+
+Standalone translate_source(const std::vector<SourceFile>& files, const std::vector<std::string>& flags,
+                            const std::vector<std::string>& functions) {
+  LuaFrontend* lua = lua_frontend_for(files, flags);
+  return lua != nullptr ? lua->translate(files, functions) : translate_c_source(files, flags, functions);
 }
 
 LoadedFunction find_function(Source& source, std::string_view name, std::span<const Shape> wanted) {

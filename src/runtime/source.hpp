@@ -49,6 +49,18 @@ using abi::SourceFile;
 std::shared_ptr<Source> load_source(const std::vector<SourceFile>& files,
                                     const std::vector<std::string>& flags);
 
+/// Code for another process: a module whose exports (abi/clang_frontend.hpp) match the signatures.
+struct Standalone {
+  std::string bitcode;
+  std::vector<abi::Signature> signatures;
+  std::vector<std::uint32_t> named;  // the signature of each function that was asked for
+  std::vector<std::string> refusals;
+};
+
+/// Compiles the files for `ferry build`. Lua files run, and the code holds their data as they leave it.
+Standalone translate_source(const std::vector<SourceFile>& files, const std::vector<std::string>& flags,
+                            const std::vector<std::string>& functions);
+
 /// The one function of that name, and of that shape if `wanted` is given. Otherwise the error suggests the
 /// nearest name or lists the overloads.
 LoadedFunction find_function(Source& source, std::string_view name,

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <mutex>
 #include <sstream>
@@ -14,6 +15,7 @@
 #include "ferry/error.hpp"
 #include "runtime/cache.hpp"
 #include "runtime/large_stack.hpp"
+#include "runtime/launch.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -100,14 +102,23 @@ fs::path find_clang() {
   for (const fs::path& candidate : candidates) {
     if (access(candidate.c_str(), X_OK) == 0) return fs::canonical(candidate);
   }
-  throw Error(Cause::environment, "compiling needs Clang 22; install it, or put clang-22 on the PATH");
+  throw NeedsCpu(Cause::environment, "compiling needs Clang 22; install it, or put clang-22 on the PATH");
+}
+
+std::vector<std::string> own_compiler_flags() {
+  return {"-isystem" + (library_folder().parent_path() / "include").string(),
+          "--warning-suppression-mappings=" + (library_folder() / "ferry/quiet-warnings.txt").string()};
 }
 
 void* open_plugin(std::string_view name) {
   void* plugin = dlopen(plugin_path(name).c_str(), RTLD_LAZY | RTLD_LOCAL);
   void* entry = plugin != nullptr ? dlsym(plugin, "ferry_plugin") : nullptr;
-  if (entry == nullptr)
-    throw Error(Cause::environment, fmt::format("cannot load ferry's compiler: {}", dlerror()));
+  if (entry == nullptr) {
+    throw NeedsCpu(Cause::environment,
+                   fmt::format("this needs code that was not compiled ahead of time, and ferry's compiler "
+                               "cannot be loaded: {}",
+                               dlerror()));
+  }
   return reinterpret_cast<void* (*)()>(entry)();
 }
 
@@ -117,9 +128,12 @@ void run_compilation(const std::function<void()>& work) {
   if (compiling) return work();
   static std::mutex one_at_a_time;
   const std::scoped_lock lock(one_at_a_time);
-  const std::unique_ptr<bool, void (*)(bool*)> until_done(&(compiling = true), [](bool* flag) { *flag = false; });
+  const std::unique_ptr<bool, void (*)(bool*)> until_done(&(compiling = true),
+                                                          [](bool* flag) { *flag = false; });
   with_stack(256 << 20, work);
 }
+
+bool is_link_flag(std::string_view flag) { return flag.starts_with("-l") || flag.starts_with("-L"); }
 
 std::string link_library(std::string_view object, const std::vector<std::string>& flags) {
   const ScratchFolder scratch;
@@ -139,7 +153,7 @@ std::string link_library(std::string_view object, const std::vector<std::string>
   run_program(std::move(command), log);
   std::optional<std::string> library = read_file(output);
   if (!library || library->empty()) {
-    throw Error(flags.empty() ? Cause::environment : Cause::code,
+    throw Error(std::ranges::none_of(flags, is_link_flag) ? Cause::environment : Cause::code,
                 "the linker failed:\n" + read_file(log).value_or(""));
   }
   return std::move(*library);

@@ -17,6 +17,9 @@ std::string toolchain_identity();
 /// The Clang that ferry was built with or, if that has moved, clang-22 on the PATH.
 std::filesystem::path find_clang();
 
+/// What Clang needs to find ferry's headers, and to keep quiet about the system's.
+std::vector<std::string> own_compiler_flags();
+
 /// Opens lib/ferry/libferry-NAME.so and returns what its `ferry_plugin` does.
 void* open_plugin(std::string_view name);
 
@@ -26,7 +29,10 @@ void run_compilation(const std::function<void()>& work);
 /// Whether the calling thread is inside `run_compilation`. A crash there is not the fault of the user's code.
 bool thread_is_compiling();
 
-/// Links an object file into a shared library. `flags` are -l and -L options.
+/// Whether it is an -l or an -L option.
+bool is_link_flag(std::string_view flag);
+
+/// Links an object file into a shared library. `flags` go to Clang, and an -L also sets a run-time path.
 std::string link_library(std::string_view object, const std::vector<std::string>& flags = {});
 
 }  // namespace ferry::runtime

@@ -1,12 +1,27 @@
+#include <vector>
+
+#include "abi/precompiled.hpp"
 #include "bindings/c/status.hpp"
-#include "ferry/ferry.h"
-#include "ferry/loop.hpp"
+
+namespace bindings = ferry::bindings;
+namespace detail = ferry::detail;
 
 int ferry_for_each(size_t n, void (*body)(size_t i, void* context), void* context) {
-  return ferry::bindings::status_of([&] {
-    if (body == nullptr) throw ferry::Error(ferry::Cause::usage, "ferry_for_each was given no function");
+  return bindings::status_of("ferry_for_each", body != nullptr, [&] {
     // On x86-64 a function ignores an argument that it does not declare.
-    ferry::detail::launch({n, reinterpret_cast<ferry::detail::Body>(reinterpret_cast<void*>(body)), context},
-                          {});
+    detail::launch({n, reinterpret_cast<detail::Body>(reinterpret_cast<void*>(body)), context},
+                   bindings::thread_options());
+  });
+}
+
+int ferry_run_map(const ferry::abi::MapFunction* function, std::size_t count, void* const* arrays) {
+  return bindings::status_of(function->name, true, [&] {
+    std::vector columns(function->columns, function->columns + function->column_count);
+    for (std::size_t k = 0; k < columns.size(); ++k) {
+      if (arrays[k] == nullptr && count != 0 && columns[k].varies()) bindings::refuse_null(function->name);
+      columns[k].data = arrays[k];
+    }
+    detail::launch({count, function->body, nullptr, columns.data(), columns.size()},
+                   bindings::thread_options());
   });
 }

@@ -1,13 +1,8 @@
 // The library holds IR for this file, so kernels can call these functions too.
-#include <fmt/format.h>
-
-#include <cmath>
 #include <numeric>
-#include <span>
 #include <vector>
 
 #include "bindings/c/status.hpp"
-#include "ferry/ferry.h"
 #include "ferry/integrand.hpp"
 #include "ferry/reduce.hpp"
 
@@ -18,28 +13,16 @@ namespace {
 template <class Work>
 int run(const char* name, bool has_arguments, Work work) {
   if (ferry_inside_item()) return has_arguments ? work() : static_cast<int>(Cause::usage);
-  return status_of([&] {
-    if (!has_arguments) throw Error(Cause::usage, fmt::format("{} was given a null pointer", name));
-    work();
-  });
+  return status_of(name, has_arguments, work);
 }
 
-Options options_for(const ferry_tolerance* tolerance) {
-  if (tolerance == nullptr) return {};
-  return {.relative_tolerance = tolerance->relative,
-          .absolute_tolerance = tolerance->absolute,
-          .max_evaluations = tolerance->max_evaluations};
+Options options_for(const ferry_tolerance* tolerance = nullptr) {
+  return with_tolerance(ferry_inside_item() ? Options() : thread_options(), tolerance);
 }
 
-ferry_integral for_c(const Integral<>& integral) {
-  return {integral.value, integral.error, integral.evaluations, integral.converged};
-}
-
-int check(const Integral<>& integral, std::span<const double> point) {
-  if (integral.converged || ferry_inside_item())
-    return integral.converged ? 0 : static_cast<int>(Cause::code);
-  const std::string place = std::isnan(point[0]) ? "" : fmt::format(" (at x = {})", fmt::join(point, ", "));
-  throw Error(Cause::code, describe(integral.verdict) + place);
+int check(const Integral<>& integral, const double* point, std::size_t dimensions) {
+  if (!ferry_inside_item()) require_convergence(integral, point, dimensions);
+  return integral.converged ? 0 : static_cast<int>(Cause::code);
 }
 
 }  // namespace
@@ -50,7 +33,7 @@ namespace detail = ferry::detail;
 
 int ferry_sum(size_t n, double (*term)(size_t, void*), void* context, double* total) {
   return bindings::run("ferry_sum", term && total, [=] {
-    *total = ferry::sum(n, [=](size_t i) { return term(i, context); });
+    *total = ferry::sum(n, [=](size_t i) { return term(i, context); }, bindings::options_for());
     return 0;
   });
 }
@@ -58,24 +41,32 @@ int ferry_sum(size_t n, double (*term)(size_t, void*), void* context, double* to
 int ferry_reduce(size_t n, double (*term)(size_t, void*), double (*combine)(double, double), void* context,
                  double* result) {
   return bindings::run("ferry_reduce", term && combine && result, [=] {
-    *result = ferry::reduce(n, [=](size_t i) { return term(i, context); }, *result, combine);
+    *result = ferry::reduce(
+        n, [=](size_t i) { return term(i, context); }, *result, combine, bindings::options_for());
     return 0;
   });
 }
 
 int ferry_integrate(double (*f)(double, void*), void* context, double from, double to,
                     const ferry_tolerance* tolerance, ferry_integral* result) {
-  return bindings::run("ferry_integrate", f && result, [=] {
+  return ferry_integrate_with_breaks(f, context, from, to, nullptr, 0, tolerance, result);
+}
+
+int ferry_integrate_with_breaks(double (*f)(double, void*), void* context, double from, double to,
+                                const double* breaks, size_t break_count, const ferry_tolerance* tolerance,
+                                ferry_integral* result) {
+  return bindings::run("ferry_integrate", f && result && (breaks || break_count == 0), [=] {
+    const detail::Line line{from, to, breaks, break_count};
     const ferry::Options options = bindings::options_for(tolerance);
     ferry::Integral<> integral;
     if (ferry_inside_item()) {
-      integral = detail::integrate_in_item([=](double x) { return f(x, context); }, {from, to}, options);
+      integral = detail::integrate_in_item([=](double x) { return f(x, context); }, line, options);
     } else {
       auto adaptor = [=](const double* x, const void*) { return f(*x, context); };
-      detail::integrate_rows(detail::line_integrand(adaptor), 1, {from, to}, options, &integral);
+      detail::integrate_rows(detail::line_integrand(adaptor), 1, line, options, &integral);
     }
     *result = bindings::for_c(integral);
-    return bindings::check(integral, {&integral.point, 1});
+    return bindings::check(integral, &integral.point, 1);
   });
 }
 
@@ -94,7 +85,7 @@ int ferry_integrate_each(size_t n, double (*f)(double, size_t, void*), void* con
     detail::integrate_rows(integrand, n, {from, to}, bindings::options_for(tolerance), integrals.data());
     for (size_t i = 0; i < n; ++i) results[i] = bindings::for_c(integrals[i]);
     for (const ferry::Integral<>& integral : integrals) {
-      if (!integral.converged) return bindings::check(integral, {&integral.point, 1});
+      if (!integral.converged) return bindings::check(integral, &integral.point, 1);
     }
     return 0;
   });
@@ -109,6 +100,6 @@ int ferry_integrate_box(double (*f)(const double*, void*), void* context, size_t
     const ferry::Integral<> integral = detail::integrate_box(
         detail::box_integrand<0>(adaptor), {from, to, dimensions}, bindings::options_for(tolerance), point);
     *result = bindings::for_c(integral);
-    return bindings::check(integral, {point, dimensions});
+    return bindings::check(integral, point, dimensions);
   });
 }

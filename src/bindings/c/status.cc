@@ -1,6 +1,9 @@
 #include "bindings/c/status.hpp"
 
-#include "ferry/ferry.h"
+#include <fmt/format.h>
+
+#include <cmath>
+#include <span>
 
 namespace ferry::bindings {
 namespace {
@@ -14,10 +17,9 @@ int fail(Cause cause, const char* message) {
 
 }  // namespace
 
-int status_of(const std::function<void()>& work) noexcept {
+int status_of_exception() noexcept {
   try {
-    work();
-    return 0;
+    throw;
   } catch (const Error& error) {
     return fail(error.cause(), error.what());
   } catch (const std::bad_alloc&) {
@@ -27,6 +29,22 @@ int status_of(const std::function<void()>& work) noexcept {
   } catch (...) {
     return fail(Cause::code, "an item threw an exception");
   }
+}
+
+void refuse_null(const char* function) {
+  throw Error(Cause::usage, fmt::format("{} was given a null pointer", function));
+}
+
+void require_convergence(const Integral<>& integral, const double* point, std::size_t dimensions) {
+  if (integral.converged) return;
+  const std::string place =
+      std::isnan(point[0]) ? "" : fmt::format(" (at x = {})", fmt::join(std::span(point, dimensions), ", "));
+  throw Error(Cause::code, describe(integral.verdict) + place);
+}
+
+Options& thread_options() {
+  thread_local Options options;
+  return options;
 }
 
 }  // namespace ferry::bindings

@@ -22,7 +22,8 @@ constexpr llvm::StringLiteral guard_test_mark = "ferry.guard";
 
 bool is_rare(const llvm::Instruction& instruction) {
   if (const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) {
-    return is_static_guard(*call) || is_report(*call);
+    const bool unexpected_target = call->isIndirectCall() && call->hasFnAttr(llvm::Attribute::Cold);
+    return is_static_guard(*call) || is_report(*call) || unexpected_target;
   }
   const llvm::Value* address = llvm::getLoadStorePointerOperand(&instruction);
   return instruction.isEHPad() || (address != nullptr && is_errno_address(*address));

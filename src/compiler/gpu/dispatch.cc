@@ -81,6 +81,10 @@ void dispatch_indirect_calls(Job& job) {
         llvm::versionCallSite(*call, target, nullptr).setCalledOperand(target);
       }
     }
+    if (job.on_cpu()) {
+      call->addFnAttr(llvm::Attribute::Cold);
+      continue;
+    }
     replace_with_stop(*call, abi::StopReason::absent_target, site_of(job, *call), call->getCalledOperand());
   }
 }

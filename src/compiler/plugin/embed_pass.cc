@@ -6,7 +6,7 @@
 
 namespace {
 
-template <void (*Step)(llvm::Module&)>
+template <auto Step>
 struct Pass : llvm::PassInfoMixin<Pass<Step>> {
   llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& /*analyses*/) {
     if (module.getTargetTriple().getArch() == llvm::Triple::x86_64) Step(module);

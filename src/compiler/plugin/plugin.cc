@@ -3,6 +3,7 @@
 #include <llvm/Support/ErrorHandling.h>
 
 #include "compiler/diagnostics.hpp"
+#include "compiler/object/object.hpp"
 #include "compiler/pipeline.hpp"
 #include "ferry/error.hpp"
 
@@ -46,6 +47,18 @@ class LlvmCompiler : public abi::Compiler {
   std::string compile_unit(std::string_view bitcode) override {
     return in_new_context(
         [&](llvm::LLVMContext& context) { return compiler::compile_unit(context, bitcode); });
+  }
+
+  bool has_libdevice() const override { return !embedded_libraries.libdevice.empty(); }
+
+  abi::ObjectDraft draft_object(const abi::ObjectRequest& request, const abi::Program& library) override {
+    return in_new_context(
+        [&](llvm::LLVMContext& context) { return compiler::draft_object(context, request, library); });
+  }
+
+  std::string finish_object(const abi::ObjectDraft& draft, std::string_view kernels) override {
+    return in_new_context(
+        [&](llvm::LLVMContext& context) { return compiler::finish_object(context, draft, kernels); });
   }
 };
 

@@ -63,6 +63,9 @@ void bind_locally(llvm::Module& module) {
       value.setVisibility(llvm::GlobalValue::HiddenVisibility);
     }
   }
+}
+
+void name_exports(llvm::Module& module) {
   llvm::GlobalVariable* exports = module.getNamedGlobal(file_exports_name);
   exports->setLinkage(llvm::GlobalValue::ExternalLinkage);
   exports->setVisibility(llvm::GlobalValue::ProtectedVisibility);
@@ -84,7 +87,7 @@ std::vector<abi::Import> list_imports(const llvm::Module& module) {
 class Frontend : public abi::ClangFrontend {
  public:
   abi::Translation translate(const std::string& clang, const std::vector<abi::SourceFile>& files,
-                             const std::vector<std::string>& flags) override {
+                             const std::vector<std::string>& flags, abi::Symbols symbols) override {
     const auto watched = llvm::makeIntrusiveRefCnt<WatchedFiles>();
     const auto in_memory = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
     const auto source_files = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(watched);
@@ -121,7 +124,8 @@ class Frontend : public abi::ClangFrontend {
       throw Error(Cause::code,
                   "the code does not compile:\n" + llvm::StringRef(translation.warnings).rtrim().str());
 
-    bind_locally(*linked);
+    if (symbols == abi::Symbols::hidden) bind_locally(*linked);
+    name_exports(*linked);
     translation.bitcode = compiler::write_bitcode(*linked);
     translation.imports = list_imports(*linked);
     translation.dependencies = watched->dependencies();

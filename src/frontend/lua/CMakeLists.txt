@@ -21,6 +21,6 @@ ferry_lua_embed(lua-frontend inspect_source live/inspect.lua)
 ferry_lua_embed(lua-frontend prelude_source live/prelude.lua)
 ferry_lua_embed(lua-frontend support_bitcode ${PROJECT_BINARY_DIR}/src/support/lua.bc)
 
-ferry_plugin(ferry-lua plugin/source.cc)
+ferry_plugin(ferry-lua plugin/source.cc plugin/standalone.cc)
 target_link_libraries(ferry-lua PRIVATE lua-frontend)
 ferry_lua_embed(ferry-lua files_source plugin/files.lua)

@@ -20,6 +20,7 @@ void* ferry_lua_allocate(Arena* arena, std::size_t bytes) {
     auto* block = static_cast<std::byte*>(std::calloc(1, arena_alignment + size));
     if (!block) throw std::bad_alloc();
     std::memcpy(block, static_cast<const void*>(&arena->blocks), sizeof(void*));
+    std::memcpy(block + sizeof(void*), &size, sizeof size);
     *arena = {block + arena_alignment, size, block};
   }
   arena->left -= bytes;
@@ -160,6 +161,23 @@ class ImageMemory::Builder {
 ImageMemory::~ImageMemory() { ferry_lua_release(arena_.blocks); }
 
 const void* const* ImageMemory::build(Snapshot& snapshot) { return Builder(*this, snapshot).build(); }
+
+std::vector<ImageMemory::Region> ImageMemory::regions(State& state) const {
+  std::vector<Region> regions;
+  for (void* block = arena_.blocks; block; block = *static_cast<void**>(block)) {
+    const std::byte* begin = static_cast<const std::byte*>(block) + arena_alignment;
+    regions.push_back(
+        {begin, block == arena_.blocks ? arena_.next : begin + static_cast<std::size_t*>(block)[1], false});
+  }
+  CTypes ctypes(state);
+  for (const Live& value : kept_) {
+    const auto* begin = static_cast<const std::byte*>(ctypes.address(value));
+    const Live size = state.inspect("size", {value}).first();
+    regions.push_back(
+        {begin, begin + (size.is_nil() ? sizeof(void*) : static_cast<std::size_t>(size.number())), true});
+  }
+  return regions;
+}
 
 void ImageMemory::write_back(State& state) const {
   for (const auto& [table, store, stride] : written_) {

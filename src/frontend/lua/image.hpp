@@ -25,6 +25,14 @@ class ImageMemory {
   /// Copies into the live tables what items have stored in their elements.
   void write_back(State& state) const;
 
+  struct Region {
+    const std::byte* begin;
+    const std::byte* end;
+    bool is_ffi;
+  };
+  /// All the memory of the images, with that of the FFI values that they name.
+  std::vector<Region> regions(State& state) const;
+
  private:
   class Builder;
 

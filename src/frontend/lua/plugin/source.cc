@@ -8,6 +8,7 @@
 
 #include "frontend/lua/embedded.hpp"
 #include "frontend/lua/image.hpp"
+#include "frontend/lua/plugin/standalone.hpp"
 #include "frontend/lua/program.hpp"
 #include "runtime/lua_frontend.hpp"
 
@@ -102,6 +103,22 @@ class LuaSource final : public runtime::Source {
     return {loaded};
   }
 
+  runtime::Standalone standalone(const std::vector<std::string>& names) {
+    if (names.empty()) throw Error(Cause::usage, "name the Lua functions to build with --fn NAME");
+    runtime::Standalone code;
+    std::vector<NamedFunction> wanted;
+    for (const std::string& name : names) {
+      runtime::LoadedFunction loaded = runtime::find_function(*this, name);
+      const Live& function = functions_.at(name);
+      wanted.push_back({function, interface_for(name, function, {})});
+      code.named.push_back(std::ranges::find(names, name) - names.begin());
+      code.signatures.push_back(std::move(loaded.signature));
+      code.refusals.insert(code.refusals.end(), loaded.refusals.begin(), loaded.refusals.end());
+    }
+    code.bitcode = build_standalone(state_, wanted);
+    return code;
+  }
+
  private:
   Interface interface_for(std::string_view name, const Live& function, std::span<const Shape> wanted) {
     const Prototype* prototype = state_.prototype(function);
@@ -169,6 +186,11 @@ class Frontend final : public runtime::LuaFrontend {
  public:
   std::shared_ptr<runtime::Source> load(const std::vector<runtime::SourceFile>& files) override {
     return std::make_shared<LuaSource>(files);
+  }
+
+  runtime::Standalone translate(const std::vector<runtime::SourceFile>& files,
+                                const std::vector<std::string>& functions) override {
+    return LuaSource(files).standalone(functions);
   }
 };
 

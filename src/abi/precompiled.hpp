@@ -1,0 +1,60 @@
+// What an object from `ferry build` carries beside its unit. Users' files hold these layouts.
+//
+// The format number also covers what a stored kernel assumes: the order of the `serialize` functions in
+// compiler.hpp and recipe.hpp, and the layouts of device.hpp. A change to any of them needs a new number and
+// a reader for the old one.
+#pragma once
+
+#include <cstdint>
+
+#include "abi/unit.hpp"
+#include "ferry/loop.hpp"
+
+namespace ferry::abi {
+
+inline constexpr std::uint32_t precompiled_format = 1;
+
+/// The context of a strided body. Item i's element of column k is at `data + i * stride`.
+struct Strided {
+  static constexpr std::size_t max_columns = 8;
+
+  struct Column {
+    void* data;
+    std::uint64_t stride;
+  };
+
+  void* context;
+  Column columns[max_columns];
+};
+
+struct PrecompiledLoop {
+  detail::Body body;
+  /// If the sizes of the loop's columns are known only at launch, the kernels are of this body, which has no
+  /// columns and calls the other.
+  detail::Body strided;
+};
+
+struct Precompiled {
+  // Every format starts with these three, so that an earlier ferry knows which loops to refuse.
+  std::uint32_t format;
+  std::uint32_t loop_count;
+  const PrecompiledLoop* loops;
+
+  const Unit* unit;
+  const char* kernels;  // 8 bytes that count the rest, then a vector of StoredKernel
+};
+
+/// Describes NAME_map. The columns have no data.
+struct MapFunction {
+  const char* name;
+  detail::Body body;
+  std::uint64_t column_count;
+  const detail::Column* columns;
+};
+
+}  // namespace ferry::abi
+
+extern "C" void ferry_register_precompiled(const ferry::abi::Precompiled* object);
+extern "C" void ferry_unregister_precompiled(const ferry::abi::Precompiled* object);
+/// The whole of NAME_map. It has one array for each column, and returns a status of the C interface.
+extern "C" int ferry_run_map(const ferry::abi::MapFunction* function, std::size_t count, void* const* arrays);

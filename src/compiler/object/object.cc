@@ -1,0 +1,203 @@
+#include "compiler/object/object.hpp"
+
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/ModuleUtils.h>
+
+#include "abi/clang_frontend.hpp"
+#include "abi/precompiled.hpp"
+#include "compiler/bitcode.hpp"
+#include "compiler/embed.hpp"
+#include "compiler/machine.hpp"
+#include "compiler/object/loops.hpp"
+#include "compiler/passes.hpp"
+#include "ferry/error.hpp"
+
+namespace ferry::compiler {
+namespace {
+
+using llvm::ConstantStruct;
+using llvm::GlobalValue;
+
+constexpr const char* kernels_name = "ferry.kernels";
+
+/// The bodies that the request maps. Nothing else is kept merely because a front end listed it.
+std::vector<llvm::Function*> take_mapped_bodies(llvm::Module& module, const abi::ObjectRequest& request) {
+  llvm::GlobalVariable* exports = module.getNamedGlobal(abi::exports_name);
+  std::vector<llvm::Function*> bodies;
+  bodies.reserve(request.maps.size());
+  for (const abi::ObjectRequest::Map& map : request.maps) {
+    llvm::Constant* body = exports->getInitializer()->getAggregateElement(2 * map.function + 1);
+    if (body->isNullValue()) throw Error(Cause::code, map.unmappable);
+    bodies.push_back(llvm::cast<llvm::Function>(body));
+  }
+  exports->eraseFromParent();
+  return bodies;
+}
+
+/// The object gets its own copy of the library code that has IR, such as ferry_sum. Its kernels then depend
+/// on no one version of the library.
+void copy_library_code(llvm::Module& module, const abi::Program& library) {
+  std::set<std::string> copied;
+  for (std::size_t before = -1; before != copied.size();) {
+    before = copied.size();
+    std::set<abi::Hash> units;
+    for (const llvm::Function& function : module) {
+      // What serves loaded functions needs the compiler in any case.
+      if (!function.isDeclaration() || function.getName().contains("LoadedCall")) continue;
+      const auto definition = library.definition_at(library.address_of({{}, 0, function.getName().str()}));
+      if (definition && copied.emplace(function.getName()).second) units.insert(definition->unit);
+    }
+    for (const abi::Hash id : units) {
+      const abi::Unit& unit = *library.unit(id);
+      auto source = read_bitcode_lazily({unit.bitcode, unit.bitcode_size}, module.getContext());
+      for (const GlobalValue& value : source->global_values()) {
+        const GlobalValue* own = module.getNamedValue(value.getName());
+        if (!value.isDeclarationForLinker() && (own == nullptr || own->isDeclaration()))
+          copied.emplace(value.getName());
+      }
+      link_needed(module, std::move(source));
+    }
+  }
+  for (const std::string& name : copied) {
+    GlobalValue* value = module.getNamedValue(name);
+    if (value != nullptr && !value->isDeclaration()) value->setLinkage(GlobalValue::InternalLinkage);
+  }
+}
+
+llvm::Constant* array_of(llvm::Module& module, llvm::ArrayRef<llvm::Constant*> elements) {
+  if (elements.empty()) return llvm::Constant::getNullValue(llvm::PointerType::get(module.getContext(), 0));
+  auto* type = llvm::ArrayType::get(elements.front()->getType(), elements.size());
+  return define_constant(module, llvm::ConstantArray::get(type, elements), "ferry.array");
+}
+
+void define_map(llvm::Module& module, const abi::ObjectRequest::Map& map, llvm::Function& body) {
+  if (const GlobalValue* taken = module.getNamedValue(map.name);
+      taken != nullptr && !taken->isDeclaration()) {
+    throw Error(Cause::code, "the files already define " + map.name + "; rename it, or leave out that --fn");
+  }
+  llvm::IRBuilder<> builder(module.getContext());
+  llvm::Type* pointer = builder.getPtrTy();
+  std::vector<llvm::Type*> parameters{builder.getInt64Ty()};
+  parameters.insert(parameters.end(), map.columns.size(), pointer);
+  auto* function = llvm::Function::Create(llvm::FunctionType::get(builder.getInt32Ty(), parameters, false),
+                                          GlobalValue::ExternalLinkage, map.name, module);
+  if (GlobalValue* declared = module.getNamedValue(map.name); declared != function) {
+    declared->replaceAllUsesWith(function);
+    function->takeName(declared);
+    declared->eraseFromParent();
+  }
+  function->setUWTableKind(llvm::UWTableKind::Default);
+  builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", function));
+
+  llvm::Value* arrays = builder.CreateAlloca(llvm::ArrayType::get(pointer, map.columns.size()));
+  std::vector<llvm::Constant*> columns;
+  for (const auto [k, column] : llvm::enumerate(map.columns)) {
+    builder.CreateStore(function->getArg(k + 1), builder.CreateConstGEP1_64(pointer, arrays, k));
+    columns.push_back(
+        ConstantStruct::getAnon({builder.getInt64(0), builder.getInt64(column.element_size),
+                                 builder.getInt64(column.alignment), builder.getInt64(column.access)}));
+  }
+  llvm::Constant* description =
+      define_constant(module,
+                      ConstantStruct::getAnon({builder.CreateGlobalString(map.name), &body,
+                                               builder.getInt64(columns.size()), array_of(module, columns)}),
+                      "ferry.map");
+  const llvm::FunctionCallee run = module.getOrInsertFunction("ferry_run_map", builder.getInt32Ty(), pointer,
+                                                              builder.getInt64Ty(), pointer);
+  builder.CreateRet(builder.CreateCall(run, {description, function->getArg(0), arrays}));
+}
+
+/// Erases the private functions and constants that nothing uses, but for the bodies.
+void remove_unused(llvm::Module& module, llvm::TargetMachine& machine,
+                   llvm::ArrayRef<llvm::Function*> bodies) {
+  const std::vector<llvm::Constant*> kept(bodies.begin(), bodies.end());
+  auto* holder = llvm::dyn_cast<llvm::GlobalVariable>(array_of(module, kept));
+  if (holder != nullptr) holder->setLinkage(GlobalValue::ExternalLinkage);
+  run_passes(module, machine, "globaldce");
+  if (holder != nullptr) holder->eraseFromParent();
+}
+
+/// An abi::Precompiled, whose kernels are left undefined.
+void define_table(llvm::Module& module, llvm::ArrayRef<FoundLoop> loops, llvm::Constant* unit) {
+  llvm::IRBuilder<> builder(module.getContext());
+  llvm::Constant* null = llvm::Constant::getNullValue(builder.getPtrTy());
+  std::vector<llvm::Constant*> entries;
+  for (const FoundLoop& loop : loops) {
+    entries.push_back(ConstantStruct::getAnon({loop.body, loop.strided != nullptr ? loop.strided : null}));
+  }
+  llvm::Constant* table = define_constant(
+      module,
+      ConstantStruct::getAnon({builder.getInt32(abi::precompiled_format), builder.getInt32(entries.size()),
+                               array_of(module, entries), unit,
+                               module.getOrInsertGlobal(kernels_name, builder.getInt8Ty())}),
+      "ferry.precompiled");
+  register_while_loaded(module, table, "ferry_register_precompiled", "ferry_unregister_precompiled");
+}
+
+std::vector<abi::ObjectDraft::Symbol> describe_symbols(const EmbeddedUnit& unit, const llvm::Module& module) {
+  std::vector<abi::ObjectDraft::Symbol> symbols;
+  llvm::DenseMap<const llvm::Value*, std::uint32_t> first;
+  for (const auto [index, kind] : llvm::enumerate(unit.kinds)) {
+    abi::ObjectDraft::Symbol& symbol = symbols.emplace_back(kind);
+    const GlobalValue* value = listed_value(module, index);
+    if (value == nullptr) continue;
+    symbol.same_as = first.try_emplace(value, index).first->second;
+    symbol.is_defined = !value->isDeclaration();
+    if (!value->hasLocalLinkage()) symbol.name = value->getName();
+  }
+  return symbols;
+}
+
+}  // namespace
+
+abi::ObjectDraft draft_object(llvm::LLVMContext& context, const abi::ObjectRequest& request,
+                              const abi::Program& library) {
+  const auto machine = create_machine(Processor::any_cpu);
+  const std::unique_ptr<llvm::Module> module = read_bitcode(request.bitcode, context);
+  const std::vector<llvm::Function*> mapped = take_mapped_bodies(*module, request);
+  remove_unused(*module, *machine, mapped);
+  copy_library_code(*module, library);
+
+  std::vector<FoundLoop> loops = find_loops(*module);
+  abi::ObjectDraft draft{.loops{loops.size()}};
+  for (const auto [map, body] : llvm::zip(request.maps, mapped)) {
+    define_map(*module, map, *body);
+    loops.push_back({body});
+    draft.loops.push_back({.columns = map.columns});
+  }
+
+  EmbeddedUnit unit = embed_unit(*module);
+  for (auto [found, loop] : llvm::zip(loops, draft.loops)) {
+    loop.body = unit.index_of(found.strided != nullptr ? *found.strided : *found.body);
+  }
+  if (!loops.empty()) define_table(*module, loops, unit.description);
+  llvm::StripDebugInfo(*module);
+  run_passes(*module, *machine, "default<O2>", {.unroll = true, .vectorise = true});
+  list_declarations(*module);
+
+  draft.symbols = describe_symbols(unit, *module);
+  draft.native_bitcode = write_bitcode(*module);
+  draft.unit_bitcode = std::move(unit.bitcode);
+  draft.unit_hash = unit.hash;
+  return draft;
+}
+
+std::string finish_object(llvm::LLVMContext& context, const abi::ObjectDraft& draft,
+                          std::string_view kernels) {
+  const std::unique_ptr<llvm::Module> module = read_bitcode(draft.native_bitcode, context);
+  if (llvm::GlobalVariable* declared = module->getNamedGlobal(kernels_name)) {
+    llvm::Constant* counted =
+        ConstantStruct::getAnon({llvm::ConstantInt::get(llvm::Type::getInt64Ty(context), kernels.size()),
+                                 llvm::ConstantDataArray::getString(context, kernels, false)});
+    llvm::GlobalVariable* defined = define_constant(*module, counted, "");
+    declared->replaceAllUsesWith(defined);
+    defined->takeName(declared);
+    declared->eraseFromParent();
+  }
+  return generate_code(*module, *create_machine(Processor::any_cpu), Output::object);
+}
+
+}  // namespace ferry::compiler
