@@ -1,13 +1,13 @@
-// How often the reported error bounds the true one on Genz's families, for ferry, libcubature and GSL's VEGAS.
-// Prints the table of docs/integration.md.
+// How often the reported error bounds the true one on Genz's families, for ferry, libcubature and GSL's
+// VEGAS. Prints the table of docs/integration.md.
+#include "algorithms/genz.hpp"
+
 #include <cubature.h>
+#include <ferry/ferry.hpp>
 #include <gsl/gsl_monte_vegas.h>
 
 #include <array>
 #include <cstdio>
-#include <ferry/ferry.hpp>
-
-#include "algorithms/genz.hpp"
 
 namespace {
 
@@ -54,7 +54,8 @@ Estimate by_vegas(Genz f, double* from, double* to, double tolerance, int seed) 
   constexpr std::size_t first_calls = budget / iterations / 128;
   Estimate estimate;
   for (std::size_t calls = first_calls; calls <= 64 * first_calls; calls *= 2) {
-    gsl_monte_vegas_integrate(&call, from, to, f.dimensions, calls, random, state, &estimate.value, &estimate.error);
+    gsl_monte_vegas_integrate(&call, from, to, f.dimensions, calls, random, state, &estimate.value,
+                              &estimate.error);
     estimate.error *= 3;
     if (calls > first_calls && estimate.error <= tolerance * std::abs(estimate.value)) break;
   }
@@ -71,8 +72,11 @@ void print_rows(double tolerance) {
     std::array<Tally, 3> tallies;
     for (int seed = 0; seed < seeds; ++seed) {
       const Genz f(family, Dimensions, seed);
-      const auto ours = ferry::integrate(
-          f, from, to, {.relative_tolerance = tolerance, .absolute_tolerance = 0, .max_evaluations = budget, .seed = seed + 0U});
+      const auto ours = ferry::integrate(f, from, to,
+                                         {.relative_tolerance = tolerance,
+                                          .absolute_tolerance = 0,
+                                          .max_evaluations = budget,
+                                          .seed = seed + 0U});
       tallies[0].add({ours.value, ours.converged ? ours.error : NAN}, f.exact(), tolerance);
       tallies[1].add(by_libcubature(f, from.data(), to.data(), tolerance), f.exact(), tolerance);
       tallies[2].add(by_vegas(f, from.data(), to.data(), tolerance, seed), f.exact(), tolerance);
@@ -86,7 +90,8 @@ void print_rows(double tolerance) {
 }  // namespace
 
 int main() {  // NOLINT(bugprone-exception-escape)
-  std::printf("\n| Dimensions | Tolerance | Family | ferry | libcubature | GSL VEGAS |\n|---|---|---|---|---|---|\n");
+  std::printf(
+      "\n| Dimensions | Tolerance | Family | ferry | libcubature | GSL VEGAS |\n|---|---|---|---|---|---|\n");
   print_rows<2>(1e-6);
   print_rows<5>(1e-3);
   print_rows<8>(1e-3);

@@ -1,8 +1,9 @@
 // Times the kernel of ferry::sum. That leaves out the upload, and the host's adding of 2^18 partial sums.
+#include <ferry/ferry.hpp>
+
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
-#include <ferry/ferry.hpp>
 #include <vector>
 
 int main() {  // NOLINT(bugprone-exception-escape)

@@ -31,17 +31,33 @@ int ferry_sum(size_t n, double (*term)(size_t i, void* context), void* context, 
 int ferry_reduce(size_t n, double (*term)(size_t i, void* context), double (*combine)(double, double),
                  void* context, double* result);
 
+/* The same for values of `size` bytes, up to 256. `term` fills *value, and `combine` replaces *left. */
+int ferry_reduce_values(size_t n, size_t size, void (*term)(size_t i, void* value, void* context),
+                        void (*combine)(void* left, const void* right), void* context, void* result);
+
 typedef struct ferry_tolerance {
   double relative;
   double absolute;
   size_t max_evaluations; /* 0 leaves it to the method */
 } ferry_tolerance;
 
+typedef enum ferry_verdict {
+  ferry_converged,
+  ferry_out_of_evaluations,
+  ferry_rounding,
+  ferry_divergent,
+  ferry_not_finite,
+  ferry_bad_limits,
+  ferry_slow_tail
+} ferry_verdict;
+
 typedef struct ferry_integral {
   double value;
   double error;
   size_t evaluations;
   int converged;
+  ferry_verdict verdict;
+  double point; /* in one dimension, unless it converged: where the trouble is worst */
 } ferry_integral;
 
 /* An integral that does not converge still fills its result. The status is then 1, and outside an item
@@ -54,7 +70,7 @@ int ferry_integrate_with_breaks(double (*f)(double x, void* context), void* cont
                                 const double* breaks, size_t break_count, const ferry_tolerance* tolerance,
                                 ferry_integral* result);
 
-/* One integral over x for each i below n. */
+/* One integral over x for each i below n: the rows of a batch, or the components of a vector. */
 int ferry_integrate_each(size_t n, double (*f)(double x, size_t i, void* context), void* context, double from,
                          double to, const ferry_tolerance* tolerance, ferry_integral* results);
 
@@ -73,6 +89,18 @@ ferry_random_bits ferry_random_block(uint64_t seed, uint64_t stream, uint64_t bl
 
 /* A number between 0 and 1, and never either. */
 double ferry_uniform_from_bits(uint64_t bits);
+
+/* The stream of ferry::Random(seed, stream). Start it as `ferry_random random = {seed, stream};`. */
+typedef struct ferry_random {
+  uint64_t seed;
+  uint64_t stream;
+  uint64_t position;
+  ferry_random_bits block;
+} ferry_random;
+
+uint64_t ferry_random_next(ferry_random* random);
+double ferry_random_uniform(ferry_random* random); /* between 0 and 1, and never either */
+double ferry_random_normal(ferry_random* random);  /* standard normal, from two draws */
 
 typedef struct ferry_module ferry_module;
 typedef struct ferry_function ferry_function;

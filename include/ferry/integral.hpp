@@ -12,6 +12,7 @@ enum class Verdict : unsigned char {
   divergent,           // the integral seems to diverge at `point`
   not_finite,          // the integrand is NaN or infinite at `point`
   bad_limits,          // a limit is NaN
+  slow_tail,           // towards infinity, the integrand falls too slowly or keeps oscillating
 };
 
 /// A few words for a message, such as "the integral seems to diverge".

@@ -56,28 +56,25 @@ extern Integral<> (*const integrate_serially)(SampleMany sample, void* integrand
                                               const Options& options);
 
 template <class Callable>
-Integral<> integrate_thoroughly(Callable callable, const Line& line, const Options& options) {
-  const SampleMany sample = [](void* integrand, double* places, std::size_t count) {
-    for (std::size_t k = 0; k < count; ++k) places[k] = (*static_cast<Callable*>(integrand))(places[k]);
-  };
-  return integrate_serially(sample, &callable, line, options);
+void sample_each(void* callable, double* places, std::size_t count) {
+  for (std::size_t k = 0; k < count; ++k) places[k] = (*static_cast<Callable*>(callable))(places[k]);
 }
 
 /// Being cold, this leaves the calling loop fit for SIMD lanes.
-template <class Callable>
-[[gnu::cold, gnu::noinline]] Integral<> integrate_again(Callable callable, Line line, Options options,
-                                                        std::size_t spent) {
-  Integral<> result = integrate_thoroughly(callable, line, options);
-  result.evaluations += spent;
-  return result;
+[[gnu::cold, gnu::noinline]] inline Integral<> integrate_hard_case(SampleMany sample, void* integrand,
+                                                                   Line line, Options options) {
+  return integrate_serially(sample, integrand, line, options);
 }
 
 template <class Callable>
 Integral<> integrate_in_item(Callable callable, const Line& line, const Options& options) {
-  Integral<> result;
-  if (line.break_count == 0) result = integrate_quickly(callable, line.from, line.to, options);
-  if (result.converged) return result;
-  return integrate_again(callable, line, options, result.evaluations);
+  Integral<> quick;
+  if (line.break_count == 0) quick = integrate_quickly(callable, line.from, line.to, options);
+  if (quick.converged) return quick;
+  Callable copy = callable;  // so that the original can stay in registers
+  Integral<> thorough = integrate_hard_case(sample_each<Callable>, &copy, line, options);
+  thorough.evaluations += quick.evaluations;
+  return thorough;
 }
 
 /// Columns: row, point, value.
@@ -95,15 +92,13 @@ struct RowTask {
 /// Columns: row, RowTask, Integral.
 template <class Adaptor, bool Quick>
 void integrate_row(std::size_t /*index*/, void* adaptor, void* const* elements) {
-  const auto at = [adaptor, row = elements[0]](double x) {
-    return (*static_cast<Adaptor*>(adaptor))(&x, row);
-  };
+  auto at = [adaptor, row = elements[0]](double x) { return (*static_cast<Adaptor*>(adaptor))(&x, row); };
   const RowTask& task = *static_cast<const RowTask*>(elements[1]);
   Integral<>& result = *static_cast<Integral<>*>(elements[2]);
   if constexpr (Quick) {
     result = integrate_quickly(at, task.line.from, task.line.to, task.options);
   } else {
-    result = integrate_thoroughly(at, task.line, task.options);
+    result = integrate_serially(sample_each<decltype(at)>, &at, task.line, task.options);
   }
 }
 

@@ -201,6 +201,13 @@ auto integrate_axes(Callable& callable, const Box& box, const Options& options,
 template <class Parts, class Callable, class Row>
 void integrate_batch(Callable& callable, std::size_t k, const Row* rows, std::size_t count, const Line& line,
                      const Options& options, Integral<>* results) {
+  if (ferry_inside_item()) {
+    for (std::size_t row = 0; row < count; ++row) {
+      results[row] =
+          integrate_in_item([&](double x) { return Parts::get(callable(x, rows[row]), k); }, line, options);
+    }
+    return;
+  }
   LoadedRows loaded(1);
   for (std::size_t row = 0; row < count && (row == 0 || loaded.usable()); ++row) {
     loaded.add(callable, Variable{0}, rows[row]);

@@ -12,36 +12,27 @@ class Random {
  public:
   using result_type = std::uint64_t;  // NOLINT(readability-identifier-naming): the standard's name
 
-  explicit Random(std::uint64_t seed, std::uint64_t stream = 0) : seed_(seed), stream_(stream) {}
+  explicit Random(std::uint64_t seed, std::uint64_t stream = 0) : state_{seed, stream, 0, {0, 0}} {}
 
   static constexpr result_type min() { return 0; }
   static constexpr result_type max() { return ~result_type{0}; }
 
-  result_type operator()() {
-    if (position_ % 2 == 0) block_ = ferry_random_block(seed_, stream_, position_ / 2);
-    return position_++ % 2 == 0 ? block_.first : block_.second;
-  }
+  result_type operator()() { return ferry_random_next(&state_); }
 
   /// Skips that many draws, in constant time.
   void discard(std::uint64_t count) {
-    position_ += count;
-    block_ = ferry_random_block(seed_, stream_, position_ / 2);
+    state_.position += count;
+    state_.block = ferry_random_block(state_.seed, state_.stream, state_.position / 2);
   }
 
   /// Uniform between 0 and 1, and never either.
-  double uniform() { return ferry_uniform_from_bits((*this)()); }
+  double uniform() { return ferry_random_uniform(&state_); }
 
   /// Standard normal, from two draws.
-  double normal() {
-    const double radius = __builtin_sqrt(-2 * __builtin_log(uniform()));
-    return radius * __builtin_cos(6.283185307179586 * uniform());
-  }
+  double normal() { return ferry_random_normal(&state_); }
 
  private:
-  std::uint64_t seed_;
-  std::uint64_t stream_;
-  std::uint64_t position_ = 0;
-  ferry_random_bits block_{};
+  ferry_random state_;
 };
 
 }  // namespace ferry

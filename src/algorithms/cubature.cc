@@ -14,8 +14,6 @@ namespace ferry::algorithms {
 namespace {
 
 constexpr std::size_t default_budget = 20'000'000;
-constexpr std::size_t first_samples = 20'000;
-constexpr std::size_t samples_per_launch = 1 << 19;
 constexpr double narrowest = 0x1p-34;  // in narrower regions, samples would fall on the faces
 
 struct Region {
@@ -47,7 +45,7 @@ class Cubature {
       const double tolerance = detail::tolerance_for(result.value, task_.options);
       const double goal = std::min(tolerance, 0.1 * magnitude);
       // Samples that are all zero may have missed where the integrand lives.
-      const bool looks_closer = magnitude == 0 && evaluations_ < 32 * first_samples;
+      const bool looks_closer = magnitude == 0 && evaluations_ < 32 * first_samples_;
       if (result.error > goal || looks_closer) {
         result.verdict = error < rounding ? Verdict::rounding : halve_worst(error, error - goal / 2);
         if (!pending_.empty()) continue;
@@ -65,7 +63,7 @@ class Cubature {
     whole.centre.fill(0.5);
     whole.width.fill(1);
     pending_ = {whole};
-    for (std::size_t cut = 0; 2 * pending_.size() * rule_.size() <= std::min(first_samples, budget_ / 4);
+    for (std::size_t cut = 0; 2 * pending_.size() * rule_.size() <= std::min(first_samples_, budget_ / 4);
          ++cut) {
       for (const Region& region : std::exchange(pending_, {})) halve(region, cut % dimensions_);
     }
@@ -102,7 +100,7 @@ class Cubature {
 
   /// Returns whether all values were finite.
   bool estimate_pending() {
-    const std::size_t at_once = samples_per_launch / rule_.size();
+    const std::size_t at_once = samples_per_launch_ / rule_.size() + 1;
     for (std::size_t first = 0; first < pending_.size(); first += at_once) {
       if (!estimate(std::span(pending_).subspan(first, std::min(at_once, pending_.size() - first))))
         return false;
@@ -148,6 +146,9 @@ class Cubature {
   std::size_t dimensions_;
   CubatureRule rule_;
   std::size_t budget_;
+  // An item has no parallelism to spend, and shares the heap with many others.
+  const std::size_t first_samples_ = ferry_inside_item() ? 1000 : 20'000;
+  const std::size_t samples_per_launch_ = ferry_inside_item() ? 1 << 8 : 1 << 19;
   std::size_t evaluations_ = 0;
   std::vector<Region> regions_;
   std::vector<Region> pending_;

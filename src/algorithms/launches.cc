@@ -19,6 +19,18 @@ Column shared_row(const detail::Integrand& integrand) {
   return {const_cast<void*>(integrand.rows), integrand.row_size, integrand.row_alignment, Column::shared};
 }
 
+void run_body(detail::Body body, const detail::Integrand& integrand, std::size_t count,
+              const Column (&columns)[3], const Options& options) {
+  if (!ferry_inside_item()) return detail::launch({count, body, integrand.adaptor, columns, 3}, options);
+  for (std::size_t index = 0; index < count; ++index) {
+    const auto element = [index](const Column& column) {
+      return static_cast<std::byte*>(column.data) + (column.varies() ? index * column.element_size : 0);
+    };
+    void* const elements[] = {element(columns[0]), element(columns[1]), element(columns[2])};
+    body(index, integrand.adaptor, elements);
+  }
+}
+
 void sample_points(const detail::Integrand& integrand, std::span<const double> coordinates,
                    std::span<double> values, const Options& options) {
   if (values.empty()) return;
@@ -26,7 +38,7 @@ void sample_points(const detail::Integrand& integrand, std::span<const double> c
                             {const_cast<double*>(coordinates.data()),
                              coordinates.size_bytes() / values.size(), alignof(double), Column::read},
                             {values.data(), sizeof(double), alignof(double), Column::write}};
-  detail::launch({values.size(), integrand.sample, integrand.adaptor, columns, std::size(columns)}, options);
+  run_body(integrand.sample, integrand, values.size(), columns, options);
 }
 
 Integral<> integrate_single(const detail::Integrand& integrand, const detail::Line& line,
@@ -37,23 +49,7 @@ Integral<> integrate_single(const detail::Integrand& integrand, const detail::Li
   const detail::SampleMany erased = [](void* callable, double* places, std::size_t count) {
     (*static_cast<decltype(sample)*>(callable))({places, count});
   };
-  return integrate_line({erased, &sample}, line, {.intervals = 256, .budget = 4'000'000}, options);
+  return integrate_line({erased, &sample}, line, {.intervals = 1024, .budget = 4'000'000}, options);
 }
 
 }  // namespace ferry::algorithms
-
-// In a file without IR, or the compiler would see through it.
-decltype(ferry::detail::integrate_serially) ferry::detail::integrate_serially =
-    algorithms::integrate_serially;
-
-const char* ferry::describe(Verdict verdict) {
-  switch (verdict) {
-    case Verdict::converged: return "the integral converged";
-    case Verdict::out_of_evaluations: return "the evaluations ran out before the tolerance was met";
-    case Verdict::rounding: return "rounding errors keep the integral from its tolerance";
-    case Verdict::divergent: return "the integral seems to diverge";
-    case Verdict::not_finite: return "the integrand is NaN or infinite";
-    case Verdict::bad_limits: return "a limit is NaN";
-  }
-  return "";
-}

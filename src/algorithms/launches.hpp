@@ -1,4 +1,4 @@
-// What the host's integrators share.
+// What the integrators share.
 #pragma once
 
 #include <cstddef>
@@ -13,6 +13,10 @@ void check_tolerances(const Options& options);
 
 /// Column 0 of a loop whose items all belong to the integrand's first row.
 detail::Column shared_row(const detail::Integrand& integrand);
+
+/// Launches one of the integrand's bodies or, inside an item, runs it in order.
+void run_body(detail::Body body, const detail::Integrand& integrand, std::size_t count,
+              const detail::Column (&columns)[3], const Options& options);
 
 /// The integrand's values at points, in one launch.
 void sample_points(const detail::Integrand& integrand, std::span<const double> coordinates,

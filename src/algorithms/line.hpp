@@ -1,5 +1,6 @@
 // The full method in one dimension. It makes one attempt, and another whenever the first shows how to do
-// better: with a break at a singular point that it found, with more samples, or with fewer.
+// better: with a break at a singular point that it found, with more samples, with fewer, or without a tail
+// that has faded.
 #pragma once
 
 #include <cstddef>

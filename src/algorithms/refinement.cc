@@ -15,7 +15,7 @@ using detail::Axis;
 using detail::Estimate;
 using detail::rule_samples;
 
-constexpr int tail_octaves = 20;  // the first intervals of a tail are spread evenly over these
+constexpr double tail_octaves = 20;  // the first intervals of a tail are spread evenly over these
 constexpr int first_series_depth = 2;
 constexpr int series_spacing = 10;  // halvings of an end before its series is tried again
 constexpr int last_series_depth = 42;
@@ -76,6 +76,8 @@ class Refinement {
     const double first = ends[std::isinf(ends.front()) ? 1 : 0];
     const double last = ends[ends.size() - (std::isinf(ends.back()) ? 2 : 1)];
     const auto wanted = static_cast<double>(attempt_.intervals);
+    const double octaves = std::log2(std::max(-first, last)) - std::log2(attempt_.finest);
+    const double growth = std::exp2(std::max(octaves, tail_octaves) / wanted) - 1;
     for (std::size_t k = 1; k < ends.size(); ++k) {
       if (std::isinf(ends[k - 1])) {
         add_tail(ends[k], -1);
@@ -83,20 +85,30 @@ class Refinement {
         add_tail(ends[k - 1], 1);
       } else {
         const double share = (0.5 * ends[k] - 0.5 * ends[k - 1]) / (0.5 * last - 0.5 * first);
-        add_segment(ends[k - 1], ends[k], static_cast<std::size_t>(std::max(1.0, std::ceil(wanted * share))));
+        add_segment(ends[k - 1], ends[k], std::max(1.0, std::ceil(wanted * share)), growth);
       }
     }
   }
 
-  void add_segment(double low, double high, std::size_t count) {
-    const auto edge = [&](std::size_t k) {
-      const double half = (0.5 * high - 0.5 * low) * (static_cast<double>(k) / static_cast<double>(count));
-      return k == count ? high : low + half + half;
+  /// Lays out about `count` equal intervals. But a wide range often stands for an infinite one, so near zero
+  /// they start narrow, and each is wider than the last by the share `growth`.
+  void add_segment(double low, double high, double count, double growth) {
+    const bool rises = high > 0;
+    const double near = rises ? low : -high, far = rises ? high : -low;
+    while (count > 1 && !detail::can_halve(far - (far - near) / count, far)) count = std::floor(count / 2);
+    const double width = (far - near) / count;
+    const auto add = [&](double from, double to) {
+      pending_.push_back(rises ? Interval{from, to, {}, from == near, to == far}
+                               : Interval{-to, -from, {}, to == far, from == near});
+      return to;
     };
-    while (count > 1 && !(detail::can_halve(low, edge(1)) && detail::can_halve(edge(count - 1), high)))
-      count /= 2;
-    for (std::size_t k = 0; k < count; ++k)
-      pending_.push_back({edge(k), edge(k + 1), {}, k == 0, k + 1 == count});
+    double start = near;
+    for (double step = 0; (step = (start + attempt_.finest) * growth) < std::min(width, (far - start) / 2);) {
+      start = add(start, start + step);
+    }
+    for (auto left = std::lround(std::max(1.0, (far - start) / width)); left > 0; --left) {
+      start = add(start, left == 1 ? far : start + (far - start) / static_cast<double>(left));
+    }
   }
 
   void add_tail(double origin, double direction) {
@@ -238,7 +250,10 @@ class Refinement {
     interval.grows = limit.grows || (interval.grows && pieces.size() < most_end_pieces / 4);
     const double good_enough =
         std::max(tolerance / 4, (limit.ends_in_noise ? 1e-5 : 1e-9) * std::abs(limit.value));
-    if (limit.error < interval.error() && limit.error <= good_enough) {
+    // The limit is final, so it must not rest on a piece that halving would have improved.
+    const bool is_premature = pieces.size() > 2 && terms[0].error > limit.error / 64 &&
+                              terms[0].error > 64 * (terms[2].error + terms[2].noise);
+    if (limit.error < interval.error() && limit.error <= good_enough && !is_premature) {
       interval.estimate = {limit.value, std::abs(limit.value), limit.error};
       interval.is_final = true;
     } else if (limit.grows && interval.depth == last_series_depth) {
@@ -269,6 +284,8 @@ class Refinement {
     }
     refined.has_suspect = worst.is_final && !worst.at_end();
     integral.point = refined.has_suspect ? worst.axis.x(worst.low) : worst.place();
+    if (integral.verdict != Verdict::divergent && std::isinf(integral.point))
+      integral.verdict = Verdict::slow_tail;
     refined.suspect_end = worst.axis.x(worst.high);
     return refined;
   }

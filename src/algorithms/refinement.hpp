@@ -17,6 +17,7 @@ struct Sampler {
 struct Attempt {
   std::span<const double> ends;  // of the segments, in rising order; the first and last may be infinite
   std::size_t intervals;         // to start with
+  double finest;                 // below this distance from zero, they get no narrower
   bool trusts_ends;              // whether to ignore the samples nearest to the ends
   std::size_t budget;
 };

@@ -21,7 +21,6 @@ constexpr std::uint32_t korobov_multiplier = 17797;
 constexpr std::size_t default_budget = std::size_t{1} << 26;
 constexpr std::size_t first_points = 1 << 10;  // for each shift
 constexpr std::size_t most_points = std::size_t{1} << 31;
-constexpr std::size_t most_items = 1 << 18;
 constexpr double shift_count = Lattice::shift_count;
 
 class Sampling {
@@ -69,6 +68,7 @@ class Sampling {
     const std::size_t added = is_first ? total : total / 2;
     lattice_.step = static_cast<std::uint32_t>((std::size_t{1} << 32) / added);
     lattice_.offset = is_first ? 0 : lattice_.step / 2;
+    const std::size_t most_items = ferry_inside_item() ? Lattice::shift_count : 1 << 18;
     lattice_.run =
         static_cast<std::uint32_t>(std::max<std::size_t>(1, added * Lattice::shift_count / most_items));
     std::vector<double> sums(added / lattice_.run * Lattice::shift_count);
@@ -76,8 +76,7 @@ class Sampling {
     const Column columns[] = {shared_row(integrand),
                               {&lattice_, 0, 1, Column::address},
                               {sums.data(), sizeof(double), alignof(double), Column::write}};
-    detail::launch({sums.size(), integrand.sum_lattice, integrand.adaptor, columns, std::size(columns)},
-                   task_.options);
+    run_body(integrand.sum_lattice, integrand, sums.size(), columns, task_.options);
     for (std::size_t item = 0; item < sums.size(); ++item) {
       if (!std::isfinite(sums[item])) {
         find_non_finite(item);

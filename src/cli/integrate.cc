@@ -55,8 +55,7 @@ LoadedCall describe_call(const Job& job) {
   if (!fits || std::max(call.row_size, call.result_size) > LoadedCall::most_bytes) {
     fail(Cause::code,
          "{}: an integrand takes at most {} parameters, aligned to at most {} bytes (so no long double); "
-         "they, "
-         "and its result, must fit in {} bytes",
+         "they, and its result, must fit in {} bytes",
          signature.location, LoadedCall::most_parameters, LoadedCall::alignment, LoadedCall::most_bytes);
   }
   for (const Variable& variable : variables) {
@@ -176,7 +175,9 @@ class Integration {
       const char* lead = axis > 0 ? "," : is_inexact ? "; the error is largest near" : " at";
       message += fmt::format("{} {}={}", lead, inputs.variables()[axis].slot.heading, coordinate);
     }
-    if (is_inexact) {
+    if (integral.verdict == Verdict::slow_tail) {
+      message += "\n  If the integral exists, change the variable or take the tail analytically.";
+    } else if (is_inexact) {
       message +=
           fmt::format("\n  The error is about {:.2g}. Loosen --rel-tol or --abs-tol{}.", integral.error,
                       integral.verdict == Verdict::rounding ? "" : ", or raise --max-evaluations");

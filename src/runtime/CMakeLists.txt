@@ -1,10 +1,10 @@
 ferry_sources(sources . ../algorithms ../bindings/c)
 
 # Loop bodies, and code that items call, carry their IR.
-set(with_ir "/algorithms/(end_series|line|loaded|random|refinement)\\.cc$|/bindings/c/numerics\\.cc$")
 set(kernel_sources ${sources})
-list(FILTER kernel_sources INCLUDE REGEX ${with_ir})
-list(FILTER sources EXCLUDE REGEX ${with_ir})
+list(FILTER kernel_sources INCLUDE REGEX "/algorithms/[^/]*$|/bindings/c/numerics\\.cc$")
+list(FILTER kernel_sources EXCLUDE REGEX "/(batch|host_only)\\.cc$")
+list(REMOVE_ITEM sources ${kernel_sources})
 add_library(kernel-code OBJECT ${kernel_sources})
 target_link_libraries(kernel-code PRIVATE ferry-common)
 target_include_directories(kernel-code SYSTEM PRIVATE ${FERRY_RANDOM123})

@@ -3,5 +3,5 @@ ferry_embed_ir(algorithms)
 add_dependencies(algorithms product)
 
 # These have no IR of their own.
-ferry_test(algorithms-loaded SOURCES command_test.cc loaded_test.cc LIBRARIES ferry)
+ferry_test(algorithms-loaded SOURCES command_test.cc loaded_test.cc rule_test.cc LIBRARIES ferry)
 add_dependencies(algorithms-loaded product)

@@ -30,6 +30,15 @@ TEST_P(Boxes, NanIsReportedWithItsPoint) {
   }
 }
 
+TEST_P(Boxes, BoxesAndBatchesNestInItems) {
+  const auto volume = [](std::size_t i) {
+    const auto f = [](double x, double y) { return x * std::exp(y); };
+    const Options inner{.relative_tolerance = 1e-6, .method = i == 0 ? Method::cubature : Method::sampling};
+    return integrate(f, {0, 0}, {2, 1}, inner).value + integrate_each(f, 0, 2, std::array{0.0, 1.0})[1].value;
+  };
+  EXPECT_NEAR(sum(2, volume, options), 8 * std::numbers::e - 4, 1e-5);
+}
+
 template <std::size_t Dimensions>
 void expect_honest_on_genz(double tolerance) {
   constexpr int seeds = 10;

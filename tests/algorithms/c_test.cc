@@ -1,4 +1,5 @@
 #include <ferry/ferry.h>
+#include <ferry/random.hpp>
 
 #include <cmath>
 #include <cstdlib>
@@ -40,11 +41,36 @@ TEST_P(CNumerics, ReduceStartsFromTheResult) {
   EXPECT_EQ(total, 110);
 }
 
+TEST_P(CNumerics, ReducesStructsOfRandomDraws) {
+  struct Extremes {
+    double least = 1, most = 0;
+  };
+  const auto draw = [](size_t i, void* value, void*) {
+    ferry_random random{5, i};
+    const double number = ferry_random_uniform(&random);
+    *static_cast<Extremes*>(value) = {number, number};
+  };
+  const auto widen = [](void* left, const void* right) {
+    Extremes& both = *static_cast<Extremes*>(left);
+    const Extremes& other = *static_cast<const Extremes*>(right);
+    both = {std::fmin(both.least, other.least), std::fmax(both.most, other.most)};
+  };
+  Extremes found, wanted;
+  ASSERT_EQ(ferry_reduce_values(100, sizeof(found), draw, widen, nullptr, &found), 0) << ferry_last_error();
+  for (size_t i = 0; i < 100; ++i) {
+    const double number = Random(5, i).uniform();
+    wanted = {std::fmin(wanted.least, number), std::fmax(wanted.most, number)};
+  }
+  EXPECT_EQ(found.least, wanted.least);
+  EXPECT_EQ(found.most, wanted.most);
+  EXPECT_EQ(ferry_reduce_values(1, 257, draw, widen, nullptr, &found), 2);
+}
+
 TEST_P(CNumerics, FailuresGiveAStatusAndAReason) {
   double exponent = -2;
   ferry_integral result;
   EXPECT_EQ(ferry_integrate(power, &exponent, 0, 1, nullptr, &result), 1);
-  EXPECT_FALSE(result.converged);
+  EXPECT_EQ(result.verdict, ferry_divergent);
   EXPECT_STREQ(ferry_last_error(), "the integral seems to diverge (at x = 0)");
   EXPECT_EQ(ferry_integrate(nullptr, nullptr, 0, 1, nullptr, &result), 2);
 }

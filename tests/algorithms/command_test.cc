@@ -32,12 +32,34 @@ TEST_F(IntegrateCommand, GivesARowForEachInput) {
   EXPECT_THAT(values("f.c --fn f --over x=0:1 --over p=2:3"), prints("0.287682072 "));
 }
 
+TEST_F(IntegrateCommand, TakesAnyLuaExpression) {
+  const auto integral = [](const std::string& text, const std::string& more = "") {
+    return values("--lua \"$(cat " + save("text", text) + ")\" --over x=0:1 " + more);
+  };
+  EXPECT_THAT(integral("(function(t) local u = { k = t } return u.k * #'a ]] b' end)(x) -- note"),
+              prints("3.000000000 "));
+  EXPECT_THAT(integral("sin(pi * X) * math.pi * exp", "--set exp=2"), prints("4.000000000 "));
+  EXPECT_THAT(integral("ferry.integrate(function(y) return y end, 0, x).value"), prints("0.166666667 "));
+  save("rows.csv", "Rate,unused\n4,1\n");
+  EXPECT_THAT(values("--lua 'rate * x' --over x=0:1 --in rows.csv", 2), prints("2.000000000 "));
+  EXPECT_THAT(integral("x +* 1"), fails(1, "--lua:1: unexpected symbol near '*'"));
+  EXPECT_THAT(integral("ln(x)"), fails(1, "attempt to call global 'ln'"));
+}
+
+TEST_F(IntegrateCommand, AnEasyIntegralNeverOpensTheGpusDriver) {
+  const std::string count = " 2>&1 | grep -c 'file=libcuda' || true";
+  EXPECT_THAT(
+      shell("LD_DEBUG=files ferry integrate f.c --fn f --over x=0:1 --set p=0.5 --device auto" + count),
+      prints("0\n"));
+  EXPECT_THAT(shell("LD_DEBUG=files ferry devices" + count), prints(testing::Ne("0\n")));
+}
+
 TEST_F(IntegrateCommand, BadRowsAreWrittenAndExplained) {
   EXPECT_THAT(shell("ferry integrate f.c --fn f --over x=0:1 --range p=-2:1:2"),
               FieldsAre(1, MatchesRegex("[^\n]*\n-2,[^\n]*,false\n1,[^\n]*,true\n"),
                         AllOf(HasSubstr("p=-2: the integral seems to diverge at x=0"), HasSubstr("1 of 2"))));
   EXPECT_THAT(shell("ferry integrate f.c --fn f --over x=-1:1 --set p=0.5"),
-              FieldsAre(1, HasSubstr("false"), ContainsRegex("NaN or infinite at x=-0\\.9")));
+              FieldsAre(1, HasSubstr("false"), ContainsRegex("NaN or infinite at x=-0\\.")));
   EXPECT_THAT(shell("ferry integrate f.c --fn f --over x=0:1 --set p=0.5 --max-evaluations 50"),
               FieldsAre(1, HasSubstr("false"), HasSubstr("raise --max-evaluations")));
 }

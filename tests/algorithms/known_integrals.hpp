@@ -32,6 +32,7 @@ enum class Demand {
   X(noisy_at_end, converges, (1 - cos(x)) / (x * x), 0, 1, 0.946083070367183 + cos(1) - 1)             \
   X(bernoulli, converges, x / (exp(x) - 1), 0, 1, 0.77750463411224828)                                 \
   X(fast_oscillation, converges, cos(1000 * x), 0, 1, sin(1000) / 1000)                                \
+  X(oscillation_at_end, converges, cos(1818.25 * x), 0, 1, sin(1818.25) / 1818.25)                     \
   X(bessel, converges, cos(100 * sin(x)), 0, pi, 0.062787400491492573)                                 \
   X(lorentzian, converges, 1e-6 / (1e-12 + (x - 0.3) * (x - 0.3)), 0, 1, atan(7e5) + atan(3e5))        \
   X(far_peak, converges, exp(-4 * (x - 700) * (x - 700)), 0, 1000, root_pi / 2)                        \
@@ -39,6 +40,17 @@ enum class Demand {
   X(peak_on_tail, converges_alone, exp(-(x - 5000) * (x - 5000)), -inf, inf, root_pi)                  \
   X(peak_in_wide_range, converges, exp(-x* x), -1e6, 3e6, root_pi)                                     \
   X(decay_in_wide_range, converges, exp(-x), 0, 1e9, 1)                                                \
+  X(peak_in_vast_range, converges_alone, exp(-(x - 300) * (x - 300)), 0, 1e9, root_pi)                 \
+  X(tail_in_vast_range, converges, 1 / (1 + x * x), 0, 1e300, pi / 2)                                  \
+  X(many_octaves, converges, 1 / x, -1e100, -1, -log(1e100))                                           \
+  X(peak_in_small_units, converges_alone, exp(-pow(x * 1e11 - 30, 2)), 0, inf, root_pi * 1e-11)        \
+  X(overflowing_tails, converges, cosh(x) * exp(-x * x), -inf, inf, root_pi * exp(0.25))               \
+  X(overflowing_quotient, converges, exp(x) / pow(1 + exp(x), 2), -inf, inf, 1)                        \
+  X(overflowing_power, converges, pow(x, 40) * exp(-x), 0, inf, tgamma(41))                            \
+  X(noisy_tail, converges, log(1 + 4 / (x * x)), 0, inf, 2 * pi)                                       \
+  X(undefined_tail, may_refuse, exp(-x) * sqrt(50 - x), 0, inf, divergent)                             \
+  X(overflowing_slow_tail, may_refuse, exp(x) / (exp(x) * x), 1, inf, divergent)                       \
+  X(narrow_box, converges_alone, x > 0.5 && x < 0.5001, 0, 1, 0.5001 - 0.5)                            \
   X(square_root, converges, sqrt(x), 0, 1, 2.0 / 3)                                                    \
   X(logarithm, converges, log(x), 0, 1, -1)                                                            \
   X(strong_power, converges, pow(x, -0.99), 0, 1, 100)                                                 \

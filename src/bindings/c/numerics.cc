@@ -1,4 +1,5 @@
 // The library holds IR for this file, so kernels can call these functions too.
+#include <cstring>
 #include <numeric>
 #include <vector>
 
@@ -18,6 +19,33 @@ int run(const char* name, bool has_arguments, Work work) {
 
 Options options_for(const ferry_tolerance* tolerance = nullptr) {
   return with_tolerance(ferry_inside_item() ? Options() : thread_options(), tolerance);
+}
+
+constexpr size_t largest_value = 256;
+
+/// Reduces values of up to `Room` bytes.
+template <size_t Room>
+int reduce_bytes(size_t n, size_t size, void (*term)(size_t, void*, void*),
+                 void (*combine)(void*, const void*), void* context, void* result) {
+  struct alignas(std::max_align_t) Bytes {
+    std::byte bytes[Room];
+  };
+  Bytes all{};
+  std::memcpy(&all, result, size);
+  const auto make = [=](size_t i) {
+    Bytes value{};
+    term(i, &value, context);
+    return value;
+  };
+  all = reduce(
+      n, make, all,
+      [=](Bytes left, const Bytes& right) {
+        combine(&left, &right);
+        return left;
+      },
+      options_for());
+  std::memcpy(result, &all, size);
+  return 0;
 }
 
 int check(const Integral<>& integral, const double* point, std::size_t dimensions) {
@@ -47,6 +75,18 @@ int ferry_reduce(size_t n, double (*term)(size_t, void*), double (*combine)(doub
   });
 }
 
+int ferry_reduce_values(size_t n, size_t size, void (*term)(size_t, void*, void*),
+                        void (*combine)(void*, const void*), void* context, void* result) {
+  return bindings::run("ferry_reduce_values", term && combine && result, [=] {
+    if (size > bindings::largest_value) {
+      throw ferry::Error(ferry::Cause::usage, "ferry_reduce_values takes values of at most 256 bytes");
+    }
+    return size <= 32
+               ? bindings::reduce_bytes<32>(n, size, term, combine, context, result)
+               : bindings::reduce_bytes<bindings::largest_value>(n, size, term, combine, context, result);
+  });
+}
+
 int ferry_integrate(double (*f)(double, void*), void* context, double from, double to,
                     const ferry_tolerance* tolerance, ferry_integral* result) {
   return ferry_integrate_with_breaks(f, context, from, to, nullptr, 0, tolerance, result);
@@ -73,6 +113,16 @@ int ferry_integrate_with_breaks(double (*f)(double, void*), void* context, doubl
 int ferry_integrate_each(size_t n, double (*f)(double, size_t, void*), void* context, double from, double to,
                          const ferry_tolerance* tolerance, ferry_integral* results) {
   return bindings::run("ferry_integrate_each", f && (results || n == 0), [=] {
+    const ferry::Options options = bindings::options_for(tolerance);
+    if (ferry_inside_item()) {
+      int status = 0;
+      for (size_t i = 0; i < n; ++i) {
+        const auto row = [=](double x) { return f(x, i, context); };
+        results[i] = bindings::for_c(detail::integrate_in_item(row, {from, to}, options));
+        status |= !results[i].converged;
+      }
+      return status;
+    }
     std::vector<size_t> rows(n);
     std::iota(rows.begin(), rows.end(), size_t{0});
     auto adaptor = [=](const double* x, const void* row) {
@@ -82,7 +132,7 @@ int ferry_integrate_each(size_t n, double (*f)(double, size_t, void*), void* con
     integrand.rows = rows.data();
     integrand.row_size = integrand.row_alignment = sizeof(size_t);
     std::vector<ferry::Integral<>> integrals(n);
-    detail::integrate_rows(integrand, n, {from, to}, bindings::options_for(tolerance), integrals.data());
+    detail::integrate_rows(integrand, n, {from, to}, options, integrals.data());
     for (size_t i = 0; i < n; ++i) results[i] = bindings::for_c(integrals[i]);
     for (const ferry::Integral<>& integral : integrals) {
       if (!integral.converged) return bindings::check(integral, &integral.point, 1);

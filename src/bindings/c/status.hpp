@@ -42,7 +42,13 @@ inline Options with_tolerance(Options options, const ferry_tolerance* tolerance)
 }
 
 inline ferry_integral for_c(const Integral<>& integral) {
-  return {integral.value, integral.error, integral.evaluations, integral.converged};
+  static_assert(ferry_slow_tail == static_cast<int>(Verdict::slow_tail));
+  return {integral.value,
+          integral.error,
+          integral.evaluations,
+          integral.converged,
+          static_cast<ferry_verdict>(integral.verdict),
+          integral.point};
 }
 
 }  // namespace ferry::bindings

@@ -1,0 +1,25 @@
+// The algorithms, for compiled Lua. They are in the library because it carries their IR.
+#pragma once
+
+#include <cstddef>
+
+#include "ferry/integral.hpp"
+#include "ferry/loop.hpp"
+
+namespace ferry::algorithms {
+
+/// As ferry::sum. The one column of `term` is its result, a double.
+double sum_results(detail::Body term, std::size_t count, const Options& options);
+
+/// As ferry::reduce. The columns of `combine` are two doubles and its result.
+double reduce_results(detail::Body term, std::size_t count, double initial, detail::Body combine,
+                      const Options& options);
+
+}  // namespace ferry::algorithms
+
+/// An integral on the calling thread, since a Lua closure shares its item's memory. Generated code calls
+/// this.
+extern "C" void ferry_lua_integrate(double (*f)(double, void*), void* context, double from, double to,
+                                    double relative_tolerance, double absolute_tolerance,
+                                    double max_evaluations, const double* breaks, std::size_t break_count,
+                                    ferry::Integral<>* result);
