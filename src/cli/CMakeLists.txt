@@ -8,6 +8,7 @@ target_link_libraries(cli-table PUBLIC ferry-common ferry TBB::tbb PRIVATE ferry
 file(GLOB sources CONFIGURE_DEPENDS *.cc build/*.cc)
 add_executable(ferry-cli ${sources})
 target_link_libraries(ferry-cli PRIVATE cli-table CLI11::CLI11 ferry-sanitizers)
+ferry_lua_embed(ferry-cli expression_source expression.lua)
 set_source_files_properties(command_line.cc PROPERTIES
   COMPILE_DEFINITIONS FERRY_VERSION="${PROJECT_VERSION}"
   COMPILE_OPTIONS -O1)

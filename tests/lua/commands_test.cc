@@ -17,6 +17,15 @@ TEST_F(LuaCommands, MapFeedsParametersByName) {
               prints("spot,above\n1,false\n3,true\n"));
 }
 
+TEST_F(LuaCommands, AFileCanRequireFerry) {
+  save("model.lua", R"(
+    local ferry = require("ferry")
+    local area = ferry.integrate(math.exp, 0, 1).value
+    function f(x) return ferry.integrate(function(t) return t ^ x end, 0, 1).value / area + ferry.random(1, x)() end)");
+  EXPECT_THAT(shell("ferry verify model.lua --fn f --range x=0:3:4 --device cpu"),
+              prints(HasSubstr("agrees")));
+}
+
 TEST_F(LuaCommands, CheckListsWhatARunNeedNotMeet) {
   save("model.lua", "function f(x)\n if x < 0 then io.write(x) end\n return x\nend");
   EXPECT_THAT(shell("ferry check model.lua --fn f --device cpu"),

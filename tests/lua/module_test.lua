@@ -49,3 +49,67 @@ do
   fails("there is no option 'devise'", ferry.for_each, 1, f, { devise = "cpu" })
   fails("abacus", ferry.for_each, 1, f, { device = "abacus" })
 end
+
+local function near(got, wanted)
+  assert(math.abs(got - wanted) <= 1e-10 * math.abs(wanted), ("%.17g, not %.17g"):format(got, wanted))
+end
+
+do -- sums and reductions, from the host and from an item
+  local function term(i) return 1 / i end
+  local function subtract(a, b) return a - b end -- not associative, so it shows the tree
+  local function both() return ferry.sum(1000, term) * ferry.reduce(7, term, 10, subtract) end
+  near(ferry.sum(1000, term), 7.485470860550345)
+  near(ferry.reduce(7, term, 10, subtract), 10 - ((1 - 1 / 2 - (1 / 3 - 1 / 4)) - (1 / 5 - 1 / 6 - 1 / 7)))
+  near(ferry.map(both, { 0 })[1], both())
+  same({ ferry.sum(0, term), ferry.reduce(0, term, 5, math.max) }, { 0, 5 })
+  fails("too late", ferry.reduce, 7, term, 10, function() error("too late") end)
+  fails("a number to start from", ferry.reduce, 7, term)
+end
+
+do -- integrals: alone, in batches, over boxes, and of several values
+  local function power(x, p) return x ^ p end
+  local exponent = -0.5
+  local function bound(x) return power(x, exponent), 2 * x end
+  near(ferry.integrate(bound, 0, 1).value, 2)
+  near(ferry.integrate(bound, 0, 4, { components = 2, breaks = { 1 } }).value[2], 16)
+  exponent = -1
+  local failure = ferry.integrate(bound, 0, 1)
+  same({ failure.converged, failure.reason, failure.point }, { false, "the integral seems to diverge", 0 })
+
+  local powers = {}
+  for i = 1, 100 do powers[i] = i - 2 end
+  local batch = ferry.integrate_each(power, 0, 1, powers)
+  same({ #batch, batch[1].converged, batch[2].converged }, { 100, false, true })
+  near(batch[100].value, 1 / 99)
+  near(ferry.integrate(power, { 1, 0 }, { 0, 1 }, { rel_tol = 1e-11 }).value, -math.log(2))
+  fails("two lists of numbers", ferry.integrate, power, 0, { 1 })
+  fails("attempt to perform arithmetic on local 'p'", ferry.integrate, power, 0, 1)
+end
+
+do -- integrals nest in items and in each other, and their errors reach pcall
+  local function triangle(size)
+    if size == 0 then return ferry.integrate(function(x) return 1 / x end, 0, 1).converged and 1 or -1 end
+    local calls = 0
+    local ok, outer = pcall(ferry.integrate, function(y)
+      calls = calls + 1
+      assert(y < 3)
+      return ferry.integrate(function(x) return x * y end, 0, y, { abs_tol = 0 }).value
+    end, 0, size)
+    return ok and outer.evaluations == calls and outer.value or -2
+  end
+  local found = ferry.map(triangle, { 2, 0, 4 })
+  near(found[1], 2)
+  same({ found[2], found[3] }, { -1, -2 })
+  fails("nest its calls", ferry.for_each, 1, function() ferry.integrate(math.max, { 0, 0 }, { 1, 1 }) end)
+end
+
+do -- random streams are the same in items as in the interpreter, and in C++
+  local function draw(i)
+    local random = ferry.random(42, i)
+    return random:uniform() + random(6) + random(10, 20) + random()
+  end
+  same(ferry.map(draw, { 1, 2, 3 }), { draw(1), draw(2), draw(3) })
+  same({ ferry.random(0):uniform() }, { (0xe169c58d6627e + 0.5) / 2 ^ 52 })
+  assert(math.abs(ferry.sum(1e5, function(i) return ferry.random(7, i):normal() ^ 2 end) / 1e5 - 1) < 0.02)
+  fails("whole numbers", ferry.map, draw, { 0.5 })
+end

@@ -4,6 +4,9 @@
 // results is the same unless a type has changed, so it serves as the key to what has been compiled.
 #include <lua.hpp>
 
+#include "algorithms/for_lua.hpp"
+#include "ferry/ferry.h"
+#include "ferry/integrand.hpp"
 #include "frontend/lua/embedded.hpp"
 #include "frontend/lua/image.hpp"
 #include "frontend/lua/optimise/optimise.hpp"
@@ -16,12 +19,26 @@ using Arguments = std::vector<Live>;
 using detail::Column;
 
 constexpr std::size_t most_programs = 64;
+constexpr detail::Shape real = detail::shape_of<double>();
+
+/// ferry.lua declares the same layouts.
+struct IntegrationTask {
+  std::uint32_t dimensions;
+  std::uint32_t break_count;
+  const double* from;
+  const double* to;
+  const double* breaks;
+  Integral<>* results;
+  double* point;
+};
+static_assert(sizeof(Integral<>) == 40 && offsetof(Integral<>, verdict) == 25);
 
 /// Carries a failure to the launching thread, the only one that may enter the state.
 struct Stopped : std::exception {
-  explicit Stopped(Failure failure) : failure(std::move(failure)) {}
+  Stopped(Failure failure, const Program* program) : failure(std::move(failure)), program(program) {}
 
   Failure failure;
+  const Program* program;
 };
 
 class Module {
@@ -66,6 +83,59 @@ class Module {
     return {};
   }
 
+  /// (f, options, count) gives a number.
+  Arguments sum(const Arguments& arguments) {
+    double total = 0;
+    with_program(arguments[0], by_index(real), [&](const Program& term) {
+      total = algorithms::sum_results(term.body(), count(arguments), options(arguments));
+    });
+    return {Live(total)};
+  }
+
+  /// (f, options, count, initial, combine) gives a number.
+  Arguments reduce(const Arguments& arguments) {
+    double result = arguments[3].number();
+    with_program(arguments[0], by_index(real), [&](const Program& term) {
+      with_program(arguments[4], {{real, real}, real}, [&](const Program& combine) {
+        result = algorithms::reduce_results(term.body(), count(arguments), result, combine.body(),
+                                            options(arguments));
+      });
+    });
+    return {Live(result)};
+  }
+
+  /// (f, options, count, the user's function, task) fills the task's results. With a count, f takes x and an
+  /// item's number.
+  Arguments integrate(const Arguments& arguments) {
+    const auto& task = *static_cast<const IntegrationTask*>(arguments[4].identity());
+    const bool is_batch = !arguments[2].is_nil();
+    Interface interface{std::vector(task.dimensions, real), real, false, state_.prototype(arguments[3])};
+    if (is_batch) interface.parameters.push_back(detail::shape_of<std::int32_t>());
+    detail::LoadedCall call{.dimensions = task.dimensions, .result_size = sizeof(double)};
+    for (std::size_t k = 0; k < interface.parameters.size(); ++k)
+      call.variables[k] = {call.add_parameter(sizeof(double))};
+    std::vector<std::int64_t> rows((is_batch ? count(arguments) : 1) * call.parameter_count);
+    for (std::size_t k = 1; is_batch && k < rows.size(); k += 2)
+      rows[k] = static_cast<std::int64_t>(k / 2 + 1);
+    with_program(arguments[0], interface, [&](const Program& integrand) {
+      call.body = integrand.body();
+      if (task.dimensions == 1) {
+        detail::integrate_rows(call, rows.data(), rows.size() / call.parameter_count,
+                               {*task.from, *task.to, task.breaks, task.break_count}, options(arguments),
+                               task.results);
+      } else {
+        *task.results = detail::integrate_box(call, rows.data(), {task.from, task.to, task.dimensions},
+                                              options(arguments), task.point);
+      }
+    });
+    return {};
+  }
+
+  /// (name, f) has the compiler take f for that built-in.
+  Arguments make_builtin(const Arguments& arguments) {
+    return state_.inspect("make_builtin", arguments).values;
+  }
+
  private:
   static Interface by_index(std::optional<detail::Shape> result) {
     return {{detail::shape_of<std::size_t>()}, result, true};
@@ -82,8 +152,17 @@ class Module {
   Options options(const Arguments& arguments) const {
     Options result;
     if (const Live device = option(arguments, "device"); !device.is_nil()) result.device = device.string();
-    if (const Live threads = option(arguments, "threads"); !threads.is_nil()) {
-      result.threads = static_cast<unsigned>(std::min<double>(threads.number(), UINT16_MAX));
+    const auto read = [&]<class Number>(const char* name, Number& number, double most) {
+      const Live given = option(arguments, name);
+      if (!given.is_nil()) number = static_cast<Number>(std::min(given.number(), most));
+    };
+    read("threads", result.threads, UINT16_MAX);
+    read("rel_tol", result.relative_tolerance, detail::infinity);
+    read("abs_tol", result.absolute_tolerance, detail::infinity);
+    read("max_evaluations", result.max_evaluations, 0x1p63);
+    read("seed", result.seed, 0x1p63);
+    if (const Live method = option(arguments, "method"); !method.is_nil()) {
+      result.method = method.string() == "cubature" ? Method::cubature : Method::sampling;
     }
     result.verbose = option(arguments, "verbose").literal() == Literal(true);
     return result;
@@ -96,16 +175,21 @@ class Module {
     Generated generated = translate(snapshot, function, interface);
     std::pair key(to_bitcode(*generated.module), generated.sites);
     if (programs_.size() >= most_programs && !programs_.contains(key)) programs_.clear();
-    std::unique_ptr<Program>& program = programs_[std::move(key)];
-    if (!program) {
-      program = std::make_unique<Program>(std::move(generated), interface,
-                                          [](const Failure& failure) { throw Stopped(failure); });
+    std::shared_ptr<Program>& known = programs_[std::move(key)];
+    if (!known) {
+      const auto identity = std::make_shared<const Program*>();
+      known = std::make_shared<Program>(std::move(generated), interface, [identity](const Failure& failure) {
+        throw Stopped(failure, *identity);
+      });
+      *identity = known.get();
     }
+    const std::shared_ptr<Program> program = known;  // `run` may compile others, and so empty the map
     ImageMemory memory;
     program->attach(memory.build(snapshot));
     try {
       run(*program);
     } catch (const Stopped& stopped) {
+      if (stopped.program != program.get()) throw;
       const Failure& failure = stopped.failure;
       const Error error = explain(state_, function, interface, failure);
       if (!interface.takes_index || !failure.inputs) throw Error(error);
@@ -115,7 +199,7 @@ class Module {
   }
 
   State state_;
-  std::map<std::pair<std::string, std::vector<Site>>, std::unique_ptr<Program>> programs_;
+  std::map<std::pair<std::string, std::vector<Site>>, std::shared_ptr<Program>> programs_;
 };
 
 /// Gives nil and the results, or a message and the number of the item that failed.
@@ -139,6 +223,20 @@ int call_method(lua_State* caller) {
   }
   for (const Live& result : results) result.push(caller);
   return static_cast<int>(results.size());
+}
+
+/// (seed, stream, block) gives two uniform numbers.
+int random_pair(lua_State* caller) {
+  const auto word = [&](int index) { return static_cast<std::uint64_t>(lua_tonumber(caller, index)); };
+  const ferry_random_bits bits = ferry_random_block(word(1), word(2), word(3));
+  lua_pushnumber(caller, ferry_uniform_from_bits(bits.first));
+  lua_pushnumber(caller, ferry_uniform_from_bits(bits.second));
+  return 2;
+}
+
+int describe_verdict(lua_State* caller) {
+  lua_pushstring(caller, describe(static_cast<Verdict>(lua_tointeger(caller, 1))));
+  return 1;
 }
 
 int destroy(lua_State* caller) {
@@ -168,8 +266,14 @@ int open_module(lua_State* caller) {
   constexpr luaL_Reg methods[] = {{"length", call_method<&Module::length>},
                                   {"map", call_method<&Module::map>},
                                   {"for_each", call_method<&Module::for_each>},
+                                  {"sum", call_method<&Module::sum>},
+                                  {"reduce", call_method<&Module::reduce>},
+                                  {"integrate", call_method<&Module::integrate>},
+                                  {"make_builtin", call_method<&Module::make_builtin>},
+                                  {"random_pair", random_pair},
+                                  {"describe", describe_verdict},
                                   {}};
-  if (luaL_loadbuffer(caller, module_source.data(), module_source.size(), "=ferry") != 0)
+  if (luaL_loadbuffer(caller, module_source.data(), module_source.size(), internal_chunk) != 0)
     return lua_error(caller);
   lua_newtable(caller);
   if (!push_module(caller)) return lua_error(caller);

@@ -19,6 +19,7 @@ target_link_libraries(lua-frontend PUBLIC compiler ferry PkgConfig::LuaJIT)
 add_dependencies(lua-frontend support)
 ferry_lua_embed(lua-frontend inspect_source live/inspect.lua)
 ferry_lua_embed(lua-frontend prelude_source live/prelude.lua)
+ferry_lua_embed(lua-frontend nested_source live/nested.lua)
 ferry_lua_embed(lua-frontend support_bitcode ${PROJECT_BINARY_DIR}/src/support/lua.bc)
 
 ferry_plugin(ferry-lua plugin/source.cc plugin/standalone.cc)

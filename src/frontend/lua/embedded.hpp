@@ -7,7 +7,9 @@ namespace ferry::lua {
 
 extern const std::string_view inspect_source;
 extern const std::string_view prelude_source;
+extern const std::string_view nested_source;
 extern const std::string_view files_source;
+extern const std::string_view expression_source;
 extern const std::string_view module_source;
 extern const std::string_view support_bitcode;
 

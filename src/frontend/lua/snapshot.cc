@@ -69,12 +69,12 @@ Tag Snapshot::classify(const Live& value, bool alone) {
 }
 
 Tag Snapshot::classify_function(const Live& function, bool alone) {
-  if (const Prototype* prototype = state.prototype(function)) {
-    return enrol(function, {.kind = Kind::closure, .prototype = prototype},
-                 fmt::format("{}", fmt::ptr(prototype)), alone);
-  }
-  const std::string name = state.builtin_name(function);
-  return name.empty() ? world.add({Kind::builtin}) : world.named(Kind::builtin, name);
+  if (const std::string name = state.builtin_name(function); !name.empty())
+    return world.named(Kind::builtin, name);
+  const Prototype* prototype = state.prototype(function);
+  if (!prototype) return world.add({Kind::builtin});
+  return enrol(function, {.kind = Kind::closure, .prototype = prototype},
+               fmt::format("{}", fmt::ptr(prototype)), alone);
 }
 
 Tag Snapshot::enrol(const Live& value, Object blank, const std::string& shape, bool alone) {

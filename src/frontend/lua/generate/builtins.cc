@@ -19,9 +19,9 @@ std::string refusal(const std::string& name) {
   } else if (name.starts_with("coroutine.")) {
     remedy = "use a loop or a closure, or run the coroutine when the file loads";
   } else if (name.starts_with("math.random")) {
-    remedy =
-        "all items would share its state; derive random numbers from an argument, or draw them into a "
-        "table when the file loads";
+    remedy = "all items would share its state; give each a stream with require(\"ferry\").random(seed, item)";
+  } else if (name.starts_with("ferry.")) {
+    remedy = "inside an item, use a loop";
   }
   return fmt::format("{} is not compiled; {}", name, remedy);
 }
@@ -50,7 +50,7 @@ std::optional<Values> evaluate(Emitter& e, const std::string& name, const Values
 Values call_builtin(Emitter& e, const std::string& name, const Values& arguments) {
   static const Builtins builtins = [] {
     Builtins all;
-    for (auto library : {base_library, math_library, bit_library, string_library, ffi_library})
+    for (auto library : {base_library, math_library, bit_library, string_library, ffi_library, ferry_library})
       all.merge(library());
     return all;
   }();

@@ -17,6 +17,7 @@ Builtins math_library();
 Builtins bit_library();
 Builtins string_library();
 Builtins ffi_library();
+Builtins ferry_library();
 
 /// A number that is truncated, as an index or a count is.
 Value whole_argument(Emitter& e, const Value& argument);

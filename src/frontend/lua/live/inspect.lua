@@ -15,6 +15,18 @@ local inspect = {}
 -- LuaJIT's number for a built-in function.
 function inspect.builtin_id(f) return f == require and require_id or funcinfo(f).ffid end
 
+-- ferry's own built-ins. A file's loader and the module that it requires each run this, and share the list.
+local registry = libraries.debug.getregistry()
+registry["ferry built-ins"] = registry["ferry built-ins"] or {}
+local own_names = registry["ferry built-ins"]
+
+function inspect.own_name(f) return own_names[f] end
+
+function inspect.make_builtin(name, f)
+  own_names[f] = name
+  return f
+end
+
 -- The name of each built-in, by number. Only a state that has run nothing else is sure to answer truly.
 function inspect.builtin_names()
   local names = { [funcinfo((ipairs({}))).ffid] = "ipairs iterator" }

@@ -60,6 +60,8 @@ State::~State() = default;
 void State::prepare() {
   inspect_ = run(inspect_source, internal_chunk).first();
   prelude_ = run(prelude_source, internal_chunk).first();
+  run(nested_source, internal_chunk,
+      std::vector{prelude_, raw_get(inspect_, Live(std::string("make_builtin")))});
 }
 
 Live State::globals() const {
@@ -162,6 +164,7 @@ Live State::upvalue(const Live& function, int index) const {
 }
 
 std::string State::builtin_name(const Live& function) {
+  if (const Live name = inspect("own_name", {function}).first(); !name.is_nil()) return name.string();
   const Live id = inspect("builtin_id", {function}).first();
   const auto found = id.is_nil() ? builtin_names_.end() : builtin_names_.find(static_cast<int>(id.number()));
   return found == builtin_names_.end() ? "" : found->second;

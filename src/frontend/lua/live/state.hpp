@@ -80,7 +80,7 @@ class State {
   const Prototype* prototype(const Live& function);
   /// `index` may be the prototype's environment_index().
   Live upvalue(const Live& function, int index) const;
-  /// Such as "math.sin". Empty unless the function is one of LuaJIT's own.
+  /// Such as "math.sin". Empty unless the function is LuaJIT's own, or ferry's.
   std::string builtin_name(const Live& function);
   /// The function of prelude.lua that stands in for a built-in, or nil.
   Live stand_in(const std::string& name) const { return raw_get(prelude_, Live(name)); }

@@ -23,6 +23,10 @@ table.insert(package.loaders, 2, function(name)
   return tried
 end)
 
+function files.provide_ferry(path)
+  package.preload.ferry = function() return assert(package.loadlib(path, "luaopen_ferry"))() end
+end
+
 rawset(os, "exit", function() error("os.exit would end the program that loads this file", 2) end)
 
 function files.search_beside(path) folders[#folders + 1] = path:match("^(.*/)") or "" end

@@ -11,6 +11,7 @@
 #include "frontend/lua/plugin/standalone.hpp"
 #include "frontend/lua/program.hpp"
 #include "runtime/lua_frontend.hpp"
+#include "runtime/toolchain.hpp"
 
 namespace ferry::lua {
 namespace {
@@ -56,6 +57,7 @@ class LuaSource final : public runtime::Source {
     const auto help = [&](const std::string& name, const std::vector<Live>& arguments) {
       return state_.call(state_.raw_get(helper, Live(name)), arguments).first();
     };
+    help("provide_ferry", {Live((runtime::library_folder() / "lua/5.1/ferry.so").string())});
     for (const runtime::SourceFile& file : files) {
       help("search_beside", {Live(file.path)});
       const std::string text = text_of(file);
