@@ -47,7 +47,7 @@ endfunction()
 # ferry_embed_ir(TARGET) compiles a target as `ferry c++` would, so that its loops can run on any device.
 function(ferry_embed_ir target)
   target_compile_options(${target} PRIVATE -fpass-plugin=$<TARGET_FILE:ferry-embed> -Rpass=ferry-lines)
-  add_dependencies(${target} ferry-embed)
+  add_dependencies(${target} embed-plugin)
 endfunction()
 
 file(GLOB_RECURSE public_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}

@@ -1,6 +1,7 @@
 // ferry runs ordinary functions on a GPU, or on every core and SIMD lane of the CPU. Needs C++17 or later.
 #pragma once
 
+#include "ferry/array.hpp"
 #include "ferry/bind.hpp"
 #include "ferry/error.hpp"
 #include "ferry/for_each.hpp"

@@ -41,11 +41,12 @@ struct Hints {
   std::vector<SymbolId> casted_targets;  // those among them that are called through another type
   bool guess_targets = false;            // also take every function that such a call could reach
   bool specialise = true;
-  bool check_everything = false;  // a range could not be fetched whole
-  bool misaligned = false;        // the code reads or writes at addresses that only x86 tolerates
+  std::vector<Range> unfetchable;  // accesses with these ranges are checked
+  bool check_everything = false;
+  bool misaligned = false;  // the code reads or writes at addresses that only x86 tolerates
 
   void serialize(auto& archive) {
-    archive(targets, casted_targets, guess_targets, specialise, check_everything, misaligned);
+    archive(targets, casted_targets, guess_targets, specialise, unfetchable, check_everything, misaligned);
   }
 };
 
@@ -54,6 +55,7 @@ struct KernelRequest {
   InstructionSet instructions = InstructionSet::this_cpu;  // any other is for a later process
   SymbolId body;
   Address context = 0;
+  std::uint64_t items = 1;
   std::vector<detail::Column> columns;
   Hints hints;
   std::vector<Address> written;  // the loop writes here, so these loads must stay in it
@@ -70,14 +72,20 @@ struct Site {
   void serialize(auto& archive) { archive(line, refusal); }
 };
 
-/// The parts of the transaction that a GPU kernel needs.
+/// What a kernel needs of the runtime. All but the first are parts of the transaction on a GPU.
 struct Needs {
+  bool arrays = false;  // it indexes a ferry::Array
   bool mirror = false;
+  bool page_table = false;      // some access is checked
+  bool checked_stores = false;  // so the loop may write outside its ranges
+  bool stops = false;
   bool heap = false;
   bool log = false;
   std::uint32_t stack_margin = 0;  // if it recurses, the most stack used between two checks
 
-  void serialize(auto& archive) { archive(mirror, heap, log, stack_margin); }
+  void serialize(auto& archive) {
+    archive(arrays, mirror, page_table, checked_stores, stops, heap, log, stack_margin);
+  }
 };
 
 struct Kernel {

@@ -8,7 +8,7 @@
 
 namespace ferry::abi {
 
-inline constexpr unsigned block_threads = 128;
+inline constexpr unsigned block_threads = 128;  // at most
 
 // The page table has two levels, over the 47 bits of a host address:
 //   | 17 bits: directory entry, a leaf's number | 18 bits: Page in the leaf | 12 bits: byte |
@@ -122,11 +122,15 @@ struct Outcome {
   std::uint64_t new_blocks[block_classes];  // taken from the heap or the pool rather than a free list
 };
 
-/// A kernel's constant memory. Its argument words follow. Addresses are the device's, except where marked.
+/// A kernel's parameter, which is cheap to change. Its argument words follow.
+struct Items {
+  std::uint64_t first;
+  std::uint64_t end;
+};
+
+/// A kernel's constant memory, which seldom changes. Addresses are the device's, except where marked.
 struct LaunchBlock {
-  std::uint64_t first_item;
-  std::uint64_t end_item;
-  std::uint64_t threads;
+  std::uint64_t threads;  // for a kernel with a heap; any other has one for each item
   std::uint64_t stack_bytes;
   Address mask;
   Address outcome;
@@ -140,6 +144,8 @@ struct LaunchBlock {
   Address pool_blocks;
   Interval heap;  // host addresses that only the device has memory for
   Interval log;   // the same
+
+  bool operator==(const LaunchBlock&) const = default;
 };
 
 /// What a worker of the emulated device tells the kernel about itself.

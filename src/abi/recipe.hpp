@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "abi/bounds.hpp"
+#include "abi/device.hpp"
 #include "abi/hash.hpp"
 
 namespace ferry::abi {
@@ -69,17 +71,18 @@ struct Step {
   void serialize(auto& archive) { archive(address, size, frozen); }
 };
 
-/// The kernel applies only where (value & mask) == expected.
+/// The kernel applies only where (value & mask) == expected or, unless `equal`, where it is not.
 struct Guard {
   Expression value;
   std::uint64_t mask = ~std::uint64_t{0};
   Expression expected;
+  bool equal = true;
 
   auto operator<=>(const Guard&) const = default;
-  void serialize(auto& archive) { archive(value, mask, expected); }
+  void serialize(auto& archive) { archive(value, mask, expected, equal); }
 };
 
-/// Item i may touch `size` bytes at base + i * stride.
+/// Item i may touch `size` bytes at base + i * stride + spread.
 struct Range {
   enum Use : std::uint8_t {
     likely,  // a hint: the kernel checks its accesses there
@@ -92,9 +95,27 @@ struct Range {
   std::uint64_t size = 0;
   std::uint32_t alignment = 1;
   Use use = likely;
+  Formula spread;
+  bool always = false;  // an item that finishes has written these bytes
 
   auto operator<=>(const Range&) const = default;
-  void serialize(auto& archive) { archive(base, stride, size, alignment, use); }
+  void serialize(auto& archive) { archive(base, stride, size, alignment, use, spread, always); }
+
+  /// The bytes that the items from `first` up to `end` may touch, given the value of `base`. Nothing if they
+  /// leave the address space, or if the spread makes them far more than those items can use.
+  std::optional<Interval> extent(const std::vector<std::uint64_t>& words, Address start, std::uint64_t first,
+                                 std::uint64_t end) const {
+    using Integer = Bounds::Integer;
+    const Bounds around = evaluate(spread, words, first, end);
+    const Integer one_end = static_cast<std::int64_t>(start) + Integer{stride} * first;
+    const Integer other_end = static_cast<std::int64_t>(start) + Integer{stride} * (end - 1);
+    const Integer low = std::min(one_end, other_end) + around.low;
+    const Integer high = std::max(one_end, other_end) + around.high + size;
+    const double used = static_cast<double>(end - first) * around.visits * static_cast<double>(size);
+    const bool sparse = !spread.empty() && static_cast<double>(high - low) > (1 << 20) + 32 * used;
+    if (low < 0 || high > Integer{1} << 47 || sparse) return std::nullopt;
+    return Interval{static_cast<Address>(low), static_cast<Address>(high)};
+  }
 };
 
 /// One entry of the kernel's table of addresses: a host symbol, or else an offset into the image.
@@ -128,15 +149,15 @@ struct Recipe {
   std::vector<Range> ranges;
   std::vector<Place> places;
   Image image;
+  std::uint64_t most_items = ~std::uint64_t{0};
 
-  void serialize(auto& archive) { archive(links, steps, guards, ranges, places, image); }
+  void serialize(auto& archive) { archive(links, steps, guards, ranges, places, image, most_items); }
 };
 
 inline constexpr std::uint32_t context_word = 0;
 inline constexpr std::uint32_t first_column_word = 1;
 inline constexpr std::uint32_t max_columns = 256;
-inline constexpr std::uint32_t max_steps = 512;
-inline constexpr std::uint32_t max_words = first_column_word + max_columns + max_steps;
+inline constexpr std::uint32_t max_words = 500;  // the parameters of a GPU kernel have 4 KB
 
 /// The names that a kernel exports.
 inline constexpr const char* kernel_name = "ferry_kernel";

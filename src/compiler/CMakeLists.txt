@@ -20,3 +20,5 @@ add_dependencies(ferry-compiler support)
 
 ferry_plugin(ferry-embed plugin/embed_pass.cc)
 target_link_libraries(ferry-embed PRIVATE compiler)
+# Ninja compiles a target's files before the libraries that it depends on are linked, but waits for this.
+add_custom_target(embed-plugin DEPENDS $<TARGET_FILE:ferry-embed>)

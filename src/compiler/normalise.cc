@@ -11,6 +11,7 @@ namespace ferry::compiler {
 namespace {
 
 constexpr const char* no_speculation = "ferry.no_speculation";
+constexpr llvm::StringLiteral arrays_mark = "ferry.arrays";
 
 std::vector<llvm::CallInst*> calls_of(llvm::Function& function) {
   std::vector<llvm::CallInst*> calls;
@@ -81,6 +82,7 @@ void normalise(llvm::Function& function, llvm::StringRef source_name) {
 }
 
 void forbid_speculation(llvm::Module& module) { module.getOrInsertNamedMetadata(no_speculation); }
+bool uses_arrays(const llvm::Module& module) { return module.getNamedMetadata(arrays_mark) != nullptr; }
 
 void assume_kernel(llvm::Module& module) {
   if (module.getNamedMetadata(no_speculation) != nullptr) {
@@ -91,6 +93,16 @@ void assume_kernel(llvm::Module& module) {
   if (llvm::Function* inside = module.getFunction("ferry_inside_item")) {
     for (llvm::CallInst* call : calls_of(*inside)) {
       call->replaceAllUsesWith(llvm::ConstantInt::get(call->getType(), 1));
+      call->eraseFromParent();
+    }
+  }
+  if (llvm::Function* fetch = module.getFunction("ferry_array_data"); fetch && !fetch->use_empty()) {
+    module.getOrInsertNamedMetadata(arrays_mark);
+    for (llvm::User* user : llvm::to_vector(fetch->users())) {
+      auto* call = llvm::dyn_cast<llvm::CallBase>(user);
+      if (auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(user)) call = llvm::changeToCall(invoke);
+      if (call == nullptr) continue;
+      call->replaceAllUsesWith(call->getArgOperand(0));
       call->eraseFromParent();
     }
   }

@@ -14,9 +14,11 @@ namespace ferry::compiler {
 /// name in its line table, where call chains find it after inlining. Running it again changes nothing.
 void normalise(llvm::Function& function, llvm::StringRef source_name);
 
-/// Tells the module what is true of any kernel: it is inside an item and, unless it reads errno, libm has no
-/// side effects.
+/// Tells the module what is true of any kernel: it is inside an item, its ferry::Arrays are where it runs
+/// and, unless it reads errno, libm has no side effects.
 void assume_kernel(llvm::Module& module);
+/// Whether `assume_kernel` has met a ferry::Array.
+bool uses_arrays(const llvm::Module& module);
 
 /// From the next assume_kernel on, the optimiser adds no load that the source does not make.
 void forbid_speculation(llvm::Module& module);

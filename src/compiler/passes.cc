@@ -21,6 +21,7 @@ void run_pipeline(Unit& unit, llvm::TargetMachine& machine, llvm::StringRef pipe
   // Parsing "default<O2>" turns both vectorisers on, whatever the options say.
   llvm::PassInstrumentationCallbacks instrumentation;
   instrumentation.registerShouldRunOptionalPassCallback([&](llvm::StringRef pass, const llvm::Any&) {
+    if (pass == "LoopUnrollPass" || pass == "DivRemPairsPass") return !tuning.keep_ranges;
     return tuning.vectorise || (pass != "LoopVectorizePass" && pass != "SLPVectorizerPass");
   });
   llvm::PassBuilder builder(&machine, options, std::nullopt, &instrumentation);

@@ -13,7 +13,8 @@ namespace ferry::compiler {
 
 struct PassTuning {
   bool unroll = false;
-  bool vectorise = false;  // LLVM's loop and SLP vectorisers
+  bool vectorise = false;    // LLVM's loop and SLP vectorisers
+  bool keep_ranges = false;  // unroll loops wholly or not at all, and leave remainders as they are
 };
 
 /// `pipeline` is in the syntax of `opt -passes=`.

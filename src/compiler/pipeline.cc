@@ -94,6 +94,7 @@ abi::Kernel compile_kernel(llvm::LLVMContext& context, const abi::KernelRequest&
       written.insert(unproved.begin(), unproved.end());
       continue;
     }
+    job.kernel.needs.arrays = uses_arrays(module);
     job.kernel.recipe.links = job.importer.links();
     return std::move(job.kernel);
   }

@@ -18,6 +18,7 @@ constexpr int max_passes = 48;
 constexpr unsigned max_size = 8000;             // instructions in the item
 constexpr unsigned max_size_on_a_hunch = 2000;  // the same, for inlining with no known argument
 constexpr unsigned small_function = 300;
+constexpr std::size_t max_depths = 4;  // at which one object is called, as a recursive std::function is
 
 constexpr const char* clean_up = "sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>";
 
@@ -51,13 +52,13 @@ class Specialiser {
   }
 
   std::vector<FrozenLoad> run() {
-    for (int pass = 0; pass < max_passes; ++pass) {
+    for (int pass = 0; pass < max_passes && job_.item->getInstructionCount() < 2 * max_size; ++pass) {
       note_written_places();
       bool changed = fold_static_guards();
       changed |= freeze_loads();
       changed |= fold_member_pointer_tests();
       imported_ = false;
-      changed |= resolve_calls();
+      changed |= resolve_calls(pass);
       if (imported_) simplify_module();
       changed |= inline_calls();
       if (!changed) break;
@@ -72,7 +73,7 @@ class Specialiser {
   std::optional<std::uint32_t> step_for(const abi::Expression& address, std::uint8_t size, bool frozen) {
     if (const auto known = steps_.find({address, size}); known != steps_.end()) return known->second;
     std::uint64_t value = 0;
-    if (recipe_.steps.size() == abi::max_steps || !job_.program.read(evaluate(job_, address), &value, size)) {
+    if (job_.words.size() == abi::max_words || !job_.program.read(evaluate(job_, address), &value, size)) {
       return std::nullopt;
     }
     recipe_.steps.push_back({address, size, frozen});
@@ -80,14 +81,10 @@ class Specialiser {
     return steps_[{address, size}] = job_.words.size() - 1;
   }
 
-  void guard(abi::Guard condition) {
-    if (!llvm::is_contained(recipe_.guards, condition)) recipe_.guards.push_back(std::move(condition));
-  }
-
   /// Returns the word's bits under the mask, and makes them a condition of the kernel.
   std::uint64_t guard_bits(std::uint32_t word, std::uint64_t mask) {
     const std::uint64_t bits = job_.words[word] & mask;
-    guard({.value = {.terms = {{word}}}, .mask = mask, .expected = {.constant = bits}});
+    add_guard(job_, {.value = {.terms = {{word}}}, .mask = mask, .expected = {.constant = bits}});
     return bits;
   }
 
@@ -174,7 +171,19 @@ class Specialiser {
     return changed;
   }
 
-  bool resolve_calls() {
+  /// What tells one call through a pointer from another: the target, and the known objects that it is given.
+  std::vector<std::uint64_t> object_of(llvm::CallBase& call, const abi::Expression& target) const {
+    std::vector<std::uint64_t> identity{evaluate(job_, target)};
+    for (llvm::Value* argument : call.args()) {
+      if (const auto known =
+              argument->getType()->isPointerTy() ? decompose_uniform(job_, *argument) : std::nullopt) {
+        identity.push_back(evaluate(job_, *known));
+      }
+    }
+    return identity;
+  }
+
+  bool resolve_calls(int pass) {
     bool changed = false;
     for (llvm::CallBase* call : all_of_kind<llvm::CallBase>(*job_.item)) {
       const auto pointer =
@@ -182,8 +191,11 @@ class Specialiser {
       const auto symbol = pointer ? job_.program.symbol_at(evaluate(job_, *pointer)) : std::nullopt;
       llvm::Function* target = symbol ? job_.importer.declare_function(*symbol) : nullptr;
       if (target == nullptr || target->getFunctionType() != call->getFunctionType()) continue;
-      guard({.value = *pointer, .expected = {.symbol = symbol}});
+      add_guard(job_, {.value = *pointer, .expected = {.symbol = symbol}});
       call->setCalledFunction(target);
+      std::set<int>& passes = passes_calling_[object_of(*call, *pointer)];
+      passes.insert(pass);
+      if (passes.size() > max_depths) call->setIsNoInline();
       imported_ |= target->isDeclaration();
       changed = true;
     }
@@ -207,13 +219,14 @@ class Specialiser {
     for (llvm::CallBase* call : all_of_kind<llvm::CallBase>(*job_.item)) {
       llvm::Function* callee = call->getCalledFunction();
       if (callee == nullptr || callee->isDeclaration() || callee->doesNotReturn() ||
-          callee->hasFnAttribute(llvm::Attribute::Cold) ||
-          callee->hasFnAttribute(llvm::Attribute::NoInline) || recursive.contains(callee) ||
+          callee->hasFnAttribute(llvm::Attribute::Cold) || call->isNoInline() || recursive.contains(callee) ||
           !llvm::isInlineViable(*callee).isSuccess() || !worth_inlining(*call, *callee, item_size)) {
         continue;
       }
+
       llvm::InlineFunctionInfo information;
       if (!llvm::InlineFunction(*call, information, true).isSuccess()) continue;
+
       item_size += callee->getInstructionCount();
       changed = true;
     }
@@ -224,6 +237,7 @@ class Specialiser {
   abi::Recipe& recipe_;
   std::map<std::pair<abi::Expression, std::uint8_t>, std::uint32_t> steps_;
   std::set<std::uint32_t> vtable_words_;
+  std::map<std::vector<std::uint64_t>, std::set<int>> passes_calling_;
   std::vector<FrozenLoad> frozen_;
   bool imported_ = false;
 };

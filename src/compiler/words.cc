@@ -18,7 +18,7 @@ std::optional<std::uint32_t> word_of(const llvm::Function& function) {
 
 class Decomposer {
  public:
-  explicit Decomposer(const Job& job) : job_(job) {}
+  Decomposer(const Job& job, TakeTerm take_other) : job_(job), take_other_(take_other) {}
 
   /// Adds factor * value to the sum.
   bool add(llvm::Value* value, std::uint64_t factor) {
@@ -45,10 +45,10 @@ class Decomposer {
       return sum.expression.symbol.has_value();
     }
     if (auto* element = llvm::dyn_cast<llvm::GEPOperator>(value)) return add_element(*element, factor);
-    if (match(value, pattern::m_SExt(m_Value(left)))) {
+    if (match(value, pattern::m_SExt(m_Value(left))) && as_word(*left)) {
       return add_word(*left, left->getType()->getIntegerBitWidth(), factor);
     }
-    if (match(value, pattern::m_ZExt(m_Value(left)))) return add_word(*left, 64, factor);
+    if (match(value, pattern::m_ZExt(m_Value(left))) && as_word(*left)) return add_word(*left, 64, factor);
     if (match(value, pattern::m_PtrToInt(m_Value(left))) ||
         match(value, pattern::m_IntToPtr(m_Value(left))) || match(value, pattern::m_Freeze(m_Value(left)))) {
       return add(left, factor);
@@ -63,7 +63,9 @@ class Decomposer {
     if (match(value, pattern::m_Shl(m_Value(left), m_ConstantInt(constant))) && constant < 64) {
       return add(left, factor << constant);
     }
-    return add_word(*value, 64, factor);
+    if (add_word(*value, 64, factor)) return true;
+    const std::optional<llvm::Value*> rest = take_other_ ? take_other_(*value, factor) : std::nullopt;
+    return rest && (*rest == nullptr || add(*rest, factor));
   }
 
   Linear sum;
@@ -86,6 +88,7 @@ class Decomposer {
   }
 
   const Job& job_;
+  TakeTerm take_other_;
   int visits_ = 0;
 };
 
@@ -95,7 +98,12 @@ void cancel_unused_steps(Job& job, std::vector<bool> used) {
     for (const abi::Term& term : expression.terms) used[term.word] = true;
   };
   for (const abi::Guard& guard : recipe.guards) use(guard.value);
-  for (const abi::Range& range : recipe.ranges) use(range.base);
+  for (const abi::Range& range : recipe.ranges) {
+    use(range.base);
+    for (const abi::Operation& operation : range.spread) {
+      if (operation.code == abi::Operation::word) used[operation.operand] = true;
+    }
+  }
   for (std::size_t step = recipe.steps.size(); step-- > 0;) {
     if (used[first_step_word(job) + step]) {
       use(recipe.steps[step].address);
@@ -127,8 +135,8 @@ std::optional<std::uint32_t> as_word(const llvm::Value& value) {
 
 std::uint32_t first_step_word(const Job& job) { return abi::first_column_word + job.request.columns.size(); }
 
-std::optional<Linear> decompose(const Job& job, llvm::Value& value) {
-  Decomposer decomposer(job);
+std::optional<Linear> decompose(const Job& job, llvm::Value& value, TakeTerm take_other) {
+  Decomposer decomposer(job, take_other);
   if (!decomposer.add(&value, 1)) return std::nullopt;
   llvm::sort(decomposer.sum.expression.terms);
   return decomposer.sum;
@@ -141,6 +149,10 @@ std::optional<abi::Expression> decompose_uniform(const Job& job, llvm::Value& va
 
 std::uint64_t evaluate(const Job& job, const abi::Expression& expression) {
   return expression.evaluate(job.words, expression.symbol ? job.program.address_of(*expression.symbol) : 0);
+}
+
+void add_guard(Job& job, const abi::Guard& guard) {
+  if (!llvm::is_contained(job.kernel.recipe.guards, guard)) job.kernel.recipe.guards.push_back(guard);
 }
 
 void lower_words(Job& job) {

@@ -1,115 +1,185 @@
+// `auto` measures. It times a loop's first items on the CPU, tries the GPU when a hopeful estimate says that
+// it would be faster, and from then on compares what each device really took for loops of about that size.
+//
+// A change of device has a price: the driver's start, a compilation, or moving arrays. It is paid once the
+// time lost by not changing has come to as much, so the total is never more than twice the least possible.
 #include "runtime/automatic.hpp"
 
 #include <fmt/format.h>
 
+#include <bit>
 #include <map>
 #include <mutex>
+#include <set>
+#include <utility>
 
+#include "runtime/arrays.hpp"
 #include "runtime/cpu.hpp"
 #include "runtime/gpu/columns.hpp"
 #include "runtime/gpu/gpu.hpp"
+#include "runtime/kernel_choice.hpp"
 
 namespace ferry::runtime {
 namespace {
 
-// Rough figures are enough: near the threshold, either device does about as well.
 constexpr double trial_seconds = 1e-3;
-constexpr double first_launch_seconds = 0.5;  // the driver's start and a compilation
-constexpr double launch_seconds = 3e-4;
-constexpr double bytes_per_second = 8e9;
+constexpr double driver_start_seconds = 0.4;
+constexpr double compile_seconds = 0.1;
+constexpr double launch_seconds = 1.5e-5;
+constexpr double bytes_per_second = 25e9;
 
-/// What is known of one loop. Threads that run it at once may lose each other's updates, which is harmless.
+/// The lesser of the last two figures, since one launch may have been disturbed, or have had to warm up.
+class Timing {
+ public:
+  void add(double seconds_per_item) { earlier_ = std::exchange(latest_, seconds_per_item); }
+  bool is_known() const { return latest_ != 0; }
+  bool is_settled() const { return earlier_ != 0; }
+  double per_item() const { return is_settled() ? std::min(earlier_, latest_) : latest_; }
+
+ private:
+  double earlier_ = 0;
+  double latest_ = 0;
+};
+
+/// What is known of one loop, at one size. Threads that run it at once may lose each other's updates, which
+/// is harmless.
 struct History {
-  double cpu_seconds_per_item = 0;
-  double gpu_seconds_per_item = 0;  // copies included; 0 until measured
-  double forgone_seconds = 0;       // what a warm GPU would have saved so far
-  bool has_used_gpu = false;
-  bool needs_cpu = false;
+  Timing cpu;
+  Timing gpu;  // copies included
+  double gpu_when_chosen = 0;
+  double lost_seconds = 0;
+  bool on_gpu = false;
+  bool uses_arrays = false;
 };
 
 class Histories {
  public:
-  History get(detail::Body body) {
+  History get(const detail::Loop& loop) {
     const std::scoped_lock lock(mutex_);
-    return histories_[body];
+    return histories_[key_of(loop)];
   }
-  void set(detail::Body body, const History& history) {
+  void set(const detail::Loop& loop, const History& history) {
     const std::scoped_lock lock(mutex_);
-    histories_[body] = history;
+    histories_[key_of(loop)] = history;
+  }
+  bool needs_cpu(const detail::Loop& loop) {
+    const std::scoped_lock lock(mutex_);
+    return refused_.contains(loop.body);
+  }
+  void refuse(const detail::Loop& loop) {
+    const std::scoped_lock lock(mutex_);
+    refused_.insert(loop.body);
   }
 
  private:
+  using Key = std::pair<detail::Body, int>;
+  static Key key_of(const detail::Loop& loop) { return {loop.body, std::bit_width(loop.count)}; }
+
   std::mutex mutex_;
-  std::map<detail::Body, History> histories_;
+  std::map<Key, History> histories_;
+  std::set<detail::Body> refused_;
 };
 
-void run_some_on_cpu(Launch& launch, std::size_t count, History& history) {
+Histories& histories() {
+  static Histories& all = *new Histories;
+  return all;
+}
+
+double items_left(const Launch& launch) { return static_cast<double>(launch.end - launch.first); }
+
+/// Returns the seconds for each item.
+double run_some_on_cpu(Launch& launch, std::size_t count, History& history) {
   Launch part = launch;
   part.end = launch.first + std::min(count, launch.end - launch.first);
+  const double items = items_left(part);
   const double before = launch.report.kernel_seconds;
   run_on_cpu(part);
-  history.cpu_seconds_per_item =
-      (launch.report.kernel_seconds - before) / static_cast<double>(part.end - launch.first);
   launch.first = part.end;
+  history.uses_arrays = part.uses_arrays;
+  return (launch.report.kernel_seconds - before) / items;
 }
 
 void time_first_items(Launch& launch, History& history) {
-  for (std::size_t count = 32 * cpu_threads(); launch.first < launch.end; count *= 4) {
-    run_some_on_cpu(launch, count, history);
-    if (history.cpu_seconds_per_item * static_cast<double>(count) >= trial_seconds) break;
+  double per_item = 0;
+  for (std::size_t count = std::size_t{32} * cpu_threads(); launch.first < launch.end; count *= 4) {
+    per_item = run_some_on_cpu(launch, count, history);
+    if (per_item * static_cast<double>(count) >= trial_seconds) break;
   }
+  history.cpu.add(per_item);
 }
 
 double expected_gpu_seconds(const Launch& launch, const History& history) {
-  const auto bytes = static_cast<double>(column_bytes_per_item(launch.loop));
-  // A closure's data is unknown before it runs: suppose a number in and a number out.
-  const double per_item = history.gpu_seconds_per_item != 0 ? history.gpu_seconds_per_item
-                                                            : std::max(bytes, 16.0) / bytes_per_second;
-  return launch_seconds + per_item * static_cast<double>(launch.end - launch.first);
+  if (history.gpu.is_settled()) return history.gpu.per_item() * items_left(launch);
+  // What a closure moves is unknown before it runs: suppose one number.
+  const std::uint64_t bytes =
+      std::max<std::uint64_t>(column_bytes_per_item(launch.loop), history.uses_arrays ? 0 : 8);
+  return launch_seconds + static_cast<double>(bytes) / bytes_per_second * items_left(launch);
+}
+
+double seconds_to_fetch_arrays() {
+  double bytes = 0;
+  for (const ArrayHandle& array : all_arrays()) {
+    if (array->is_only_on_a_device())
+      bytes += static_cast<double>(array->contents().end - array->contents().begin);
+  }
+  return bytes / bytes_per_second;
+}
+
+/// Arrays come back as well as go, and other loops of the program may want them where they are.
+bool choose_gpu(const Launch& launch, History& history) {
+  const double fetch_seconds = history.uses_arrays ? seconds_to_fetch_arrays() : 0;
+  const bool on_gpu = history.on_gpu || fetch_seconds > 0;
+  const double saving = history.cpu.per_item() * items_left(launch) - expected_gpu_seconds(launch, history);
+  if ((saving > 0) == on_gpu) return on_gpu;
+
+  history.lost_seconds += std::abs(saving);
+  const double price = on_gpu ? 4 * fetch_seconds
+                              : (has_started_gpu() ? 0 : driver_start_seconds) +
+                                    (has_kernel(launch.loop, Device::gpu) ? 0 : compile_seconds);
+  if (history.lost_seconds < price) return on_gpu;
+  history.lost_seconds = 0;
+  return !on_gpu;
 }
 
 void try_gpu(Launch& launch, History& history) {
-  const auto items = static_cast<double>(launch.end - launch.first);
+  const double items = items_left(launch);
   const Stopwatch stopwatch;
   try {
     run_on_gpu(launch, Device::gpu);
-    launch.report.device = Device::gpu;
-    launch.report.lanes = 1;
-    launch.report.note.clear();
-    if (history.has_used_gpu && launch.report.compilations == 0)
-      history.gpu_seconds_per_item = stopwatch.seconds() / items;
-    history.has_used_gpu = true;
   } catch (const NeedsCpu& refusal) {
-    history.needs_cpu = true;
+    histories().refuse(launch.loop);
+    history.on_gpu = false;
     launch.report.reason = "the GPU cannot run this loop";
     if (refusal.cause() == Cause::code) fmt::print(stderr, "ferry: using the CPU: {}\n", refusal.what());
+    return;
   }
+  launch.report.device = Device::gpu;
+  launch.report.lanes = 1;
+  history.gpu.add(stopwatch.seconds() / items);
+  if (!history.gpu.is_settled()) return;
+  // If the same loop now takes much longer, its work has changed, and the CPU's figure is stale.
+  if (history.gpu_when_chosen != 0 && history.gpu.per_item() > 2 * history.gpu_when_chosen) history.cpu = {};
+  if (history.gpu_when_chosen == 0 || !history.cpu.is_known())
+    history.gpu_when_chosen = history.gpu.per_item();
 }
 
 }  // namespace
 
 void run_automatically(Launch& launch) {
   launch.report.device = Device::cpu;
-  if (!may_have_gpu()) {
-    launch.report.reason = "there is no GPU";
+  if (!may_have_gpu() || histories().needs_cpu(launch.loop)) {
+    launch.report.reason = may_have_gpu() ? "the GPU cannot run this loop" : "there is no GPU";
     return run_on_cpu(launch);
   }
-  static Histories& histories = *new Histories;
-  History history = histories.get(launch.loop.body);
-  if (history.cpu_seconds_per_item == 0) time_first_items(launch, history);
-
-  const double on_cpu = history.cpu_seconds_per_item * static_cast<double>(launch.end - launch.first);
-  const double saving = on_cpu - expected_gpu_seconds(launch, history);
-  history.forgone_seconds += std::max(saving, 0.0);
-  const bool worth_it =
-      saving > 0 && (history.has_used_gpu || history.forgone_seconds > first_launch_seconds);
-  launch.report.reason =
-      history.needs_cpu ? "the GPU cannot run this loop"
-                        : fmt::format("the CPU needs about {:.2g} s, {} than a GPU with its start and copies",
-                                      on_cpu, worth_it ? "more" : "less");
-  if (worth_it && !history.needs_cpu) try_gpu(launch, history);
-  if (launch.first < launch.end) run_some_on_cpu(launch, launch.end - launch.first, history);
-  histories.set(launch.loop.body, history);
+  History history = histories().get(launch.loop);
+  if (!history.cpu.is_known()) time_first_items(launch, history);
+  history.on_gpu = launch.first < launch.end && choose_gpu(launch, history);
+  launch.report.reason = fmt::format("the CPU needs about {:.2g} s, {} than a GPU with its start and copies",
+                                     history.cpu.per_item() * static_cast<double>(launch.loop.count),
+                                     history.on_gpu ? "more" : "less");
+  if (history.on_gpu) try_gpu(launch, history);
+  if (launch.first < launch.end) history.cpu.add(run_some_on_cpu(launch, launch.end - launch.first, history));
+  histories().set(launch.loop, history);
 }
 
 }  // namespace ferry::runtime

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <mutex>
 
+#include "runtime/arrays.hpp"
 #include "runtime/kernel_choice.hpp"
 #include "runtime/large_stack.hpp"
 #include "runtime/library.hpp"
@@ -94,6 +95,10 @@ void run_on_cpu(Launch& launch) {
     launch.report.note = fmt::format("running the program's own code, one item at a time: {}", error.what());
     return run_in_parallel(
         launch, 1, [&](std::size_t begin, std::size_t end) { run_natively(launch.loop, begin, end); });
+  }
+  if (choice->kernel().compiled().needs.arrays) {
+    launch.uses_arrays = true;
+    for (const ArrayHandle& array : all_arrays()) array->move_to_host();
   }
   run_in_parallel(launch, choice->kernel().compiled().lanes, [&](std::size_t begin, std::size_t end) {
     code->run(begin, end, choice->arguments().words.data());

@@ -1,5 +1,6 @@
 #include "runtime/host_memory.hpp"
 
+#include <pthread.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -7,8 +8,29 @@
 #include <cstring>
 
 #include "ferry/error.hpp"
+#include "runtime/arrays.hpp"
 
 namespace ferry::runtime {
+namespace {
+
+Interval own_stack() {
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
+  void* lowest = nullptr;
+  std::size_t size = 0;
+  pthread_attr_getstack(&attributes, &lowest, &size);
+  pthread_attr_destroy(&attributes);
+  return {reinterpret_cast<Address>(lowest), reinterpret_cast<Address>(lowest) + size};
+}
+
+/// The frames of this function's callers, where closures mostly are, are certain to be readable.
+bool is_in_a_caller(Address address, std::size_t size) {
+  thread_local const Interval stack = own_stack();
+  const auto here = reinterpret_cast<Address>(__builtin_frame_address(0));
+  return stack.begin <= here && here <= address && address < stack.end && size <= stack.end - address;
+}
+
+}  // namespace
 
 std::size_t read_host(Address address, void* to, std::size_t size) {
   std::size_t done = 0;
@@ -27,6 +49,11 @@ std::size_t read_host(Address address, void* to, std::size_t size) {
 }
 
 bool PageReader::read(Address address, void* to, std::size_t size) {
+  if (is_in_a_caller(address, size)) {
+    std::memcpy(to, reinterpret_cast<const void*>(address), size);
+    return true;
+  }
+  if (is_in_array(address)) return false;
   const std::size_t offset = address % abi::page_size;
   if (offset + size > abi::page_size) return read_host(address, to, size) == size;
   const auto [page, is_new] = pages_.try_emplace(address - offset);

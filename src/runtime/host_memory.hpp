@@ -15,7 +15,8 @@ using abi::Interval;
 /// Returns how many bytes could be read, from the start.
 std::size_t read_host(Address address, void* to, std::size_t size);
 
-/// For many small reads at one moment: each page costs one system call.
+/// For many small reads at one moment: each page costs at most one system call. It does not read a
+/// ferry::Array, whose latest contents may be elsewhere.
 class PageReader {
  public:
   bool read(Address address, void* to, std::size_t size);

@@ -48,7 +48,11 @@ std::uint64_t Kernel::evaluate(const abi::Expression& expression,
 }
 
 std::optional<Arguments> Kernel::bind(const detail::Loop& loop, PageReader& memory) const {
-  Arguments arguments{{reinterpret_cast<Address>(loop.context)}, {}};
+  if (loop.count > compiled_.recipe.most_items) return std::nullopt;
+  Arguments arguments;
+  arguments.words.reserve(abi::first_column_word + loop.column_count + compiled_.recipe.steps.size());
+  arguments.frozen.reserve(compiled_.recipe.steps.size());
+  arguments.words.push_back(reinterpret_cast<Address>(loop.context));
   for (std::size_t k = 0; k < loop.column_count; ++k) {
     arguments.words.push_back(reinterpret_cast<Address>(loop.columns[k].data));
   }
@@ -60,9 +64,8 @@ std::optional<Arguments> Kernel::bind(const detail::Loop& loop, PageReader& memo
     if (step.frozen) arguments.frozen.push_back({address, address + step.size});
   }
   for (const abi::Guard& guard : compiled_.recipe.guards) {
-    if ((evaluate(guard.value, arguments.words) & guard.mask) != evaluate(guard.expected, arguments.words)) {
-      return std::nullopt;
-    }
+    const std::uint64_t value = evaluate(guard.value, arguments.words) & guard.mask;
+    if ((value == evaluate(guard.expected, arguments.words)) != guard.equal) return std::nullopt;
   }
   merge(arguments.frozen);
   return arguments;
@@ -70,13 +73,7 @@ std::optional<Arguments> Kernel::bind(const detail::Loop& loop, PageReader& memo
 
 std::optional<Interval> Kernel::extent(const abi::Range& range, const Arguments& arguments, std::size_t first,
                                        std::size_t end) const {
-  const __int128 base = static_cast<std::int64_t>(evaluate(range.base, arguments.words));
-  const __int128 one_end = base + static_cast<__int128>(range.stride) * first;
-  const __int128 other_end = base + static_cast<__int128>(range.stride) * (end - 1);
-  const __int128 low = std::min(one_end, other_end);
-  const __int128 high = std::max(one_end, other_end) + range.size;
-  if (low < 0 || high > __int128{1} << 47) return std::nullopt;
-  return Interval{static_cast<Address>(low), static_cast<Address>(high)};
+  return range.extent(arguments.words, evaluate(range.base, arguments.words), first, end);
 }
 
 Address Kernel::address_of(const abi::Place& place) const {
@@ -105,19 +102,6 @@ std::vector<Address> Kernel::places() {
   table.reserve(compiled_.recipe.places.size());
   for (const abi::Place& place : compiled_.recipe.places) table.push_back(address_of(place));
   return table;
-}
-
-void merge(std::vector<Interval>& intervals) {
-  std::ranges::sort(intervals);
-  std::size_t kept = 0;
-  for (const Interval next : intervals) {
-    if (kept != 0 && next.begin <= intervals[kept - 1].end) {
-      intervals[kept - 1].end = std::max(intervals[kept - 1].end, next.end);
-    } else if (next.begin < next.end) {
-      intervals[kept++] = next;
-    }
-  }
-  intervals.resize(kept);
 }
 
 std::optional<Address> first_frozen_in(const Arguments& arguments, Interval interval) {

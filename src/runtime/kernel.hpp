@@ -7,6 +7,7 @@
 
 #include "abi/compiler.hpp"
 #include "runtime/host_memory.hpp"
+#include "runtime/intervals.hpp"
 #include "runtime/launch.hpp"
 
 namespace ferry::runtime {
@@ -57,9 +58,6 @@ class Kernel {
   std::uint64_t generation_ = 0;
   std::byte* image_ = nullptr;
 };
-
-/// Sorts the intervals and joins those that touch.
-void merge(std::vector<Interval>& intervals);
 
 /// The first frozen address within the interval, if any.
 std::optional<Address> first_frozen_in(const Arguments& arguments, Interval interval);

@@ -129,8 +129,16 @@ abi::KernelRequest request_for(const detail::Loop& loop, Device device) {
                                                      : abi::Target::gpu;
   request.body = *body;
   request.context = reinterpret_cast<Address>(loop.context);
+  request.items = std::max<std::size_t>(loop.count, 1);
   request.columns.assign(loop.columns, loop.columns + loop.column_count);
   return request;
+}
+
+bool has_kernel(const detail::Loop& loop, Device device) {
+  if (!Registry::instance().definition_at(reinterpret_cast<Address>(loop.body))) return false;
+  const std::shared_ptr<KernelFamily> family = family_of(request_for(loop, device), device);
+  const std::scoped_lock lock(family->mutex);
+  return !family->kernels.empty();
 }
 
 abi::Kernel run_compiler(const abi::KernelRequest& request, const abi::Program& program) {

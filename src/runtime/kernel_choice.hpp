@@ -42,6 +42,8 @@ class KernelChoice {
   Arguments arguments_;
 };
 
+/// Whether this process has run the loop on that device.
+bool has_kernel(const detail::Loop& loop, Device device);
 abi::KernelRequest request_for(const detail::Loop& loop, Device device);
 abi::Kernel run_compiler(const abi::KernelRequest& request, const abi::Program& program);
 /// Gives the compilation a folder of its own under FERRY_DUMP.

@@ -15,7 +15,8 @@ struct Launch {
   std::size_t end;
   unsigned threads;  // 0 for all
   Report& report;
-  bool rehearsal = false;  // on the emulated device: trace the items, and commit nothing
+  bool rehearsal = false;    // on the emulated device: trace the items, and commit nothing
+  bool uses_arrays = false;  // a device sets it
 };
 
 /// A failure that leaves the host's memory as it was, and that the CPU would not meet. `auto` runs there

@@ -88,7 +88,7 @@ std::optional<abi::SymbolId> Registry::symbol_at(abi::Address address) const {
 }
 
 bool Registry::read(abi::Address address, void* to, std::size_t size) const {
-  return read_host(address, to, size) == size;
+  return PageReader().read(address, to, size);
 }
 
 }  // namespace ferry::runtime

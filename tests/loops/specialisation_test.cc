@@ -33,6 +33,11 @@ struct Square : Curve {
   double at(double x) const override { return x * x; }
 };
 
+TEST_P(Specialisation, AFunctionThatCallsItselfIsNotUnrolledForEver) {
+  std::function<long(int)> fibonacci = [&](int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); };
+  expect_serial_results(16, [&](size_t i) { return fibonacci(static_cast<int>(i)); });
+}
+
 double add(double x, double y) { return x + y; }
 double subtract(double x, double y) { return x - y; }
 

@@ -5,6 +5,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "compiler/gpu/device_calls.hpp"
+#include "compiler/gpu/needless_stops.hpp"
 
 namespace ferry::compiler {
 namespace {
@@ -15,9 +16,11 @@ llvm::Value* would_trap(llvm::Instruction& division) {
   llvm::Value* divisor = division.getOperand(1);
   llvm::Value* traps = builder.CreateIsNull(divisor);
   if (division.getOpcode() == llvm::Instruction::SDiv || division.getOpcode() == llvm::Instruction::SRem) {
-    llvm::Value* lowest = llvm::ConstantInt::get(type, llvm::APInt::getSignedMinValue(type->getScalarSizeInBits()));
-    traps = builder.CreateOr(traps, builder.CreateAnd(builder.CreateICmpEQ(builder.CreateFreeze(division.getOperand(0)), lowest),
-                                                      builder.CreateICmpEQ(divisor, llvm::Constant::getAllOnesValue(type))));
+    llvm::Value* lowest =
+        llvm::ConstantInt::get(type, llvm::APInt::getSignedMinValue(type->getScalarSizeInBits()));
+    traps = builder.CreateOr(
+        traps, builder.CreateAnd(builder.CreateICmpEQ(builder.CreateFreeze(division.getOperand(0)), lowest),
+                                 builder.CreateICmpEQ(divisor, llvm::Constant::getAllOnesValue(type))));
   }
   return type->isVectorTy() ? builder.CreateOrReduce(traps) : traps;
 }
@@ -28,10 +31,13 @@ void check_divisions(Job& job) {
   std::vector<llvm::Instruction*> divisions;
   for (llvm::Function& function : job.module) {
     for (llvm::Instruction& instruction : llvm::instructions(function)) {
-      if (instruction.isIntDivRem() && !llvm::isSafeToSpeculativelyExecute(&instruction)) divisions.push_back(&instruction);
+      if (instruction.isIntDivRem() && !llvm::isSafeToSpeculativelyExecute(&instruction))
+        divisions.push_back(&instruction);
     }
   }
   for (llvm::Instruction* division : divisions) {
+    llvm::Value& divisor = *division->getOperand(1);
+    if (guard_unequal(job, divisor, 0) && guard_unequal(job, divisor, ~std::uint64_t{0})) continue;
     llvm::Instruction* trap = llvm::SplitBlockAndInsertIfThen(would_trap(*division), division, true);
     replace_with_stop(*trap, abi::StopReason::bad_division, site_of(job, *division));
   }

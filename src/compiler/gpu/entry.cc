@@ -19,8 +19,9 @@ namespace {
 constexpr const char* ptx_primitives = R"(
 @states = internal addrspace(3) global [{block_threads} x [{state_size} x i8]] undef, align 16
 
-define ptx_kernel void @ferry_kernel() "nvvm.maxntid"="{block_threads}" {{
-  call void @ferry_thread()
+define ptx_kernel void @ferry_kernel(ptr byval([{parameter_words} x i64]) align 8 %items)
+    "nvvm.maxntid"="{block_threads}" {{
+  call void @ferry_thread(ptr %items)
   ret void
 }}
 define i64 @ferry_device_thread_number() alwaysinline {{
@@ -28,7 +29,9 @@ define i64 @ferry_device_thread_number() alwaysinline {{
   %thread = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
   %wide_block = zext i32 %block to i64
   %wide_thread = zext i32 %thread to i64
-  %first = mul nuw nsw i64 %wide_block, {block_threads}
+  %size = call i32 @llvm.nvvm.read.ptx.sreg.ntid.x()
+  %wide_size = zext i32 %size to i64
+  %first = mul nuw nsw i64 %wide_block, %wide_size
   %number = add nuw nsw i64 %first, %wide_thread
   ret i64 %number
 }}
@@ -48,7 +51,7 @@ define void @ferry_device_exit() noreturn alwaysinline {{
   call void @llvm.nvvm.exit()
   unreachable
 }}
-declare void @ferry_thread()
+declare void @ferry_thread(ptr)
 )";
 
 // `self` points to an abi::EmulatedThread.
@@ -56,11 +59,11 @@ constexpr const char* emulated_primitives = R"(
 @self = internal thread_local global ptr null
 @state = internal thread_local global ptr null
 
-define void @ferry_kernel(ptr %self) {{
+define void @ferry_kernel(ptr %self, ptr %items) {{
   %state = alloca [{state_size} x i8], align 16
   store ptr %self, ptr @self
   store ptr %state, ptr @state
-  call void @ferry_thread()
+  call void @ferry_thread(ptr %items)
   ret void
 }}
 define internal i64 @own_word(i64 %index) alwaysinline {{
@@ -96,7 +99,7 @@ define void @ferry_device_exit() noreturn {{
   call void %exit()
   unreachable
 }}
-declare void @ferry_thread()
+declare void @ferry_thread(ptr)
 )";
 
 bool uses(const llvm::Module& module, llvm::StringRef name) {
@@ -104,9 +107,11 @@ bool uses(const llvm::Module& module, llvm::StringRef name) {
   return function != nullptr && !function->use_empty();
 }
 
-void link_primitives(llvm::Module& module, const char* text, llvm::FunctionType* kernel) {
-  const std::string source = fmt::format(fmt::runtime(text), fmt::arg("block_threads", abi::block_threads),
-                                         fmt::arg("state_size", llvm::alignTo(sizeof(abi::ThreadState), 8)));
+void link_primitives(const Job& job, llvm::Module& module, const char* text, llvm::FunctionType* kernel) {
+  const std::string source =
+      fmt::format(fmt::runtime(text), fmt::arg("block_threads", abi::block_threads),
+                  fmt::arg("parameter_words", sizeof(abi::Items) / 8 + job.words.size()),
+                  fmt::arg("state_size", llvm::alignTo(sizeof(abi::ThreadState), 8)));
   llvm::SMDiagnostic problem;
   std::unique_ptr<llvm::Module> primitives = llvm::parseAssemblyString(source, problem, module.getContext());
   if (!primitives) throw Error(Cause::internal, problem.getMessage().str());
@@ -114,10 +119,10 @@ void link_primitives(llvm::Module& module, const char* text, llvm::FunctionType*
   link_needed(module, std::move(primitives));
 }
 
-void define_launch_block(const Job& job, llvm::Module& module, unsigned address_space) {
-  llvm::GlobalVariable* declared = module.getNamedGlobal(abi::launch_block_name);
-  auto* type = llvm::ArrayType::get(llvm::Type::getInt64Ty(module.getContext()),
-                                    sizeof(abi::LaunchBlock) / 8 + job.words.size());
+void define_launch_block(llvm::Module& module, unsigned address_space) {
+  auto* type =
+      llvm::ArrayType::get(llvm::Type::getInt64Ty(module.getContext()), sizeof(abi::LaunchBlock) / 8);
+  auto* declared = llvm::cast<llvm::GlobalVariable>(module.getOrInsertGlobal(abi::launch_block_name, type));
   auto* defined = new llvm::GlobalVariable(module, type, true, llvm::GlobalValue::ExternalLinkage,
                                            llvm::Constant::getNullValue(type), "", nullptr,
                                            llvm::GlobalValue::NotThreadLocal, address_space, true);
@@ -155,15 +160,23 @@ void link_device_support(Job& job) {
   needs.heap = uses(module, "ferry_device_allocate") || uses(module, "ferry_device_release");
   needs.log = needs.heap || uses(module, "ferry_device_defer") || uses(module, "__cxa_guard_release") ||
               uses(module, "__cxa_atexit");
-  needs.mirror |= needs.log || uses(module, "__cxa_guard_acquire");
+  needs.checked_stores =
+      needs.log || uses(module, "__cxa_guard_acquire") || uses(module, "ferry_device_reach_store") ||
+      uses(module, "ferry_device_reach_stores") || uses(module, "ferry_device_reach_atomic");
+  needs.page_table = needs.checked_stores || uses(module, "ferry_device_reach_load") ||
+                     uses(module, "ferry_device_reach_loads");
+  needs.mirror |= needs.page_table;
+  // A traced round is always undone.
+  needs.stops = uses(module, "ferry_device_exit") || uses(module, "ferry_device_trace");
 
   llvm::IRBuilder<> builder(module.getContext());
-  auto* thread = llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), false),
-                                        llvm::GlobalValue::ExternalLinkage, "ferry_thread", module);
+  auto* thread =
+      llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), {builder.getPtrTy()}, false),
+                             llvm::GlobalValue::ExternalLinkage, "ferry_thread", module);
   builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", thread));
   call_device(builder, "run", builder.getVoidTy(),
-              {builder.getInt1(uses(module, "ferry_device_thread")), builder.getInt1(needs.heap),
-               builder.getInt1(needs.stack_margin != 0)});
+              {thread->getArg(0), builder.getInt1(uses(module, "ferry_device_thread")),
+               builder.getInt1(needs.heap), builder.getInt1(needs.stack_margin != 0)});
   builder.CreateRetVoid();
   link();
 
@@ -181,8 +194,8 @@ void link_device_support(Job& job) {
 
 void finish_for_ptx(const Job& job, llvm::Module& module) {
   constexpr unsigned constant_memory = 4;
-  link_primitives(module, ptx_primitives, module.getFunction("ferry_thread")->getFunctionType());
-  define_launch_block(job, module, constant_memory);
+  link_primitives(job, module, ptx_primitives, module.getFunction("ferry_thread")->getFunctionType());
+  define_launch_block(module, constant_memory);
   call_libdevice(module);
   if (!job.libraries.libdevice.empty()) {
     link_needed(module, read_bitcode_lazily(job.libraries.libdevice, module.getContext()));
@@ -192,9 +205,9 @@ void finish_for_ptx(const Job& job, llvm::Module& module) {
 
 void finish_for_emulation(const Job& job, llvm::Module& module) {
   llvm::IRBuilder<> types(module.getContext());
-  link_primitives(module, emulated_primitives,
-                  llvm::FunctionType::get(types.getVoidTy(), {types.getPtrTy()}, false));
-  define_launch_block(job, module, 0);
+  link_primitives(job, module, emulated_primitives,
+                  llvm::FunctionType::get(types.getVoidTy(), {types.getPtrTy(), types.getPtrTy()}, false));
+  define_launch_block(module, 0);
   keep_only_exports(module);
 }
 

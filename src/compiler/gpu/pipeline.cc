@@ -1,5 +1,6 @@
 #include "compiler/gpu/pipeline.hpp"
 
+#include <llvm/IR/ConstantRange.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -8,6 +9,7 @@
 #include "compiler/gpu/divisions.hpp"
 #include "compiler/gpu/entry.hpp"
 #include "compiler/gpu/frames.hpp"
+#include "compiler/gpu/needless_stops.hpp"
 #include "compiler/gpu/refuse.hpp"
 #include "compiler/gpu/trace.hpp"
 #include "compiler/gpu/translate.hpp"
@@ -22,6 +24,14 @@
 namespace ferry::compiler {
 namespace {
 
+/// An index that fits an int stays linear when the code narrows it, and divides faster.
+void assume_few_items(Job& job) {
+  if (!job.kernel.hints.specialise || job.request.items > INT32_MAX) return;
+  job.kernel.recipe.most_items = INT32_MAX;
+  job.item->addParamAttr(0, llvm::Attribute::get(job.module.getContext(), llvm::Attribute::Range,
+                                                 llvm::ConstantRange({64, 0}, {64, INT32_MAX})));
+}
+
 void lower(Job& job) {
   const auto link_support = [&] {
     job.importer.complete();
@@ -33,13 +43,16 @@ void lower(Job& job) {
   refuse_unsupported(job, false);
   if (job.request.target == abi::Target::traced) trace_accesses(job);
   seal(job);
-  run_passes(job.module, job.machine, "default<O3>", {.unroll = true});
+  assume_few_items(job);
+
+  run_passes(job.module, job.machine, "default<O3>", {.unroll = true, .keep_ranges = true});
   job.importer.prune({job.item});
   job.observe("3-optimised");
 
   legalise_optimised(job.module, link_support);
   refuse_unsupported(job, true);
   seal(job);
+  remove_needless_stops(job);
   check_divisions(job);
   move_large_locals(job);
   translate_accesses(job);

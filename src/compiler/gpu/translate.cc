@@ -1,5 +1,6 @@
 #include "compiler/gpu/translate.hpp"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/CaptureTracking.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/AttributeMask.h>
@@ -11,12 +12,13 @@
 
 #include "compiler/accesses.hpp"
 #include "compiler/gpu/device_calls.hpp"
+#include "compiler/gpu/ranges.hpp"
+#include "compiler/source_lines.hpp"
 #include "compiler/words.hpp"
 
 namespace ferry::compiler {
 namespace {
 
-constexpr std::int64_t largest_stride = 1024;  // beyond it, most of a range would be copied for nothing
 constexpr std::uint64_t largest_prefetch = 16 << 20;  // of a global variable
 constexpr std::uint64_t longest_inline_copy = 128;
 constexpr std::size_t max_inline_checks =
@@ -50,16 +52,12 @@ class Translator {
   explicit Translator(Job& job) : job_(job), hints_(job.kernel.hints), builder_(job.module.getContext()) {}
 
   void run() {
-    std::vector<Planned> plans;
     find_escaping_locals();
-    for (llvm::Function& function : job_.module) {
-      for (llvm::Instruction& instruction : llvm::instructions(function)) {
-        for (const Access& access : accesses_of(instruction)) plan(access, plans);
-      }
-    }
+    const std::vector<Planned> plans = plan_all();
     inline_checks_ = llvm::count_if(plans, [](const Planned& planned) {
                        return planned.memory != Memory::local && !planned.unchecked;
                      }) <= static_cast<std::ptrdiff_t>(max_inline_checks);
+    note_checks(plans);
     for (const Planned& planned : plans) translate(planned);
     for (llvm::Function& function : job_.module) call_out_for_long_copies(function);
   }
@@ -123,7 +121,42 @@ class Translator {
     add_range(job_, {.base = *base, .size = size});
   }
 
-  void plan(Access access, std::vector<Planned>& plans) {
+  std::vector<Planned> plan_all() {
+    std::vector<Planned> plans;
+    const RangeFinder finder(job_);
+    for (llvm::Function& function : job_.module) {
+      for (llvm::Instruction& instruction : llvm::instructions(function)) {
+        for (const Access& access : accesses_of(instruction)) plan(access, finder, plans);
+      }
+    }
+    for (abi::Range& range : job_.kernel.recipe.ranges) {
+      if (range.use == abi::Range::written && range.spread.empty())
+        range.always = finder.always_passes(writers_[range]);
+    }
+    return plans;
+  }
+
+  void note_checks(const std::vector<Planned>& plans) {
+    constexpr std::size_t most_shown = 3;
+    std::vector<std::string> lines;
+    for (const Planned& planned : plans) {
+      if (planned.memory == Memory::local || planned.unchecked || lines.size() > most_shown) continue;
+      std::string line = source_line(planned.access.instruction());
+      if (!line.empty() && !llvm::is_contained(lines, line)) lines.push_back(std::move(line));
+    }
+    if (lines.empty()) return;
+    if (lines.size() > most_shown) lines.back() = "and more";
+    job_.kernel.note =
+        "accesses are checked at " + llvm::join(lines, ", ") +
+        (hints_.unfetchable.empty() ? ", because their addresses are not known before the launch"
+                                    : ", because a range reaches memory that cannot be copied");
+  }
+
+  bool is_unfetchable(const abi::Range& range) const {
+    return hints_.check_everything || llvm::is_contained(hints_.unfetchable, range);
+  }
+
+  void plan(Access access, const RangeFinder& finder, std::vector<Planned>& plans) {
     llvm::Value& pointer = **access.pointer;
     if (pointer.getType()->getPointerAddressSpace() != 0) return;  // a column
     llvm::Instruction& instruction = access.instruction();
@@ -133,11 +166,11 @@ class Translator {
     const Memory memory = memory_of(pointer);
     bool unchecked = false;
     if (memory != Memory::local) {
-      std::optional<abi::Range> range = range_of(job_, access);
-      if (range && std::abs(range->stride) <= largest_stride) {
-        unchecked = !hints_.check_everything && !instruction.isAtomic() && !instruction.isVolatile();
+      if (std::optional<abi::Range> range = finder.find(access)) {
+        unchecked = !is_unfetchable(*range) && !instruction.isAtomic() && !instruction.isVolatile();
         if (!unchecked) range->use = abi::Range::likely;
         add_range(job_, *range);
+        if (access.writes) writers_[*range].insert(instruction.getParent());
       } else {
         add_likely_range(pointer);
       }
@@ -244,6 +277,7 @@ class Translator {
   Job& job_;
   const abi::Hints& hints_;
   llvm::IRBuilder<> builder_;
+  std::map<abi::Range, llvm::SmallPtrSet<const llvm::BasicBlock*, 2>> writers_;
   bool has_locals_ = false;
   bool locals_escape_ = false;
   bool inline_checks_ = true;

@@ -5,12 +5,14 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cstring>
 #include <set>
 
 #include "runtime/gpu/backend.hpp"
 #include "runtime/gpu/cuda_driver.hpp"
 #include "runtime/gpu/gpu.hpp"
+#include "runtime/host_memory.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -64,10 +66,25 @@ class InContext {
   bool pushed_;
 };
 
+/// The stream that kernels and short copies share.
+struct Queue {
+  Handle stream = nullptr;
+  std::uint64_t multiprocessors = 0;
+  std::atomic<bool> busy = false;
+
+  Handle for_copy() {
+    busy = true;
+    return stream;
+  }
+  void wait_if_busy() {
+    if (busy.exchange(false)) check(driver().wait(stream), "copy");
+  }
+};
+
 class CudaCode : public Backend::Code {
  public:
-  CudaCode(Handle context, Handle stream, const std::string& ptx, std::span<const Address> places)
-      : context_(context), stream_(stream) {
+  CudaCode(Handle context, Queue& queue, const std::string& ptx, std::span<const Address> places)
+      : context_(context), queue_(queue) {
     std::array<char, 4096> log{};
     std::array options{cuda::jit_error_log, cuda::jit_error_log_size};
     std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
@@ -77,7 +94,8 @@ class CudaCode : public Backend::Code {
     check(driver().get_function(&function_, module_, abi::kernel_name), "find the kernel");
     block_ = global(abi::launch_block_name);
     if (!places.empty()) {
-      check(driver().upload(global(abi::places_name), places.data(), places.size_bytes(), stream_), "copy");
+      check(driver().upload(global(abi::places_name), places.data(), places.size_bytes(), queue_.for_copy()),
+            "copy");
     }
   }
   CudaCode(const CudaCode&) = delete;
@@ -87,14 +105,22 @@ class CudaCode : public Backend::Code {
     driver().unload_module(module_);
   }
 
-  double run(std::span<const std::uint64_t> block, std::uint64_t threads) override {
-    check(driver().upload(block_, block.data(), block.size_bytes(), stream_), "copy");
-    check(driver().wait(stream_), "copy");
+  double run(const abi::LaunchBlock& block, std::span<const std::uint64_t> parameters,
+             std::uint64_t threads) override {
+    if (block != uploaded_) check(driver().upload(block_, &block, sizeof block, queue_.for_copy()), "copy");
+    uploaded_ = block;
+    queue_.wait_if_busy();
+
+    // Smaller blocks spread a few threads over every multiprocessor.
+    unsigned block_threads = abi::block_threads;
+    while (block_threads > 32 && threads / block_threads < 4 * queue_.multiprocessors) block_threads /= 2;
+    const unsigned blocks = (threads + block_threads - 1) / block_threads;
+    void* parameter = const_cast<std::uint64_t*>(parameters.data());
     const Stopwatch stopwatch;
-    const unsigned blocks = (threads + abi::block_threads - 1) / abi::block_threads;
-    check(driver().launch(function_, blocks, 1, 1, abi::block_threads, 1, 1, 0, stream_, nullptr, nullptr),
-          "start the kernel");
-    check(driver().wait(stream_), "run the kernel");
+    check(
+        driver().launch(function_, blocks, 1, 1, block_threads, 1, 1, 0, queue_.stream, &parameter, nullptr),
+        "start the kernel");
+    check(driver().wait(queue_.stream), "run the kernel");
     return stopwatch.seconds();
   }
 
@@ -116,10 +142,11 @@ class CudaCode : public Backend::Code {
   }
 
   Handle context_;
-  Handle stream_;
+  Queue& queue_;
   Handle module_ = nullptr;
   Handle function_ = nullptr;
   cuda::Pointer block_ = 0;
+  std::optional<abi::LaunchBlock> uploaded_;
 };
 
 class CudaBackend : public Backend {
@@ -128,9 +155,9 @@ class CudaBackend : public Backend {
     properties_.location.id = device_;
     check(driver().retain_context(&context_, device_), "start");
     const InContext in_context(context_);
-    check(driver().create_stream(&stream_, cuda::stream_non_blocking), "make a stream");
+    check(driver().create_stream(&queue_.stream, cuda::stream_non_blocking), "make a stream");
     check(driver().granularity(&granule_, &properties_, 0), "give its page size");
-    resident_threads_ = 512 * attribute(device_, cuda::multiprocessor_count);
+    queue_.multiprocessors = attribute(device_, cuda::multiprocessor_count);
   }
 
   void enter() override { check(driver().push_context(context_), "take its context"); }
@@ -168,7 +195,7 @@ class CudaBackend : public Backend {
   }
 
   void unmap(Interval interval) override {
-    check(driver().wait(stream_), "copy");
+    queue_.wait_if_busy();
     check(driver().unmap(interval.begin, interval.end - interval.begin), "unmap memory");
   }
 
@@ -189,10 +216,10 @@ class CudaBackend : public Backend {
     return free;
   }
 
-  std::uint64_t resident_threads() const override { return resident_threads_; }
+  std::uint64_t resident_threads() const override { return 512 * queue_.multiprocessors; }
 
   void upload(Address to, const void* from, std::uint64_t size) override {
-    if (size < staged_from) return check(driver().upload(to, from, size, stream_), "copy");
+    if (size < staged_from) return check(driver().upload(to, from, size, queue_.for_copy()), "copy");
     in_stages(size, [&](const Stage& stage, std::uint64_t offset, std::uint64_t part) {
       std::memcpy(stage.memory, static_cast<const char*>(from) + offset, part);
       check(driver().upload(to + offset, stage.memory, part, stage.stream), "copy");
@@ -200,10 +227,33 @@ class CudaBackend : public Backend {
     });
   }
 
+  std::uint64_t upload_readable(Address to, Address from, std::uint64_t size) override {
+    if (size < staged_from) {
+      const auto bytes = std::make_unique_for_overwrite<std::byte[]>(size);
+      const std::uint64_t read = read_host(from, bytes.get(), size);
+      if (read != 0) upload(to, bytes.get(), read);
+      return read;
+    }
+    std::atomic<std::uint64_t> readable = size;
+    in_stages(size, [&](const Stage& stage, std::uint64_t offset, std::uint64_t part) {
+      const std::uint64_t read = read_host(from + offset, stage.memory, part);
+      for (std::uint64_t known = readable; read < part && offset + read < known;) {
+        readable.compare_exchange_weak(known, offset + read);
+      }
+      check(driver().upload(to + offset, stage.memory, part, stage.stream), "copy");
+      check(driver().wait(stage.stream), "copy");
+    });
+    return readable;
+  }
+
+  void copy(Address to, Address from, std::uint64_t size) override {
+    check(driver().copy(to, from, size, queue_.for_copy()), "copy");
+  }
+
   void download(void* to, Address from, std::uint64_t size) override {
     if (size < staged_from) {
-      check(driver().download(to, from, size, stream_), "copy");
-      return check(driver().wait(stream_), "copy");
+      check(driver().download(to, from, size, queue_.stream), "copy");
+      return check(driver().wait(queue_.stream), "copy");
     }
     in_stages(size, [&](const Stage& stage, std::uint64_t offset, std::uint64_t part) {
       check(driver().download(stage.memory, from + offset, part, stage.stream), "copy");
@@ -213,11 +263,11 @@ class CudaBackend : public Backend {
   }
 
   void zero(Address address, std::uint64_t size) override {
-    check(driver().fill(address, 0, size, stream_), "clear memory");
+    check(driver().fill(address, 0, size, queue_.for_copy()), "clear memory");
   }
 
   std::unique_ptr<Code> load(const abi::Kernel& kernel, std::span<const Address> places) override {
-    return std::make_unique<CudaCode>(context_, stream_, kernel.ptx, places);
+    return std::make_unique<CudaCode>(context_, queue_, kernel.ptx, places);
   }
 
  private:
@@ -228,11 +278,11 @@ class CudaBackend : public Backend {
     Handle stream = nullptr;
   };
   static constexpr std::uint64_t stage_size = 2 << 20;
-  static constexpr std::uint64_t staged_from = 8 * stage_size;
+  static constexpr std::uint64_t staged_from = 2 * stage_size;
   static constexpr int stage_count = 16;
 
   void in_stages(std::uint64_t size, const auto& copy) {
-    check(driver().wait(stream_), "copy");
+    check(driver().wait(queue_.stream), "copy");
     copiers_.execute([&] {
       tbb::parallel_for(std::uint64_t{0}, size, stage_size, [&](std::uint64_t offset) {
         const InContext in_context(context_);
@@ -249,9 +299,9 @@ class CudaBackend : public Backend {
   int device_;
   cuda::AllocationProperties properties_;
   Handle context_ = nullptr;
-  Handle stream_ = nullptr;
+  Queue queue_;
   std::size_t granule_ = 0;
-  std::uint64_t resident_threads_ = 0;
+
   std::set<Address> windows_;
   std::array<Stage, stage_count> stages_;
   tbb::task_arena copiers_{std::min(stage_count, tbb::this_task_arena::max_concurrency())};

@@ -62,6 +62,7 @@ struct AccessDescription {
   X(allocate_pinned, cuMemHostAlloc, void**, std::size_t, unsigned)                                       \
   X(upload, cuMemcpyHtoDAsync_v2, Pointer, const void*, std::size_t, Handle)                              \
   X(download, cuMemcpyDtoHAsync_v2, void*, Pointer, std::size_t, Handle)                                  \
+  X(copy, cuMemcpyDtoDAsync_v2, Pointer, Pointer, std::size_t, Handle)                                    \
   X(fill, cuMemsetD8Async, Pointer, unsigned char, std::size_t, Handle)                                   \
   X(granularity, cuMemGetAllocationGranularity, std::size_t*, const AllocationProperties*, int)           \
   X(reserve_addresses, cuMemAddressReserve, Pointer*, std::size_t, std::size_t, Pointer, std::uint64_t)   \

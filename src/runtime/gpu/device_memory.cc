@@ -12,7 +12,7 @@
 namespace ferry::runtime {
 namespace {
 
-constexpr std::uint64_t kept_between_launches = std::uint64_t{1} << 30;
+constexpr std::uint64_t kept_between_launches = std::uint64_t{4} << 30;
 constexpr std::uint64_t largest_chunk = 256 << 20;  // so that eviction can be partial
 
 Address choose_mask(Backend& backend) {
@@ -98,13 +98,27 @@ Address DeviceMemory::allocate(std::uint64_t size) {
 
 std::uint64_t DeviceMemory::available() {
   std::uint64_t bytes = backend_.free_memory();
-  for (const auto& [begin, chunk] : chunks_) bytes += chunk.launch != launch_ ? chunk.end - begin : 0;
+  for (const auto& [begin, chunk] : chunks_) {
+    if (chunk.launch != launch_ && !is_pinned(begin, chunk)) bytes += chunk.end - begin;
+  }
   return bytes;
 }
 
+bool DeviceMemory::is_pinned(Address begin, const Chunk& chunk) const {
+  const auto next = pinned_.upper_bound(begin);
+  return next != pinned_.end() && next->second < chunk.end;
+}
+
+void DeviceMemory::unpin(Interval host) {
+  pinned_.erase(host.end);
+  evict(kept_between_launches);
+}
+
 void DeviceMemory::evict(std::uint64_t keep) {
+  if (mapped_ <= keep) return;
+  for (const auto& [begin, chunk] : chunks_) keep += is_pinned(begin, chunk) ? chunk.end - begin : 0;
   for (auto chunk = chunks_.begin(); chunk != chunks_.end() && mapped_ > keep;) {
-    if (chunk->second.launch == launch_) {
+    if (chunk->second.launch == launch_ || is_pinned(chunk->first, chunk->second)) {
       ++chunk;
       continue;
     }
@@ -141,6 +155,40 @@ void DeviceMemory::upload_mirrored(Interval host, const void* from) {
 void DeviceMemory::download_mirrored(void* to, Interval host) {
   in_blocks(host, Backend::window, [&](Interval part) {
     download(static_cast<char*>(to) + (part.begin - host.begin), part.begin ^ mask_, part.end - part.begin);
+  });
+}
+
+Address DeviceMemory::fetch(Interval host) {
+  mirror(host);
+  Address end = host.begin;
+  in_blocks(host, Backend::window, [&](Interval part) {
+    if (end == part.begin)
+      end += backend_.upload_readable(part.begin ^ mask_, part.begin, part.end - part.begin);
+  });
+  bytes_up += end - host.begin;
+  return end;
+}
+
+void DeviceMemory::download_pinned(Interval host) const {
+  in_blocks(host, Backend::window, [&](Interval part) {
+    backend_.download(reinterpret_cast<void*>(part.begin), part.begin ^ mask_, part.end - part.begin);
+  });
+}
+
+void DeviceMemory::zero_mirrored(Interval host) {
+  in_blocks(host, Backend::window,
+            [&](Interval part) { backend_.zero(part.begin ^ mask_, part.end - part.begin); });
+}
+
+void DeviceMemory::copy_from_mirror(Address device, Interval host) {
+  in_blocks(host, Backend::window, [&](Interval part) {
+    backend_.copy(device + (part.begin - host.begin), part.begin ^ mask_, part.end - part.begin);
+  });
+}
+
+void DeviceMemory::copy_to_mirror(Interval host, Address device) {
+  in_blocks(host, Backend::window, [&](Interval part) {
+    backend_.copy(part.begin ^ mask_, device + (part.begin - host.begin), part.end - part.begin);
   });
 }
 

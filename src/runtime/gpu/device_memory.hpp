@@ -27,11 +27,21 @@ class DeviceMemory {
   std::uint64_t available();
   /// Keeps a little of the mirror for the next launch, and gives the rest back to the application.
   void end_launch();
+  /// Between these two, whatever is mirrored there stays.
+  void pin(Interval host) { pinned_[host.end] = host.begin; }
+  void unpin(Interval host);
 
   void upload(Address device, const void* from, std::uint64_t size);
   void download(void* to, Address device, std::uint64_t size);
   void upload_mirrored(Interval host, const void* from);
   void download_mirrored(void* to, Interval host);
+  /// Mirrors and uploads the host's memory, as far as it can be read. Returns where that ends.
+  Address fetch(Interval host);
+  /// To the host's own addresses. It may run beside another thread's launch.
+  void download_pinned(Interval host) const;
+  void zero_mirrored(Interval host);
+  void copy_from_mirror(Address device, Interval host);
+  void copy_to_mirror(Interval host, Address device);
 
   std::uint64_t bytes_up = 0;
   std::uint64_t bytes_down = 0;
@@ -43,12 +53,15 @@ class DeviceMemory {
   };
 
   bool map_chunk(Interval host);
-  /// Unmaps chunks that the current launch has not used, until at most `keep` bytes are mapped.
+  bool is_pinned(Address begin, const Chunk& chunk) const;
+  /// Unmaps chunks that the current launch has not used, until at most `keep` bytes are mapped and not
+  /// pinned.
   void evict(std::uint64_t keep);
 
   Backend& backend_;
   Address mask_ = 0;
-  std::map<Address, Chunk> chunks_;  // by host address
+  std::map<Address, Chunk> chunks_;    // by host address
+  std::map<Address, Address> pinned_;  // from its end to its beginning
   std::uint64_t mapped_ = 0;
   std::uint64_t launch_ = 0;
 };

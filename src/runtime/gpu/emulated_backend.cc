@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "runtime/gpu/backend.hpp"
+#include "runtime/host_memory.hpp"
 #include "runtime/launch.hpp"
 #include "runtime/library.hpp"
 #include "runtime/races/races.hpp"
@@ -28,7 +29,8 @@ constexpr std::uint64_t largest_device_stack = 512 << 10;  // as on a real GPU
 thread_local std::jmp_buf next_thread;
 
 struct Grid {
-  void (*kernel)(const abi::EmulatedThread*);
+  void (*kernel)(const abi::EmulatedThread*, const std::uint64_t* parameters);
+  const std::uint64_t* parameters;
   std::uint64_t threads;
   RaceDetector* detector;  // if the kernel is traced
   std::uint64_t warps = (threads + warp - 1) / warp;
@@ -43,7 +45,7 @@ struct Grid {
 };
 
 [[gnu::noinline]] void run_thread(const Grid& grid, const abi::EmulatedThread& self) {
-  if (_setjmp(next_thread) == 0) grid.kernel(&self);
+  if (_setjmp(next_thread) == 0) grid.kernel(&self, grid.parameters);
 }
 
 void* work(void* shared) {
@@ -70,12 +72,13 @@ class EmulatedCode : public Backend::Code {
     std::ranges::copy(places, static_cast<Address*>(library_.symbol(abi::places_name)));
   }
 
-  double run(std::span<const std::uint64_t> block, std::uint64_t threads) override {
+  double run(const abi::LaunchBlock& block, std::span<const std::uint64_t> parameters,
+             std::uint64_t threads) override {
     const Stopwatch stopwatch;
-    std::ranges::copy(block, static_cast<std::uint64_t*>(library_.symbol(abi::launch_block_name)));
+    *static_cast<abi::LaunchBlock*>(library_.symbol(abi::launch_block_name)) = block;
     RaceDetector detector;
-    Grid grid{reinterpret_cast<decltype(Grid::kernel)>(library_.symbol(abi::kernel_name)), threads,
-              traced_ ? &detector : nullptr};
+    Grid grid{reinterpret_cast<decltype(Grid::kernel)>(library_.symbol(abi::kernel_name)), parameters.data(),
+              threads, traced_ ? &detector : nullptr};
 
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
@@ -144,6 +147,10 @@ class EmulatedBackend : public Backend {
   void upload(Address to, const void* from, std::uint64_t size) override {
     std::memcpy(pointer_to(to), from, size);
   }
+  std::uint64_t upload_readable(Address to, Address from, std::uint64_t size) override {
+    return read_host(from, pointer_to(to), size);
+  }
+  void copy(Address to, Address from, std::uint64_t size) override { upload(to, pointer_to(from), size); }
   void download(void* to, Address from, std::uint64_t size) override {
     std::memcpy(to, pointer_to(from), size);
   }

@@ -2,22 +2,23 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <utility>
 
-#include "runtime/gpu/columns.hpp"
 #include "runtime/gpu/transaction.hpp"
 #include "runtime/native.hpp"
 
 namespace ferry::runtime {
 namespace {
 
-constexpr std::uint64_t max_items_at_once = std::uint64_t{1} << 37;  // a grid has fewer than 2^31 blocks
-constexpr std::uint64_t columns_kept = std::uint64_t{1} << 30;
+constexpr std::uint64_t largest_buffer_kept = std::uint64_t{4} << 30;
+
+std::atomic<bool> gpu_started = false;
 
 struct OpenDevice {
-  std::mutex mutex;
+  std::recursive_mutex mutex;
   std::unique_ptr<Backend> backend;
   std::unique_ptr<Workspace> workspace;
 };
@@ -30,65 +31,58 @@ OpenDevice& slot_of(Device device) {
   return devices[{device.kind, device.index}];
 }
 
+Backend& backend_of(OpenDevice& slot, Device device) {
+  if (!slot.backend) {
+    slot.backend = device.kind == Device::gpu ? open_cuda_backend(device.index) : open_emulated_backend();
+    if (device.kind == Device::gpu) gpu_started = true;
+  }
+  return *slot.backend;
+}
+
 /// One launch's hold on a device.
 class Turn {
  public:
-  Turn(Device device, Report& report) : device_(slot_of(device)), lock_(device_.mutex), report_(report) {
-    if (!device_.backend) {
-      device_.backend =
-          device.kind == Device::gpu ? open_cuda_backend(device.index) : open_emulated_backend();
-    }
-    device_.backend->enter();
+  Turn(Device device, Report& report)
+      : device_(slot_of(device)), lock_(device_.mutex), use_(backend_of(device_, device)), report_(report) {
+    if (!device_.workspace) device_.workspace = std::make_unique<Workspace>(*device_.backend, device_.mutex);
   }
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
 
   ~Turn() {
-    if (Workspace* used = device_.workspace.get()) {
-      report_.bytes_to_device += std::exchange(used->memory.bytes_up, 0);
-      report_.bytes_from_device += std::exchange(used->memory.bytes_down, 0);
-      try {
-        used->memory.end_launch();
-        if (used->columns.size() > columns_kept) used->columns.release();
-      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a broken device fails the next launch too
+    Workspace& used = workspace();
+    report_.bytes_to_device += std::exchange(used.memory.bytes_up, 0);
+    report_.bytes_from_device += std::exchange(used.memory.bytes_down, 0);
+    try {
+      used.memory.end_launch();
+      for (Buffer* buffer : {&used.columns, &used.saved_arrays}) {
+        if (buffer->size() > largest_buffer_kept) buffer->release();
       }
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a broken device fails the next launch too
     }
-    device_.backend->leave();
   }
 
-  Workspace& workspace() {
-    if (!device_.workspace) device_.workspace = std::make_unique<Workspace>(*device_.backend);
-    return *device_.workspace;
-  }
+  Workspace& workspace() { return *device_.workspace; }
 
  private:
   OpenDevice& device_;
-  std::scoped_lock<std::mutex> lock_;
+  std::scoped_lock<std::recursive_mutex> lock_;
+  Backend::Use use_;
   Report& report_;
 };
-
-/// Columns too large for the device go in parts, each a transaction of its own.
-std::size_t end_of_part(const Launch& launch, Workspace& workspace) {
-  std::uint64_t items = std::min<std::uint64_t>(launch.end - launch.first, max_items_at_once);
-  const std::uint64_t bytes = column_bytes_per_item(launch.loop);
-  if (bytes != 0 && items > workspace.columns.size() / bytes) {
-    items = std::clamp<std::uint64_t>((workspace.memory.available() + workspace.columns.size()) / 2 / bytes,
-                                      1, items);
-  }
-  return launch.first + items;
-}
 
 std::optional<Raised> run_parts(Launch& launch, Device device) {
   Turn turn(device, launch.report);
   while (launch.first < launch.end) {
-    const std::size_t end = end_of_part(launch, turn.workspace());
-    if (std::optional<Raised> raised = run_transaction(launch, end, device, turn.workspace())) return raised;
-    launch.first = end;
+    if (std::optional<Raised> raised = run_transaction(launch, device, turn.workspace())) return raised;
+    if (launch.first < launch.end) turn.workspace().memory.end_launch();
   }
   return std::nullopt;
 }
 
 }  // namespace
+
+bool has_started_gpu() { return gpu_started; }
 
 void run_on_gpu(Launch& launch, Device device) {
   const std::optional<Raised> raised = run_parts(launch, device);

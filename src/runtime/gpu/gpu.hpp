@@ -12,6 +12,7 @@ void run_on_gpu(Launch& launch, Device device);
 
 /// A quick guess that does not start the driver.
 bool may_have_gpu();
+bool has_started_gpu();
 std::vector<DeviceInfo> list_gpus();
 
 }  // namespace ferry::runtime

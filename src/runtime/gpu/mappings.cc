@@ -62,7 +62,7 @@ Mappings::Mappings() {
     if (!mappings_.empty() && line.interval.begin < mappings_.back().interval.end) {
       mappings_.back().interval.end = std::max(mappings_.back().interval.begin, line.interval.begin);
     }
-    mappings_.push_back({line.interval, line.permissions[1] == 'w',
+    mappings_.push_back({line.interval, line.permissions[1] == 'w', line.inode == "0",
                          is_hardware(line.path) ? "belongs to a device" : nullptr});
     if (!line.permissions.ends_with('s')) continue;
 
@@ -86,6 +86,20 @@ std::span<const Mapping> Mappings::overlapping(abi::Interval interval) const {
   const auto last = std::partition_point(
       first, mappings_.end(), [&](const Mapping& mapping) { return mapping.interval.begin < interval.end; });
   return {first, last};
+}
+
+bool Mappings::is_fit(abi::Interval interval) const {
+  for (const Mapping& mapping : overlapping(interval)) {
+    if (mapping.unfit != nullptr || mapping.interval.begin > interval.begin) return false;
+    interval.begin = mapping.interval.end;
+  }
+  return interval.begin >= interval.end;
+}
+
+bool Mappings::is_plain(abi::Interval interval) const {
+  return is_fit(interval) && std::ranges::all_of(overlapping(interval), [](const Mapping& mapping) {
+           return mapping.writable && mapping.anonymous;
+         });
 }
 
 }  // namespace ferry::runtime

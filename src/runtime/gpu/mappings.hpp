@@ -11,6 +11,7 @@ namespace ferry::runtime {
 struct Mapping {
   abi::Interval interval;
   bool writable;
+  bool anonymous;     // no file is behind it, whose end could make an access fault
   const char* unfit;  // if not null, why a copy cannot stand in for this memory
 };
 
@@ -20,6 +21,10 @@ class Mappings {
   Mappings();
 
   std::span<const Mapping> overlapping(abi::Interval interval) const;
+  /// Whether all of it is readable, and a copy can stand in for it.
+  bool is_fit(abi::Interval interval) const;
+  /// The same, and it can be written without a fault.
+  bool is_plain(abi::Interval interval) const;
 
  private:
   std::vector<Mapping> mappings_;

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "runtime/gpu/workspace.hpp"
-#include "runtime/kernel.hpp"
+#include "runtime/intervals.hpp"
 
 namespace ferry::runtime {
 namespace {

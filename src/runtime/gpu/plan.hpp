@@ -8,6 +8,11 @@
 
 namespace ferry::runtime {
 
+struct ArrayUse {
+  Address address;
+  bool stored_to;  // by a checked access
+};
+
 struct Plan {
   std::vector<Interval> pages;    // those that no range of the recipe accounts for
   std::uint64_t first_bytes = 0;  // of `pages`, after the launch that began them
@@ -18,6 +23,8 @@ struct Plan {
   std::uint64_t stack_bytes = 2 << 10;
   std::uint64_t max_threads = ~std::uint64_t{0};  // for a kernel with a heap
   PoolSizes pool_sizes{};
+  std::vector<ArrayUse> arrays;
+  bool reads_outputs = false;  // a checked access goes where the ranges show only writes
 
   /// Pages are forgotten when the loop's size changes much, or when they pile up because its data keeps
   /// moving.

@@ -3,9 +3,10 @@
 #include <tbb/parallel_for.h>
 
 #include <algorithm>
-#include <cstring>
 
-#include "runtime/kernel.hpp"
+#include "runtime/arrays.hpp"
+#include "runtime/host_memory.hpp"
+#include "runtime/intervals.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -35,35 +36,60 @@ std::uint64_t read_in_parallel(Interval interval, std::byte* to) {
 
 }  // namespace
 
-void Snapshot::fetch_run(Interval interval, bool writable) {
+Snapshot::Snapshot(DeviceMemory& memory, Writes writes) : memory_(memory), writes_(std::move(writes)) {
+  for (const Interval output : writes_.outputs) {
+    const Interval pages{(output.begin + page_size - 1) & -page_size, output.end & -page_size};
+    if (!mappings_.is_plain(pages) || !is_ordinary(pages)) continue;
+    memory_.mirror(pages);
+    output_pages_.push_back(pages);
+  }
+}
+
+void Snapshot::fetch_run(Interval interval, bool with_twin) {
   // The device's memory is asked for first: if it is too small, the host's is not filled for nothing.
   memory_.mirror(interval);
-  auto twin = std::make_unique_for_overwrite<std::byte[]>(interval.end - interval.begin);
+  std::unique_ptr<std::byte[]> twin;
   // The rest of a short run lies past the end of a file, or has just been unmapped.
-  interval.end = interval.begin + (read_in_parallel(interval, twin.get()) & -page_size);
+  if (with_twin) {
+    twin = std::make_unique_for_overwrite<std::byte[]>(interval.end - interval.begin);
+    interval.end = interval.begin + (read_in_parallel(interval, twin.get()) & -page_size);
+    memory_.upload_mirrored(interval, twin.get());
+  } else {
+    interval.end = memory_.fetch(interval) & -page_size;
+  }
   if (interval.end == interval.begin) return;
-  memory_.upload_mirrored(interval, twin.get());
   bytes_ += interval.end - interval.begin;
-  runs_[interval.begin] = {interval.end, writable, std::move(twin)};
+  runs_[interval.begin] = {interval.end, std::move(twin)};
+}
+
+void Snapshot::fetch_pages(Interval interval, bool with_twin) {
+  if (interval.begin >= interval.end) return;
+  for (const Mapping& mapping : mappings_.overlapping(interval)) {
+    const Address end = std::min(interval.end, mapping.interval.end);
+    for (Address at = std::max(interval.begin, mapping.interval.begin);
+         mapping.unfit == nullptr && at < end;) {
+      const auto next = runs_.upper_bound(at);
+      if (next != runs_.begin() && std::prev(next)->second.end > at) {
+        at = std::prev(next)->second.end;
+        continue;
+      }
+      const Address stop = next != runs_.end() ? std::min(end, next->first) : end;
+      fetch_run({at, stop}, with_twin && mapping.writable);
+      at = stop;
+    }
+  }
 }
 
 void Snapshot::fetch(std::vector<Interval> wanted) {
   std::ranges::transform(wanted, wanted.begin(), whole_pages);
   merge(wanted);
-  for (const Interval& interval : wanted) {
-    for (const Mapping& mapping : mappings_.overlapping(interval)) {
-      const Address end = std::min(interval.end, mapping.interval.end);
-      for (Address at = std::max(interval.begin, mapping.interval.begin);
-           mapping.unfit == nullptr && at < end;) {
-        const auto next = runs_.upper_bound(at);
-        if (next != runs_.begin() && std::prev(next)->second.end > at) {
-          at = std::prev(next)->second.end;
-          continue;
-        }
-        const Address stop = next != runs_.end() ? std::min(end, next->first) : end;
-        fetch_run({at, stop}, mapping.writable);
-        at = stop;
+  for (const Interval& interval : without(wanted, output_pages_)) {
+    for (const Interval part : ordinary_parts(interval)) {
+      for (const Interval written : writes_.ranges) {
+        const Interval pages = whole_pages(written);
+        fetch_pages({std::max(part.begin, pages.begin), std::min(part.end, pages.end)}, true);
       }
+      fetch_pages(part, writes_.anywhere);
     }
   }
 }
@@ -73,9 +99,9 @@ void Snapshot::follow_pointers(std::vector<Address> from, std::uint64_t budget) 
   for (std::size_t next = 0; next < from.size() && bytes_ < limit; ++next) {
     const Address page = from[next] & -page_size;
     if (!holds({page, page + 1})) continue;
-    const auto& [begin, run] = *std::prev(runs_.upper_bound(page));
+
     std::array<Address, page_size / sizeof(Address)> words{};
-    std::memcpy(words.data(), &run.twin[page - begin], page_size);
+    read_host(page, words.data(), page_size);
     for (const Address word : words) {
       if (word >= highest_address || mappings_.overlapping({word, word + 1}).empty() ||
           holds({word, word + 1}) || !memory_.can_mirror(word)) {
@@ -87,12 +113,21 @@ void Snapshot::follow_pointers(std::vector<Address> from, std::uint64_t budget) 
   }
 }
 
+bool Snapshot::could_hold(Interval interval) const { return mappings_.is_fit(interval); }
+
+bool Snapshot::holds_with_outputs(Interval interval) const {
+  return std::ranges::all_of(without({interval}, output_pages_),
+                             [&](Interval part) { return holds(part, true); });
+}
+
+bool Snapshot::is_output(Address address) const { return covers(output_pages_, {address, address + 1}); }
+
 bool Snapshot::holds(Interval interval, bool for_writing) const {
   for (Address at = interval.begin; at < interval.end;) {
     const auto next = runs_.upper_bound(at);
     if (next == runs_.begin()) return false;
     const Run& run = std::prev(next)->second;
-    if (run.end <= at || (for_writing && !run.writable)) return false;
+    if (run.end <= at || (for_writing && !run.twin)) return false;
     at = run.end;
   }
   return true;
@@ -111,9 +146,10 @@ std::vector<Interval> Snapshot::intervals() const {
   return all;
 }
 
-void Snapshot::describe(PageTable& table) const {
+void Snapshot::describe(PageTable& table, const std::vector<Interval>& written) const {
   for (const auto& [begin, run] : runs_)
-    table.set({begin, run.end}, run.writable ? PageState::clean : PageState::read_only);
+    table.set({begin, run.end}, run.twin ? PageState::clean : PageState::read_only);
+  for (const Interval interval : without(written, output_pages_)) table.set(interval, PageState::dirty);
 }
 
 void Snapshot::for_each_dirty(PageTable& table, const auto& visit) const {
@@ -124,7 +160,7 @@ void Snapshot::for_each_dirty(PageTable& table, const auto& visit) const {
     return page.atomic ? atomic : written;
   };
   for (const auto& [begin, run] : runs_) {
-    for (Address at = begin; run.writable && at < run.end;) {
+    for (Address at = begin; run.twin && at < run.end;) {
       const Kind kind = kind_at(at);
       Address end = at + page_size;
       while (end < run.end && kind_at(end) == kind) end += page_size;
@@ -145,6 +181,11 @@ Changes Snapshot::download_changes(PageTable& table) {
     memory_.download_mirrored(changes.add(dirty, twin, atomic), dirty);
   });
   return changes;
+}
+
+void Snapshot::download_outputs() {
+  for (const Interval pages : output_pages_)
+    memory_.download_mirrored(reinterpret_cast<void*>(pages.begin), pages);
 }
 
 }  // namespace ferry::runtime

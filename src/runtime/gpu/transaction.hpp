@@ -18,7 +18,8 @@ struct Raised {
   std::string line;
 };
 
-/// Runs the items from `launch.first` up to `end`. Unless it returns nothing, the host's memory is unchanged.
-std::optional<Raised> run_transaction(Launch& launch, std::size_t end, Device device, Workspace& workspace);
+/// Runs as many items as fit the device, and advances `launch.first`. Unless it returns nothing, the host's
+/// memory is unchanged.
+std::optional<Raised> run_transaction(Launch& launch, Device device, Workspace& workspace);
 
 }  // namespace ferry::runtime

@@ -6,7 +6,7 @@
 
 namespace ferry::runtime {
 
-Workspace::Workspace(Backend& backend) : memory(backend) {
+Workspace::Workspace(Backend& backend, std::recursive_mutex& turn) : turn(turn), memory(backend) {
   stops.zeroed(abi::stop_slots * sizeof(abi::Stop));
 }
 

@@ -1,6 +1,8 @@
 // What is kept for one device from launch to launch.
 #pragma once
 
+#include <mutex>
+
 #include "runtime/gpu/page_table.hpp"
 
 namespace ferry::runtime {
@@ -11,20 +13,23 @@ struct Workspace {
   static constexpr std::uint64_t largest_log = std::uint64_t{4} << 30;
 
   /// The calling thread must have entered the backend.
-  explicit Workspace(Backend& backend);
+  Workspace(Backend& backend, std::recursive_mutex& turn);
 
   /// Host addresses that nothing else can have, for the heap and then the log.
   Address reserved();
 
+  std::recursive_mutex& turn;  // held by whoever uses the rest
   DeviceMemory memory;
   PageTable pages{memory};
   Buffer columns{memory};
+  Buffer saved_arrays{memory};
   Buffer outcome{memory};
   Buffer stops{memory};
   Buffer frozen{memory};
   Buffer free_lists{memory};
   Buffer pools{memory};
   Buffer pool_blocks{memory};
+  bool outcome_is_zero = false;
 
  private:
   Address reserved_ = 0;

@@ -1,0 +1,29 @@
+// Finds the addresses that an access can reach, in terms that the host evaluates before each launch. Such an
+// access needs no check, and its memory no round to find.
+#pragma once
+
+#include <memory>
+
+#include "compiler/accesses.hpp"
+
+namespace ferry::compiler {
+
+/// The item must not change while this exists.
+class RangeFinder {
+ public:
+  explicit RangeFinder(const Job& job);
+  ~RangeFinder();
+
+  /// Nothing unless the range is known, and is not much more than the loop will use.
+  std::optional<abi::Range> find(const Access& access) const;
+  /// Whether no item can finish without passing one of these blocks.
+  bool always_passes(const llvm::SmallPtrSetImpl<const llvm::BasicBlock*>& blocks) const;
+
+ private:
+  struct Analyses;
+
+  const Job& job_;
+  std::unique_ptr<Analyses> analyses_;
+};
+
+}  // namespace ferry::compiler

@@ -1,0 +1,32 @@
+// A kernel with no checks touches its ranges and nothing else. If it also overwrites every byte of those that
+// it writes, the launch needs no pages and no twins: just those bytes go up, and those come down.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "runtime/gpu/device_memory.hpp"
+
+namespace ferry::runtime {
+
+/// A range of the recipe, as it lies in one launch.
+struct Extent {
+  const abi::Range* range;
+  Interval interval;
+};
+
+/// The stretches of which the items write every byte, sorted.
+std::vector<Interval> overwritten_intervals(const std::vector<Extent>& extents);
+
+class ExactCopies {
+ public:
+  /// Copies what the kernel reads. Nothing if its ranges do not allow this way.
+  static std::optional<ExactCopies> upload(const std::vector<Extent>& extents, Interval image,
+                                           DeviceMemory& memory);
+  void download(DeviceMemory& memory) const;
+
+ private:
+  std::vector<Interval> overwritten_;
+};
+
+}  // namespace ferry::runtime

@@ -1,0 +1,130 @@
+// Accesses whose addresses are known before the launch: they need no checks and no extra rounds, and only the
+// bytes that matter are copied.
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "loops/loops.hpp"
+
+namespace ferry::test {
+namespace {
+
+using std::size_t;
+using testing::HasSubstr;
+
+class Ranges : public LoopTest {
+ protected:
+  void SetUp() override {
+    LoopTest::SetUp();
+    setenv("FERRY_CACHE", "off", 1);
+    std::iota(values.begin(), values.end(), 1.0);
+  }
+
+  template <class Work>
+  void expect_unchecked(size_t count, const Work& work) {
+    expect_serial_results(count, work);
+    EXPECT_EQ(report.note, "");
+    EXPECT_EQ(report.rounds, 1);
+    EXPECT_EQ(report.compilations, 1);
+  }
+
+  std::vector<double> values = std::vector<double>(60000);
+};
+FERRY_ON_GPUS(Ranges);
+
+TEST_P(Ranges, AnInnerLoopOverAWholeVector) {
+  expect_unchecked(10, [&](size_t i) {
+    double sum = 0;
+    for (const double value : values) sum += value * static_cast<double>(i);
+    return sum;
+  });
+}
+
+TEST_P(Ranges, RowsAndColumnsOfAMatrix) {
+  int side = static_cast<int>(values.size()) / 500;
+  expect_unchecked(side * side, [&](int cell) {
+    double sum = 0;
+    for (int k = 0; k < side; ++k) sum += values[cell / side * side + k] * values[k * side + cell % side];
+    return sum;
+  });
+}
+
+TEST_P(Ranges, ATableIndexedByAMaskOrARemainder) {
+  expect_unchecked(1000, [&](size_t i) {
+    const auto hash = static_cast<size_t>(values[i] * 7919);
+    return values[hash & 4095] + values[hash % values.size()];
+  });
+}
+
+TEST_P(Ranges, ClampedNeighbours) {
+  int last = static_cast<int>(values.size()) - 1;
+  expect_unchecked(values.size(),
+                   [&](int i) { return values[std::max(i - 700, 0)] * values[std::min(i + 700, last)]; });
+}
+
+TEST_P(Ranges, AnIndexFromMemoryIsCheckedAndTheNoteSaysWhere) {
+  std::vector<int> order(1000);
+  for (size_t i = 0; i < order.size(); ++i) order[i] = static_cast<int>(i * 59);
+  expect_serial_results(order.size(), [&](size_t i) { return values[order[i]]; });
+  EXPECT_THAT(report.note, HasSubstr("ranges_test.cc:" + std::to_string(__LINE__ - 1)));
+}
+
+TEST_P(Ranges, AWildIndexInAnInnerLoopIsStillAnError) {
+  constexpr size_t page = 4096;
+  auto* block = static_cast<char*>(mmap(nullptr, 2 * page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  ASSERT_EQ(mprotect(block + page, page, PROT_NONE), 0);
+  size_t length = page;
+  const auto add_up = [&](size_t i) {
+    for (size_t k = 0; k < length; ++k) values[i] += block[k];
+  };
+  for_each(4, add_up, options);
+  length = page + 1;
+  EXPECT_THAT(error_of([&] { for_each(4, add_up, options); }), HasSubstr("invalid address"));
+  munmap(block, 2 * page);
+}
+
+TEST_P(Ranges, AnOverwrittenOutputIsNotUploaded) {
+  struct Pair {
+    float low, high;
+  };
+  std::vector<Pair> pairs(values.size());
+  for_each(values.size(), [&](int i) { pairs[i] = {static_cast<float>(values[i]), -1}; }, options);
+  EXPECT_EQ(last_report().bytes_to_device, values.size() * sizeof(double));
+  EXPECT_EQ(last_report().bytes_from_device, pairs.size() * sizeof(Pair));
+  EXPECT_EQ(pairs.back().low, values.back());
+}
+
+TEST_P(Ranges, FieldsAndItemsThatAreNotWrittenKeepTheirValues) {
+  const std::vector<double> before = values;
+  for_each(values.size() / 2, [&](size_t i) { values[2 * i] = 0; }, options);
+  for_each(
+      values.size(),
+      [&](size_t i) {
+        if (i % 3 == 0) values[i] = 0;
+      },
+      options);
+  for (size_t i = 0; i < values.size(); ++i)
+    ASSERT_EQ(values[i], i % 2 == 0 || i % 3 == 0 ? 0 : before[i]) << i;
+}
+
+TEST_P(Ranges, ACheckedLoadMayReadTheItemsOwnOutput) {
+  std::vector<double*> places;
+  for (double& value : values) places.push_back(&value);
+  for (int launch = 0; launch < 2; ++launch) {
+    for_each(values.size(), [&](size_t i) { values[i] = 2 * *places[i]; }, options);
+  }
+  EXPECT_EQ(last_report().rounds, 1);
+  for (size_t i = 0; i < values.size(); ++i) ASSERT_EQ(values[i], 4 * (i + 1)) << i;
+}
+
+TEST_P(Ranges, ADivisorThatBecomesZeroIsStillAnError) {
+  size_t width = values.size();
+  const auto divide = [&](size_t i) { values[i] = static_cast<double>(i / width); };
+  for_each(10, divide, options);
+  width = 0;
+  EXPECT_THAT(error_of([&] { for_each(10, divide, options); }), HasSubstr("by zero"));
+}
+
+}  // namespace
+}  // namespace ferry::test
