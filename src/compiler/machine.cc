@@ -4,6 +4,7 @@
 
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/OptBisect.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
@@ -34,6 +35,15 @@ std::string features_of_this_cpu() {
     features.AddFeature(feature.first(), feature.second);
   return features.getString();
 }
+
+/// Straight-line strength reduction compares every address with every other, which can take minutes.
+class SkipStrengthReduction : public llvm::OptPassGate {
+ public:
+  static bool suits(const llvm::Function& function) { return function.getInstructionCount() > 2000; }
+
+  bool isEnabled() const override { return true; }
+  bool shouldRunPass(llvm::StringRef pass, llvm::StringRef /*unit*/) const override { return pass != "slsr"; }
+};
 
 }  // namespace
 
@@ -79,6 +89,8 @@ std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine, Ou
   machine.addPassesToEmitFile(
       passes, stream, nullptr,
       output == Output::object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile);
+  static SkipStrengthReduction gate;
+  if (llvm::any_of(module, gate.suits)) module.getContext().setOptPassGate(gate);
   passes.run(module);
   return std::string(code);
 }

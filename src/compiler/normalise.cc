@@ -42,6 +42,15 @@ bool is_pure_but_for_errno(const llvm::Function& function, const llvm::TargetLib
          llvm::is_contained({"erfc", "lgamma", "j0", "j1", "jn", "y0", "y1", "yn", "lround", "lrint"}, name);
 }
 
+/// NVPTX inlines functions eleven times as large as x86 does, which is too much for one with many calls.
+void restrain_inlining(llvm::Module& module) {
+  constexpr unsigned many_calls = 64;
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration() && function.hasNUsesOrMore(many_calls))
+      function.addFnAttr("function-inline-threshold", "225");
+  }
+}
+
 void purify(llvm::Function& function, const llvm::TargetLibraryInfo& library) {
   function.setDoesNotAccessMemory();
   function.setDoesNotThrow();
@@ -85,6 +94,7 @@ void forbid_speculation(llvm::Module& module) { module.getOrInsertNamedMetadata(
 bool uses_arrays(const llvm::Module& module) { return module.getNamedMetadata(arrays_mark) != nullptr; }
 
 void assume_kernel(llvm::Module& module) {
+  if (module.getTargetTriple().isNVPTX()) restrain_inlining(module);
   if (module.getNamedMetadata(no_speculation) != nullptr) {
     for (llvm::Function& function : module) {
       if (!function.isDeclaration()) function.addFnAttr(llvm::Attribute::SanitizeThread);

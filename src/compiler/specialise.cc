@@ -89,9 +89,12 @@ class Specialiser {
   }
 
   void note_written_places() {
-    for (llvm::StoreInst* store : all_of_kind<llvm::StoreInst>(*job_.item)) {
-      if (const auto address = decompose_uniform(job_, *store->getPointerOperand())) {
-        job_.written.insert(evaluate(job_, *address));
+    for (llvm::Function& function : job_.module) {
+      for (llvm::StoreInst* store : all_of_kind<llvm::StoreInst>(function)) {
+        llvm::Value& pointer = *store->getPointerOperand();
+        if (&function != job_.item && !llvm::isa<llvm::Constant>(pointer)) continue;
+        if (const auto address = decompose_uniform(job_, pointer))
+          job_.written.insert(evaluate(job_, *address));
       }
     }
   }

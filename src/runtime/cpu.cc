@@ -85,7 +85,8 @@ void run_on_cpu(Launch& launch) {
   const CpuCode* code = nullptr;
   try {
     choice.emplace(launch, Device::cpu);
-    while (const std::optional<Interval> written = find_overwritten(*choice, launch)) choice->thaw(*written);
+    while (const std::optional<Interval> written = find_overwritten(*choice, launch))
+      choice->thaw({*written});
     code = &static_cast<CpuCode&>(
         choice->device_state([&] { return std::make_unique<CpuCode>(choice->kernel()); }));
     launch.report.note = choice->kernel().compiled().note;

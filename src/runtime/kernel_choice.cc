@@ -205,11 +205,13 @@ bool KernelChoice::try_general_precompiled() {
   return true;
 }
 
-void KernelChoice::thaw(Interval written) {
-  constexpr unsigned patience = 4;
+void KernelChoice::thaw(const std::vector<Interval>& written) {
+  constexpr std::size_t slow_to_compile = 256 << 10;
+  const unsigned patience = kernel_->compiled().ptx.size() < slow_to_compile ? 4 : 2;
   for (const Interval& frozen : arguments_.frozen) {
-    for (Address at = std::max(frozen.begin, written.begin); at < std::min(frozen.end, written.end); ++at) {
-      request_.written.push_back(at);
+    for (const auto [begin, end] : written) {
+      for (Address at = std::max(frozen.begin, begin); at < std::min(frozen.end, end); ++at)
+        request_.written.push_back(at);
     }
   }
   abi::Hints hints = kernel_->compiled().hints;

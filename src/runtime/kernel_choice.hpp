@@ -24,8 +24,8 @@ class KernelChoice {
   void rebind();
   /// Replaces the kernel, which has proved wrong, by one compiled with these hints.
   void recompile(abi::Hints hints);
-  /// The same, because the loop writes to a place that the kernel took for constant.
-  void thaw(Interval written);
+  /// The same, because the loop writes to places that the kernel took for constant.
+  void thaw(const std::vector<Interval>& written);
 
   /// Runs `load` unless the kernel has its device's state already, and returns that state.
   DeviceState& device_state(const std::function<std::unique_ptr<DeviceState>()>& load);

@@ -93,6 +93,13 @@ TEST_F(Races, SynchronisedSharingRunsExactlyOnce) {
   EXPECT_THAT(slots, Each(2));
 }
 
+TEST_F(Races, AnArrayIsUpdatedOnce) {
+  Array<int> numbers(count);
+  for (const char* device : {"emulated", "cpu"})
+    ferry::for_each(count, [&](size_t i) { ++numbers[i]; }, {.device = device});
+  EXPECT_THAT(numbers.to_vector(), Each(2));
+}
+
 TEST(Verify, ReportsRacesWithTheirLinesAndRows) {
   const ScratchFolder folder;
   save("f.c", R"(static double table[8];

@@ -83,6 +83,7 @@ void compile_for_gpu(Job& job) {
   lower(job);
   if (job.request.target == abi::Target::traced) {
     trace_allocations(job.module);
+    job.kernel.needs.stops = true;  // so that the runtime is ready to undo it
     return generate_emulation(job);
   }
   if (job.request.target == abi::Target::emulated) generate_emulation(job);

@@ -12,6 +12,7 @@
 
 #include "compiler/accesses.hpp"
 #include "compiler/gpu/device_calls.hpp"
+#include "compiler/gpu/hot_checks.hpp"
 #include "compiler/gpu/ranges.hpp"
 #include "compiler/source_lines.hpp"
 #include "compiler/words.hpp"
@@ -21,8 +22,6 @@ namespace {
 
 constexpr std::uint64_t largest_prefetch = 16 << 20;  // of a global variable
 constexpr std::uint64_t longest_inline_copy = 128;
-constexpr std::size_t max_inline_checks =
-    1500;  // in a larger kernel, checks are calls, to bound compile time
 
 enum class Memory { local, mirror, either };
 
@@ -317,6 +316,7 @@ void forget_inferred_effects(llvm::Module& module) {
 
 void translate_accesses(Job& job) {
   Translator(job).run();
+  inline_hot_checks(job.module);
   forget_inferred_effects(job.module);
 }
 

@@ -49,6 +49,7 @@ void LaunchMemory::check_instead(std::vector<Range> ranges) {
 std::optional<std::vector<Extent>> LaunchMemory::find_extents() {
   std::vector<Extent> ordinary;
   std::vector<Range> unfit;
+  std::vector<Interval> overwritten;
   for (const Range& range : compiled().recipe.ranges) {
     const auto extent = choice_.kernel().extent(range, choice_.arguments(), items_.first, items_.end);
     const bool writes = range.use == Range::written;
@@ -58,11 +59,14 @@ std::optional<std::vector<Extent>> LaunchMemory::find_extents() {
     } else if (!extent || (extent->begin | range.stride) % range.alignment != 0) {
       unfit.push_back(range);
     } else if (writes && first_frozen_in(choice_.arguments(), *extent)) {
-      choice_.thaw(*extent);
-      return std::nullopt;
+      overwritten.push_back(*extent);
     } else if (!arrays_.take(*extent, writes)) {
       ordinary.push_back({&range, *extent});
     }
+  }
+  if (!overwritten.empty()) {
+    choice_.thaw(overwritten);
+    return std::nullopt;
   }
   if (unfit.empty()) return ordinary;
   check_instead(std::move(unfit));

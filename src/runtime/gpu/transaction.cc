@@ -192,7 +192,7 @@ class Transaction {
     }
 
     if (const Stop* stop = first_of(StopReason::frozen_written))
-      return choice_.thaw({stop->address, stop->address + stop->size});
+      return choice_.thaw({Interval{stop->address, stop->address + stop->size}});
     if (first_of(StopReason::absent_target) == nullptr && first_of(StopReason::misaligned) == nullptr) return;
     abi::Hints hints = compiled().hints;
     hints.misaligned |= first_of(StopReason::misaligned) != nullptr;
