@@ -79,7 +79,7 @@ TEST(LuaLimit, EndsInAnErrorAndNotACrash) {
       local list = {}
       for i = 1, x do list[i] = i end
       if x == 100 then return math.max(unpack(list)) end
-      return #("%f"):format(x)
+      return #("%e"):format(x)
     end)");
   EXPECT_THAT([&] { f(1); }, fails_with("model.lua:1: stack overflow"));
   EXPECT_THAT([&] { f(1e9); }, fails_with("model.lua:2: an item needs more memory"));

@@ -25,12 +25,18 @@ int ferry_lua_position(const Store* store, Tag tag, double number, const void* o
 int ferry_lua_next_index(const std::byte* array, int capacity, int stride, int position);
 int ferry_lua_next_node(const Store* store, int stride, int position);
 
-/// Negative, zero or positive. The order of partial strings may be `unknown_order`.
+/// Negative, zero or positive. The order of partial strings may be `unknown_text`.
 int ferry_lua_compare(const String* left, const String* right);
 const String* ferry_lua_join(Arena* arena, const String* left, const String* right);
 const String* ferry_lua_number_text(Arena* arena, double number);
+const String* ferry_lua_fixed_text(Arena* arena, double number, int decimals);
 const String* ferry_lua_substring(Arena* arena, const String* string, double first, double last);
 const String* ferry_lua_character(Arena* arena, int code);
+
+// These give 1 for success, 0 for failure, or `unknown_text`.
+int ferry_lua_parse(const String* string, double* number);
+/// `bounds` gets the offsets at which the match begins and ends, and then those of each capture.
+int ferry_lua_match(const String* subject, const String* pattern, int start, int* bounds);
 
 /// As LuaJIT defines them for 64-bit integers, whatever the operands.
 std::int64_t ferry_lua_divide(std::int64_t left, std::int64_t right, int is_unsigned);
@@ -38,7 +44,8 @@ std::int64_t ferry_lua_remainder(std::int64_t left, std::int64_t right, int is_u
 std::int64_t ferry_lua_power(std::int64_t base, std::int64_t exponent, int is_unsigned);
 }
 
-constexpr int unknown_order = 1 << 16;
+/// The answer depends on text that is not kept.
+constexpr int unknown_text = 1 << 16;
 
 inline const unsigned char* bytes_of(const String* string) {
   return reinterpret_cast<const unsigned char*>(string + 1);

@@ -50,7 +50,8 @@ std::optional<Values> evaluate(Emitter& e, const std::string& name, const Values
 Values call_builtin(Emitter& e, const std::string& name, const Values& arguments) {
   static const Builtins builtins = [] {
     Builtins all;
-    for (auto library : {base_library, math_library, bit_library, string_library, ffi_library, ferry_library})
+    for (auto library : {base_library, math_library, bit_library, string_library, ffi_library, ferry_library,
+                         pattern_library})
       all.merge(library());
     return all;
   }();

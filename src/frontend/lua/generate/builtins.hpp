@@ -16,6 +16,7 @@ Builtins base_library();
 Builtins math_library();
 Builtins bit_library();
 Builtins string_library();
+Builtins pattern_library();
 Builtins ffi_library();
 Builtins ferry_library();
 

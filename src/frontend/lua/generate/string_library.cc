@@ -10,25 +10,16 @@ Value known_string(Emitter& e, const Value& argument) {
   return string;
 }
 
-Value substring(Emitter& e, const Value& string, const Value& first, const Value& last) {
-  llvm::Value* from = to_number(e, first).number;
-  llvm::Value* to = to_number(e, last).number;
-  return e.object(text_tag,
-                  e.run_time("substring", e.ir.getPtrTy(), {e.scope.arena, string.object, from, to}));
-}
-
 Values sub(Emitter& e, const Values& arguments) {
   const Value string = known_string(e, e.first(arguments));
   return substring(e, string, e.at(arguments, 1), or_default(e, e.at(arguments, 2), e.literal(-1.0)));
 }
 
 Values byte(Emitter& e, const Values& arguments) {
+  if (arguments.items.size() > 2) return call_builtin(e, "string.byte of several", arguments);
   auto& ir = e.ir;
   const Value string = known_string(e, e.first(arguments));
   const Value position = whole_argument(e, or_default(e, e.at(arguments, 1), e.literal(1.0)));
-  const Value last = whole_argument(e, or_default(e, e.at(arguments, 2), position));
-  e.limit(ir.CreateICmpEQ(position.integer, last.integer),
-          "string.byte is compiled for one byte at a time; use a loop");
   llvm::Value* size = ir.CreateZExt(e.load(ir.getInt32Ty(), string.object), ir.getInt64Ty());
   llvm::Value* index = ir.CreateAdd(position.integer,
                                     ir.CreateSelect(ir.CreateIsNeg(position.integer), size, ir.getInt64(-1)));
@@ -52,7 +43,7 @@ Values characters(Emitter& e, const Values& arguments) {
                         [&](const Value& a, const Value& b) { return join(e, a, b); });
 }
 
-/// Spells out %d and %s. From any other conversion on, the text is not kept.
+/// Spells out %d, %s, %f and %.2f. From any other conversion on, the text is not kept.
 Values format(Emitter& e, const Values& arguments) {
   return e.each_tag(to_string(e, e.first(arguments)), [&](const Value& pattern) -> Values {
     if (pattern.type.is(text_tag)) return e.partial_string("");
@@ -73,6 +64,17 @@ Values format(Emitter& e, const Values& arguments) {
           llvm::Value* whole =
               e.ir.CreateUnaryIntrinsic(llvm::Intrinsic::trunc, to_number(e, argument).number);
           return e.number(e.ir.CreateFAdd(whole, e.real(0)));  // -0 is 0
+        };
+        text = join(e, text, e.first(e.each_tag(e.at(arguments, next++), spell)));
+      } else if (rest.starts_with("%f") ||
+                 (rest.size() > 3 && rest[1] == '.' && std::isdigit(rest[2]) && rest[3] == 'f')) {
+        const int decimals = rest[1] == 'f' ? 6 : rest[2] - '0';
+        rest.remove_prefix(rest.find('f') - 1);
+        const auto spell = [&](const Value& argument) -> Values {
+          if (e.sample(argument).kind == Kind::cdata) return e.partial_string("");
+          return e.object(
+              text_tag, e.run_time("fixed_text", e.ir.getPtrTy(),
+                                   {e.scope.arena, to_number(e, argument).number, e.ir.getInt32(decimals)}));
         };
         text = join(e, text, e.first(e.each_tag(e.at(arguments, next++), spell)));
       } else {

@@ -17,9 +17,13 @@ void require_known(Emitter& e, const Value& string) {
   e.limit(e.ir.CreateIsNull(partial), partial_message);
 }
 
+void require_known(Emitter& e, llvm::Value* answer) {
+  e.limit(e.ir.CreateICmpNE(answer, e.ir.getInt32(unknown_text)), partial_message);
+}
+
 llvm::Value* string_order(Emitter& e, const Value& left, const Value& right) {
   llvm::Value* order = e.run_time("compare", e.ir.getInt32Ty(), {left.object, right.object});
-  e.limit(e.ir.CreateICmpNE(order, e.ir.getInt32(unknown_order)), partial_message);
+  require_known(e, order);
   return order;
 }
 
@@ -62,10 +66,25 @@ Value to_string(Emitter& e, const Value& value) {
   }));
 }
 
+Value substring(Emitter& e, const Value& string, const Value& first, const Value& last) {
+  llvm::Value* from = to_number(e, first).number;
+  llvm::Value* to = to_number(e, last).number;
+  return e.object(text_tag,
+                  e.run_time("substring", e.ir.getPtrTy(), {e.scope.arena, string.object, from, to}));
+}
+
 Value parse_number(Emitter& e, const Value& string) {
   return e.first(e.each_tag(string, [&](const Value& one) -> Values {
     if (one.type.is(text_tag)) {
-      return e.give_up("this turns a computed string into a number; keep the number itself");
+      llvm::Value* number = e.variable(e.ir.getDoubleTy());
+      llvm::Value* answer = e.run_time("parse", e.ir.getInt32Ty(), {one.object, number});
+      e.limit(e.ir.CreateICmpNE(answer, e.ir.getInt32(unknown_text)),
+              "this reads a number from a computed string that is not a decimal of up to 15 digits; keep the "
+              "number itself");
+      return e.branch(
+          e.ir.CreateIsNotNull(answer),
+          [&]() -> Values { return e.number(e.load(e.ir.getDoubleTy(), number)); },
+          [&]() -> Values { return e.nil(); });
     }
     return e.live(
         e.snapshot.state.inspect("evaluate", {Live(std::string("tonumber")), Live(e.sample(one).name)})

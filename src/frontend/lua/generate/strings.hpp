@@ -7,11 +7,14 @@ namespace ferry::lua {
 
 /// Stops the item if the string is partial.
 void require_known(Emitter& e, const Value& string);
+/// The same for the answer of a run-time function.
+void require_known(Emitter& e, llvm::Value* answer);
 llvm::Value* same_string(Emitter& e, const Value& left, const Value& right);
 /// An i32 that is negative, zero or positive.
 llvm::Value* string_order(Emitter& e, const Value& left, const Value& right);
 Value string_length(Emitter& e, const Value& string);
 
+Value substring(Emitter& e, const Value& string, const Value& first, const Value& last);
 /// The operands are strings or numbers.
 Value join(Emitter& e, const Value& left, const Value& right);
 /// Raises an error unless the value is a string or a number.

@@ -37,6 +37,10 @@ function inspect.builtin_names()
     end
   end
   add("", _G)
+  for _, name in ipairs({ "new", "clear" }) do -- these put themselves in `table` once they are required
+    names[funcinfo(package.preload["table." .. name]()).ffid] = "table." .. name
+    libraries.table[name] = nil
+  end
   for name, library in pairs(libraries) do add(name .. ".", library) end
   return names
 end

@@ -1,6 +1,7 @@
 -- Built-in functions that are simplest in Lua. They are compiled into their callers like any other code.
 local rawget, rawset, select, type, error = rawget, rawset, select, type, error
-local floor, character = math.floor, string.char
+local next, unpack = next, unpack
+local floor, character, find = math.floor, string.char, string.find
 
 local prelude = {}
 
@@ -15,6 +16,12 @@ prelude["table.insert"] = function(list, ...)
   else
     error("wrong number of arguments to 'insert'")
   end
+end
+
+prelude["table.new"] = function() return {} end
+
+prelude["table.clear"] = function(list)
+  for key in next, list do rawset(list, key, nil) end
 end
 
 prelude["table.maxn"] = function(list)
@@ -40,6 +47,26 @@ prelude["string.rep"] = function(text, count, separator)
   local result = ""
   for i = 1, count do result = result .. (i > 1 and separator or "") .. text end
   return result
+end
+
+prelude["string.byte of several"] = function(text, first, last)
+  local part, bytes = text:sub(first or 1, last or first or 1), {}
+  for i = 1, #part do bytes[i] = part:byte(i) end
+  return unpack(bytes)
+end
+
+prelude["string.gmatch"] = function(text, pattern)
+  local start = 1
+  local function advance(first, last, ...)
+    if not first then return end
+    start = (last < first and first or last) + 1
+    if select("#", ...) == 0 then return text:sub(first, last) end
+    return ...
+  end
+  if find(pattern, "^^") then pattern = "%" .. pattern end
+  return function()
+    if start <= #text + 1 then return advance(find(text, pattern, start)) end
+  end
 end
 
 prelude["string.reverse"] = function(text)

@@ -48,7 +48,8 @@ bool remove_unused_strings(llvm::Function& function) {
     const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
     if (!call || !call->use_empty()) continue;
     const llvm::StringRef name = call->getCalledOperand()->getName();
-    if (name == "ferry_lua_join" || name == "ferry_lua_number_text") unused.push_back(&instruction);
+    if (name == "ferry_lua_join" || name == "ferry_lua_number_text" || name == "ferry_lua_fixed_text")
+      unused.push_back(&instruction);
   }
   for (llvm::Instruction* instruction : unused) instruction->eraseFromParent();
   return !unused.empty();
