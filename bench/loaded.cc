@@ -17,7 +17,7 @@ int main(int count, char** arguments) {  // NOLINT(bugprone-exception-escape)
   for (std::size_t i = 0; i < xs.size(); ++i) xs[i] = static_cast<double>(i) / static_cast<double>(xs.size());
   std::vector<double> results;
   double best = INFINITY;
-  for (int run = 0; run < 9; ++run) {
+  for (int run = 0; run < 25; ++run) {
     results = ferry::map(f, xs);
     best = std::min(best, ferry::last_report().kernel_seconds);
   }

@@ -2,28 +2,35 @@
 # Lua through ferry, against the same function in C through ferry, and against LuaJIT on one core.
 ferry c++ -std=c++20 -O2 "$bench/loaded.cc" -o loaded
 
-# time_all ENDING SCALE COMMAND...
-time_all() {
-  for workload in black_scholes:1000000 lattice:4000 mandelbrot:200000 complex:100000; do
-    "${@:3}" "$bench/inputs/${workload%:*}.$1" $((${workload#*:} * $2))
+workloads=(black_scholes:1000000 lattice:4000 mandelbrot:200000 complex:100000)
+
+# C may fuse a multiply and an add, and Lua may not. These copies do exactly Lua's arithmetic.
+mkdir -p unfused
+for workload in "${workloads[@]%:*}"; do
+  { echo '#pragma STDC FP_CONTRACT OFF'; cat "$bench/inputs/$workload.c"; } >"unfused/$workload.c"
+done
+TOLERANCE=1e-4  # fusing can change an escape count by a few
+
+# against_c TITLE SCALE: the three take turns, so that a change in the machine's load hits them alike.
+against_c() {
+  rm -f ours fused plain
+  for workload in "${workloads[@]}"; do
+    name=${workload%:*} count=$((${workload#*:} * $2))
+    ./loaded "$bench/inputs/$name.lua" $count >>ours
+    ./loaded "$bench/inputs/$name.c" $count >>fused
+    ./loaded "unfused/$name.c" $count >>plain
   done
+  compare "$1" "C through ferry" ours fused
+  compare "$1" "the same, unfused" ours plain
 }
 
-# C may fuse a multiply and an add, and Lua may not, which can change an escape count by a few.
-TOLERANCE=1e-4
-
-FERRY_DEVICE=cpu FERRY_THREADS=1 time_all lua 1 ./loaded >ours
-FERRY_DEVICE=cpu FERRY_THREADS=1 time_all c 1 ./loaded >theirs
-compare "Lua on one CPU core" "C through ferry" ours theirs
+FERRY_DEVICE=cpu FERRY_THREADS=1 against_c "Lua on one CPU core" 1
 
 if command -v luajit >/dev/null; then
-  time_all lua 1 luajit "$bench/in_luajit.lua" >theirs
+  for workload in "${workloads[@]}"; do
+    luajit "$bench/in_luajit.lua" "$bench/inputs/${workload%:*}.lua" "${workload#*:}"
+  done >theirs
   compare "Lua on one CPU core" "LuaJIT" ours theirs
-  paste ours theirs | awk '{ sum += log($5 / $2) } END { printf "geometric mean of the speed-ups: %.2fx\n", exp(sum / NR) }'
 fi
 
-if has_gpu; then
-  FERRY_DEVICE=gpu time_all lua 64 ./loaded >ours
-  FERRY_DEVICE=gpu time_all c 64 ./loaded >theirs
-  compare "Lua on the GPU" "C through ferry" ours theirs
-fi
+if has_gpu; then FERRY_DEVICE=gpu against_c "Lua on the GPU" 64; fi
