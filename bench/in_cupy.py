@@ -5,13 +5,14 @@ For a loop inside an item CuPy takes CUDA C, which by_hand.cu already stands for
 
 import math
 from collections.abc import Callable
+from typing import TypeAlias
 
 import cupy
 import harness
 import numpy as np
 from cupyx.scipy.special import erfc
 
-Array = cupy.ndarray
+Array: TypeAlias = cupy.ndarray
 
 
 def measure(name: str, function: Callable[..., Array], arrays: list[np.ndarray]) -> None:

@@ -1,7 +1,7 @@
 """The workloads that need no objects, as Numba's CUDA kernels over arrays."""
 
 import math
-from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import harness
 import numpy as np
@@ -11,16 +11,14 @@ np.row_stack = np.vstack  # numba-cuda still uses the name that NumPy has droppe
 
 from numba import cuda, float64, uint64  # noqa: E402
 
-Array = np.ndarray
+Array: TypeAlias = np.ndarray
 BLOCK = 128
 DEPTH = 256
 NODES = DEPTH + 2
 WIDTH = 10.0 / 256 / 2**20
 
 
-def measure(
-    name: str, kernel: Callable, shape: tuple[int, ...], arrays: list[Array], *numbers: float
-) -> None:
+def measure(name: str, kernel: Any, shape: tuple[int, ...], arrays: list[Array], *numbers: float) -> None:
     """Times `kernel(results, *arrays, *numbers)` with a thread for each row of the results."""
     results = np.empty(shape)
     on_card = [cuda.device_array(shape), *map(cuda.to_device, arrays)]

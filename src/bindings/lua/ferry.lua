@@ -156,9 +156,11 @@ local function integrate(f, user_function, from, to, options, count)
     results(native.integrate(part, options, count, user_function, task, lows, highs, breaks))
     for row = 1, count or 1 do
       local found = raw[row - 1]
-      local whole = integrals[row] or { value = options.components and {}, error = 0, evaluations = 0, converged = true }
+      local whole = integrals[row]
+        or { value = options.components and {}, error = 0, evaluations = 0, converged = true }
       if options.components then whole.value[component] = found.value else whole.value = found.value end
-      whole.error, whole.evaluations = math.max(whole.error, found.error), whole.evaluations + tonumber(found.evaluations)
+      whole.error = math.max(whole.error, found.error)
+      whole.evaluations = whole.evaluations + tonumber(found.evaluations)
       if whole.converged and not found.converged then
         whole.converged, whole.reason, whole.point = false, native.describe(found.verdict), found.point
         if dimensions > 1 then whole.point = {} end
@@ -194,7 +196,9 @@ Random.__index = Random
 local random_pair = results(native.make_builtin("ferry.random_pair", native.random_pair))
 local floor, sqrt, log, cos = math.floor, math.sqrt, math.log, math.cos
 
-local function is_whole(number) return type(number) == "number" and number >= 0 and number <= 2 ^ 53 and number % 1 == 0 end
+local function is_whole(number)
+  return type(number) == "number" and number >= 0 and number <= 2 ^ 53 and number % 1 == 0
+end
 
 function ferry.random(seed, stream)
   stream = stream or 0
