@@ -19,7 +19,7 @@ using abi::InstructionSet;
 using abi::Target;
 
 bool assumes_anything(const abi::Kernel& kernel, Target target) {
-  if (target != Target::cpu) return kernel.needs.mirror || !kernel.recipe.steps.empty();
+  if (target != Target::cpu) return true;  // at least that its items are fewer than 2^31
   return !kernel.recipe.guards.empty() ||
          std::ranges::any_of(kernel.recipe.steps, [](const abi::Step& step) { return step.size != 0; });
 }
