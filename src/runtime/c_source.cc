@@ -52,14 +52,15 @@ abi::Translation translate(const std::vector<SourceFile>& files, std::vector<std
 }
 
 Build build(const std::vector<SourceFile>& files, const std::vector<std::string>& flags) {
-  abi::Translation translation = translate(files, flags, abi::Symbols::hidden);
   std::vector<std::string> link_flags;
   std::ranges::copy_if(flags, std::back_inserter(link_flags), is_link_flag);
+  Linker linker(link_flags);
+  abi::Translation translation = translate(files, flags, abi::Symbols::hidden);
   Build built{{},
               std::move(translation.signatures),
               std::move(translation.imports),
               std::move(translation.warnings),
-              build_library(translation.bitcode, link_flags)};
+              build_library(translation.bitcode, linker)};
   for (const Dependency& dependency : translation.dependencies) {
     built.inputs.push_back({dependency.path, dependency.state, hash_bytes(dependency.contents)});
   }

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "runtime/archive.hpp"
+#include "runtime/linker.hpp"
 #include "runtime/precompiled.hpp"
 #include "runtime/registry.hpp"
 #include "runtime/settings.hpp"
@@ -223,8 +224,10 @@ void KernelChoice::compile(abi::Hints hints) {
   const Stopwatch stopwatch;
   request_.hints = std::move(hints);
   dump_stages(request_, family_->key);
+  std::optional<Linker> linker;
+  if (request_.target != abi::Target::gpu) linker.emplace();
   abi::Kernel compiled = run_compiler(request_, Registry::instance());
-  if (!compiled.x86.empty()) compiled.x86 = link_library(compiled.x86);
+  if (linker) compiled.x86 = linker->link(compiled.x86);
   update_cache(*family_, compiled, kernel_.get());
   ++launch_.report.compilations;
   launch_.report.compile_seconds += stopwatch.seconds();

@@ -47,17 +47,20 @@ std::string Library::path() const { return fmt::format("/proc/self/fd/{}", file_
 
 void* Library::symbol(const std::string& name) const { return dlsym(handle_, name.c_str()); }
 
-std::string build_library(std::string_view bitcode, const std::vector<std::string>& link_flags) {
+std::string build_library(std::string_view bitcode, Linker& linker) {
   std::string object;
   auto* compiler = static_cast<abi::Compiler*>(open_plugin("compiler"));
   run_compilation([&] { object = compiler->compile_unit(bitcode); });
-  return link_library(object, link_flags);
+  return linker.link(object);
 }
 
 std::unique_ptr<Library> load_bitcode(std::string_view bitcode) {
   const abi::Hash key = cache_key(std::string("bitcode"), hash_bytes(bitcode));
   std::optional<std::string> library = read_cache(key);
-  if (!library) write_cache(key, library.emplace(build_library(bitcode)));
+  if (!library) {
+    Linker linker;
+    write_cache(key, library.emplace(build_library(bitcode, linker)));
+  }
   return std::make_unique<Library>(*library);
 }
 

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/linker.hpp"
+
 namespace ferry::runtime {
 
 class Library {
@@ -26,7 +28,7 @@ class Library {
 };
 
 /// A shared library that holds the module's native code, and that registers the module as a unit when loaded.
-std::string build_library(std::string_view bitcode, const std::vector<std::string>& link_flags = {});
+std::string build_library(std::string_view bitcode, Linker& linker);
 
 /// Builds the library, or takes it from the cache, and loads it.
 std::unique_ptr<Library> load_bitcode(std::string_view bitcode);

@@ -29,10 +29,4 @@ void run_compilation(const std::function<void()>& work);
 /// Whether the calling thread is inside `run_compilation`. A crash there is not the fault of the user's code.
 bool thread_is_compiling();
 
-/// Whether it is an -l or an -L option.
-bool is_link_flag(std::string_view flag);
-
-/// Links an object file into a shared library. `flags` go to Clang, and an -L also sets a run-time path.
-std::string link_library(std::string_view object, const std::vector<std::string>& flags = {});
-
 }  // namespace ferry::runtime

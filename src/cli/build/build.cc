@@ -11,6 +11,7 @@
 #include "cli/table/messages.hpp"
 #include "cli/table/output_file.hpp"
 #include "runtime/cache.hpp"
+#include "runtime/linker.hpp"
 #include "runtime/registry.hpp"
 #include "runtime/toolchain.hpp"
 
@@ -119,7 +120,7 @@ std::string link_shared(const std::string& object, const Request& request, const
                                  "-L" + runtime::library_folder().string(),
                                  "-Wl,--push-state,--no-as-needed,-lferry,--pop-state"};
   std::ranges::copy_if(request.compiler_flags, std::back_inserter(flags), runtime::is_link_flag);
-  return runtime::link_library(object, flags);
+  return runtime::Linker(flags).link(object);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "ferry/integrand.hpp"
 #include "runtime/archive.hpp"
 #include "runtime/kernel_choice.hpp"
+#include "runtime/linker.hpp"
 #include "runtime/precompiled.hpp"
 #include "runtime/registry.hpp"
 #include "runtime/toolchain.hpp"
@@ -107,7 +108,7 @@ class Precompiler {
   }
 
   void store(std::uint32_t loop, const abi::KernelRequest& request, abi::Kernel kernel) {
-    if (!kernel.x86.empty()) kernel.x86 = runtime::link_library(kernel.x86, {"-s"});
+    if (!kernel.x86.empty()) kernel.x86 = runtime::Linker({"-s"}).link(kernel.x86);
     std::erase_if(kernel.recipe.links, [&](const abi::Link& link) { return !may_change(link); });
     runtime::rename_unit(kernel, draft_.unit_hash, {});
     stored_.push_back({loop, request.target, request.instructions, std::move(kernel)});
