@@ -6,6 +6,7 @@
 
 #include "compiler/bitcode.hpp"
 #include "compiler/cpu/kernel_loop.hpp"
+#include "compiler/cpu/likely_targets.hpp"
 #include "compiler/embed.hpp"
 #include "compiler/frozen_proof.hpp"
 #include "compiler/gpu/dispatch.hpp"
@@ -32,7 +33,9 @@ Processor processor_for(abi::InstructionSet instructions) {
 
 /// Returns the frozen loads that turn out to be unsafe. If there are any, there is no kernel.
 std::vector<abi::Address> compile_for_cpu(Job& job, const std::vector<FrozenLoad>& frozen) {
-  if (job.request.instructions != abi::InstructionSet::this_cpu) {
+  if (job.request.instructions == abi::InstructionSet::this_cpu) {
+    cpu::call_likely_targets(job);
+  } else {
     // Ahead of time there is no object graph to take targets from, so likely ones are compiled in.
     dispatch_indirect_calls(job);
     assume_kernel(job.module);

@@ -247,6 +247,8 @@ class Specialiser {
 
 }  // namespace
 
+void simplify_module(Job& job) { Specialiser(job).simplify_module(); }
+
 std::vector<FrozenLoad> specialise(Job& job) {
   Specialiser specialiser(job);
   specialiser.simplify_module();

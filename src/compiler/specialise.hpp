@@ -22,6 +22,9 @@ struct FrozenLoad {
   bool never_written;  // it is in a vtable, or its front end says so
 };
 
+/// Imports what the module lacks, and cleans it up.
+void simplify_module(Job& job);
+
 /// Also simplifies the module, whether or not the request allows specialising.
 std::vector<FrozenLoad> specialise(Job& job);
 

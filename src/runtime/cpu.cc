@@ -8,17 +8,24 @@
 
 #include <cstring>
 #include <mutex>
+#include <set>
 
 #include "runtime/arrays.hpp"
 #include "runtime/kernel_choice.hpp"
 #include "runtime/large_stack.hpp"
 #include "runtime/library.hpp"
 #include "runtime/native.hpp"
+#include "runtime/registry.hpp"
 
 namespace ferry::runtime {
 namespace {
 
 constexpr std::size_t stack_bytes = 8 << 20;  // as a main thread has
+
+constexpr std::size_t max_learnt_targets = 64;
+
+/// Where the thread's kernel last made a call that it had not expected, or 0.
+thread_local Address missed_target = 0;
 
 using RunItems = std::function<void(std::size_t begin, std::size_t end)>;
 
@@ -78,6 +85,22 @@ std::optional<Interval> find_overwritten(const KernelChoice& choice, const Launc
   return std::nullopt;
 }
 
+/// Has later launches run such calls in lanes too.
+void learn_targets(KernelChoice& choice, const std::set<Address>& missed) {
+  abi::Hints hints = choice.kernel().compiled().hints;
+  const std::size_t known = hints.targets.size();
+  for (const Address address : missed) {
+    const std::optional<abi::SymbolId> target = Registry::instance().definition_at(address);
+    if (target && std::ranges::count(hints.targets, *target) == 0) hints.targets.push_back(*target);
+  }
+  if (hints.targets.size() == known || known >= max_learnt_targets) return;
+  try {
+    choice.recompile(std::move(hints));
+  } catch (
+      const Error&) {  // NOLINT(bugprone-empty-catch): this launch has succeeded, and the next reports it
+  }
+}
+
 }  // namespace
 
 void run_on_cpu(Launch& launch) {
@@ -101,9 +124,16 @@ void run_on_cpu(Launch& launch) {
     launch.uses_arrays = true;
     for (const ArrayHandle& array : all_arrays()) array->move_to_host();
   }
+  std::mutex mutex;
+  std::set<Address> missed;
   run_in_parallel(launch, choice->kernel().compiled().lanes, [&](std::size_t begin, std::size_t end) {
+    missed_target = 0;
     code->run(begin, end, choice->arguments().words.data());
+    if (missed_target == 0) return;
+    const std::scoped_lock lock(mutex);
+    missed.insert(missed_target);
   });
+  if (!missed.empty() && launch.report.lanes > 1) learn_targets(*choice, missed);
 }
 
 unsigned cpu_threads() {
@@ -119,3 +149,7 @@ std::string describe_cpu() {
 }
 
 }  // namespace ferry::runtime
+
+extern "C" void ferry_note_missed_target(ferry::abi::Address target) noexcept {
+  ferry::runtime::missed_target = target;
+}

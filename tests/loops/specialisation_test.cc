@@ -41,6 +41,32 @@ TEST_P(Specialisation, AFunctionThatCallsItselfIsNotUnrolledForEver) {
 double add(double x, double y) { return x + y; }
 double subtract(double x, double y) { return x - y; }
 
+TEST_P(Specialisation, ObjectsOfMixedTypesShareLanesAndANewTypeIsLearnt) {
+  struct Cube : Curve {
+    double at(double x) const override { return x * x * x; }
+  };
+  const Straight straight;
+  const Square square;
+  const Cube cube;
+  std::vector<const Curve*> curves(3000, &straight);
+  std::fill(curves.begin() + 2000, curves.end(), &square);
+  const auto compilations_of_launch = [&] {
+    expect_serial_results(curves.size(), [&](size_t i) {
+      double total = 0;
+      for (size_t k = 0; k < curves.size() / 100; ++k) total += curves[i]->at(static_cast<double>(i + k));
+      return total;
+    });
+    if (GetParam() == "cpu") EXPECT_GT(report.lanes, 1) << report.note;
+    return report.compilations;
+  };
+  const unsigned at_first = compilations_of_launch();
+  if (GetParam() == "cpu") EXPECT_EQ(at_first, 1) << "a sample of the items shows both types";
+  EXPECT_EQ(compilations_of_launch(), 0);
+  curves[1234] = &cube;
+  if (compilations_of_launch() == 0) EXPECT_NE(GetParam(), "cpu");
+  EXPECT_EQ(compilations_of_launch(), 0);
+}
+
 TEST_P(Specialisation, NumbersAndAddressesCompileNothingButTypesDo) {
   std::function<double(double)> shift = std::bind(add, _1, 1.0);
   std::unique_ptr<Curve> curve = std::make_unique<Straight>();

@@ -15,7 +15,7 @@ using testing::Not;
 
 TEST(EmittedCode, UsesTheWidestRegistersWithoutGathers) {
   const Program program(INPUTS "/vectorised.cc");
-  for (const char* item : {"stream", "lattice", "escape_count", "assertions_that_hold"}) {
+  for (const char* item : {"stream", "lattice", "assertions_that_hold"}) {
     SCOPED_TRACE(item);
     const auto is_vector_code = [](const char* registers) {
       return AllOf(ContainsRegex(std::string("v(add|mul)pd[^\n]*") + registers), Not(HasSubstr("gather")),
@@ -25,6 +25,13 @@ TEST(EmittedCode, UsesTheWidestRegistersWithoutGathers) {
     EXPECT_THAT(program.compile(item, avx2()).assembly, is_vector_code("ymm"));
   }
   EXPECT_THAT(program.compile("lattice", sse2()).assembly, HasSubstr("mulpd"));
+}
+
+TEST(EmittedCode, CanRegroupOnlyLoopsWhoseLengthsDiffer) {
+  const Program program(INPUTS "/vectorised.cc");
+  EXPECT_THAT(program.compile("escape_count", avx512()).assembly,
+              AllOf(ContainsRegex("vmulpd[^\n]*zmm"), HasSubstr("popcnt")));
+  EXPECT_THAT(program.compile("lattice", avx512()).assembly, Not(HasSubstr("popcnt")));
 }
 
 TEST(EmittedCode, TakesMaximaInOneInstructionWithAvx512) {
@@ -57,6 +64,12 @@ TEST(EmittedCode, CallsTheVectorLibraryOfEachInstructionSet) {
 TEST(Notes, NameWhatRunsLaneByLane) {
   EXPECT_THAT(Program(INPUTS "/libm.cc").compile("doubles", avx2(), 8).note,
               ContainsRegex("libm.cc:[0-9]+: the call of tgamma runs lane by lane"));
+}
+
+TEST(Notes, LeaveOutCallsThatOnlyOddArgumentsMake) {
+  const Kernel kernel = Program(INPUTS "/libm.cc").compile("complex_functions", avx2());
+  EXPECT_GT(kernel.lanes, 1);
+  EXPECT_EQ(kernel.note, "");
 }
 
 TEST(Notes, NameWhatSendsAnItemToScalarCode) {

@@ -1,6 +1,7 @@
 // Vector code against native code, for each instruction set that this processor has.
 #include <gmock/gmock.h>
 
+#include <cfenv>
 #include <cmath>
 #include <csignal>
 #include <limits>
@@ -55,6 +56,10 @@ TEST_P(Results, AwkwardItemsAgreeWithNativeCode) {
                            "guarded_division",
                            "guarded_loads",
                            "stencil",
+                           "clamped_stencil",
+                           "comparisons_of_indices",
+                           "series_of_varying_length",
+                           "exact_common_cases",
                            "index_that_wraps",
                            "index_that_wraps_in_32_bits",
                            "backwards",
@@ -100,6 +105,7 @@ TEST_P(Results, MathematicalFunctionsAreWithinFourUlps) {
   expect_within_four_ulps<double>(program, "doubles");
   expect_within_four_ulps<float>(program, "floats");
   expect_within_four_ulps<double>(program, "sine_and_cosine");
+  expect_within_four_ulps<double>(program, "complex_functions");
 }
 
 TEST_P(Results, DependNeitherOnTheRangeNorOnWhoInitialisesAStatic) {
@@ -114,6 +120,22 @@ TEST_P(Results, DependNeitherOnTheRangeNorOnWhoInitialisesAStatic) {
   const std::vector<double> whole = table.run(first_copy);
   EXPECT_EQ(table.run(backwards_singly), whole);
   EXPECT_THAT(table.run(program.native("static_table")), Pointwise(NanSensitiveDoubleNear(1e-12), whole));
+}
+
+TEST_P(Results, RegroupingChangesNoBits) {
+  const Program program(INPUTS "/libm.cc");
+  const RangeFunction kernel = vectorise(program, "sines_of_a_counter");
+  const auto singly = [&](long begin, long end, const columns* data) {
+    for (long index = begin; index < end; ++index) kernel(index, index + 1, data);
+  };
+  EXPECT_EQ(table.run(kernel), table.run(singly));
+}
+
+TEST_P(Results, IdleLanesDoNotDwindleToSubnormals) {
+  const RangeFunction kernel = vectorise(Program(INPUTS "/vectorised.cc"), "halves_until_small");
+  std::feclearexcept(FE_UNDERFLOW);
+  EXPECT_EQ(table.run(kernel, 0, 4)[0], 0.3 * 0.3 * 0.3);
+  EXPECT_FALSE(std::fetestexcept(FE_UNDERFLOW));
 }
 
 TEST_P(Results, AnExceptionArrivesAfterEveryStartedItemIsDestroyed) {

@@ -12,6 +12,9 @@ class Value;
 
 namespace ferry::compiler::cpu {
 
+/// The runtime's function that hears of a call which went to none of its likely targets.
+inline constexpr llvm::StringLiteral missed_target_name = "ferry_note_missed_target";
+
 /// The symbol that `value` calls, if it is a call of a declared function. Otherwise empty.
 llvm::StringRef library_callee(const llvm::Value& value);
 

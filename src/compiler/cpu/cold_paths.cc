@@ -161,6 +161,7 @@ const llvm::Instruction* find_first_rare(llvm::BasicBlock* cold) {
 std::string describe_rare(const llvm::Instruction& rare) {
   if (rare.isEHPad()) return "handles an exception";
   if (is_static_guard(rare)) return "initialises a static variable";
+  if (library_callee(rare) == missed_target_name) return "calls an unexpected function through a pointer";
   const auto* call = llvm::dyn_cast<llvm::CallBase>(&rare);
   return call != nullptr ? "calls " + describe_callee(*call) : "uses errno";
 }

@@ -5,6 +5,7 @@
 #include <llvm/Analysis/BlockFrequencyInfo.h>
 #include <llvm/Analysis/BranchProbabilityInfo.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/ProfDataUtils.h>
 
 #include "compiler/cpu/calls.hpp"
 #include "compiler/cpu/lane_types.hpp"
@@ -18,7 +19,7 @@ namespace {
 constexpr std::uint64_t max_stack_bytes = 2 << 20;
 constexpr std::uint64_t first_cache_bytes = 32 << 10;
 constexpr unsigned tiny_function_instructions = 20;
-constexpr unsigned long_function_instructions = 1000;
+constexpr unsigned long_function_instructions = 300;
 constexpr unsigned min_lanes = 4;
 // Awkward work is priced least well, so it calls for a margin.
 constexpr double min_speedup = 1.25;
@@ -125,6 +126,7 @@ double group_cost(const Plan& plan, const Work& work, unsigned lanes) {
       if (plan.shape(&instruction).is_uniform()) return scalar;
       return instruction.isTerminator() ? 3 + 2.0 * lanes * 64 / plan.unit.bits : registers / 2;
     case Form::once: return scalar;
+    case Form::question: return plan.shape(&instruction).is_uniform() ? 3 : 4 * registers;
     case Form::wide:
       if (plan.shape(&instruction).is_strided()) return scalar + 1;
       if (is_split_into_lanes(instruction, plan.unit)) return lanes * (scalar + 1.5);
@@ -174,13 +176,24 @@ double estimate_speedup(const Plan& plan, const std::vector<Work>& all_work, uns
 }
 
 /// Several registers to a value hide the latency of loops. But local arrays should stay in the first cache,
-/// and a long function should compile quickly.
+/// and a long function has work enough to overlap, more values than registers, and should compile quickly.
 unsigned registers_per_value(const Plan& plan, unsigned lanes_per_register) {
   const unsigned instructions = plan.body.getInstructionCount();
   if (plan.unit.is_avx512() && plan.order.loops().empty())
     return instructions <= tiny_function_instructions ? 1 : 2;
   const bool is_cramped = 4 * lanes_per_register * plan.arrays.bytes_per_lane > first_cache_bytes;
   return is_cramped || instructions > long_function_instructions ? 2 : 4;
+}
+
+/// As is the call behind a complex product or a common case.
+bool is_unlikely(const llvm::BasicBlock& block) {
+  const llvm::BasicBlock* before = block.getSinglePredecessor();
+  std::uint64_t weights[2];
+  if (before == nullptr || !llvm::isa<llvm::BranchInst>(before->getTerminator()) ||
+      !llvm::extractBranchWeights(*before->getTerminator(), weights[0], weights[1])) {
+    return false;
+  }
+  return 1000 * weights[before->getTerminator()->getSuccessor(0) == &block ? 0 : 1] < weights[0] + weights[1];
 }
 
 const Work* find_costliest(const Plan& plan, const std::vector<Work>& all_work,
@@ -243,10 +256,31 @@ unsigned choose_lanes(const Plan& plan) {
   return lanes;
 }
 
+LoopCost split_cost(const Plan& plan, const llvm::Loop& loop, unsigned lanes) {
+  const std::vector<Work> all_work = list_work(plan);
+  const auto runs_of = [&](const llvm::Loop* around) {
+    if (around == nullptr) return 1.0;
+    return std::ranges::find(all_work, around->getHeader()->getTerminator(), &Work::instruction)->group_runs;
+  };
+  const double turns = runs_of(&loop);
+  const double passes = runs_of(loop.getParentLoop());
+  LoopCost cost;
+  for (const Work& work : all_work) {
+    const double total = work.group_runs * group_cost(plan, work, lanes);
+    if (loop.contains(work.instruction)) {
+      cost.turn += total / turns;
+    } else {
+      cost.rest += total / passes;
+    }
+  }
+  return cost;
+}
+
 std::string describe_lane_by_lane(const Plan& plan) {
   const std::vector<Work> all_work = list_work(plan);
-  const Work* slowest =
-      find_costliest(plan, all_work, [](const Work& work) { return work.form == Form::lane_by_lane; });
+  const Work* slowest = find_costliest(plan, all_work, [&](const Work& work) {
+    return work.form == Form::lane_by_lane && !is_unlikely(*work.instruction->getParent());
+  });
   return slowest != nullptr ? located(*slowest->instruction, describe(*slowest) + " runs lane by lane") : "";
 }
 

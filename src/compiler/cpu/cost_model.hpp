@@ -3,6 +3,10 @@
 
 #include <string>
 
+namespace llvm {
+class Loop;
+}
+
 namespace ferry::compiler::cpu {
 
 struct Plan;
@@ -12,6 +16,13 @@ unsigned typical_bits(const Plan& plan);
 
 /// Throws StaysScalar where scalar code would be about as fast, or the lanes' arrays would not fit the stack.
 unsigned choose_lanes(const Plan& plan);
+
+/// What a group pays for one turn of a loop, and for one pass through what surrounds it.
+struct LoopCost {
+  double turn = 0;
+  double rest = 0;
+};
+LoopCost split_cost(const Plan& plan, const llvm::Loop& loop, unsigned lanes);
 
 /// Names the costliest thing that is done lane by lane, with its line. Empty if there is none.
 std::string describe_lane_by_lane(const Plan& plan);

@@ -1,10 +1,17 @@
 #include "compiler/cpu/flatten.hpp"
 
+#include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/InlineCost.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/LoopPeel.h>
 
 #include "compiler/cpu/calls.hpp"
 #include "compiler/cpu/cold_paths.hpp"
@@ -16,6 +23,7 @@ namespace {
 
 // Keeps code generation to about a second.
 constexpr unsigned max_instructions = 6000;
+constexpr unsigned max_peeled_instructions = 150;
 
 bool is_recursive(const llvm::Function& function) {
   llvm::SetVector<const llvm::Function*> reached;
@@ -99,6 +107,48 @@ void split_sincos(llvm::Function& body) {
   }
 }
 
+/// In a loop that writes nothing.
+bool is_same_each_turn(const llvm::Value& value, const llvm::Loop& loop, int depth = 6) {
+  if (loop.isLoopInvariant(&value)) return true;
+  return depth > 0 && llvm::isa<llvm::LoadInst, llvm::GetElementPtrInst, llvm::CastInst>(value) &&
+         llvm::all_of(llvm::cast<llvm::User>(value).operand_values(), [&](const llvm::Value* operand) {
+           return is_same_each_turn(*operand, loop, depth - 1);
+         });
+}
+
+/// A load of something like `items[i].field` that every whole turn repeats.
+bool repeats_a_load(const llvm::Loop& loop, const llvm::DominatorTree& dominators) {
+  unsigned size = 0;
+  bool found = false;
+  for (const llvm::BasicBlock* block : loop.blocks()) {
+    size += block->size();
+    for (const llvm::Instruction& instruction : *block) {
+      if (instruction.mayWriteToMemory()) return false;
+      const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+      found |=
+          load != nullptr && is_same_each_turn(*load, loop) &&
+          llvm::isa<llvm::GetElementPtrInst>(load->getPointerOperand()->stripInBoundsConstantOffsets()) &&
+          dominators.dominates(block, loop.getLoopLatch());
+    }
+  }
+  return found && size <= max_peeled_instructions;
+}
+
+/// LLVM cannot move a load out of a loop that may end before reaching it. After a first turn it need not.
+void peel_repeated_loads(llvm::Function& body, llvm::TargetMachine& machine) {
+  llvm::DominatorTree dominators(body);
+  llvm::LoopInfo loops(dominators);
+  const llvm::TargetLibraryInfoImpl no_library(machine.getTargetTriple());
+  llvm::TargetLibraryInfo library(no_library);
+  llvm::AssumptionCache assumptions(body);
+  llvm::ScalarEvolution evolution(body, library, assumptions, dominators, loops);
+  for (llvm::Loop* loop : loops.getLoopsInPreorder()) {
+    if (!loop->isInnermost() || !llvm::canPeel(loop) || !repeats_a_load(*loop, dominators)) continue;
+    llvm::ValueToValueMapTy copies;
+    llvm::peelLoop(loop, 1, /*PeelLast=*/false, &loops, &evolution, dominators, &assumptions, true, copies);
+  }
+}
+
 }  // namespace
 
 void flatten(llvm::Function& body, llvm::TargetMachine& machine) {
@@ -107,8 +157,9 @@ void flatten(llvm::Function& body, llvm::TargetMachine& machine) {
   split_sincos(body);
   run_passes(body, machine,
              "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(loop-rotate,licm),"
-             "loop-unroll<O2;no-partial;no-peeling;no-runtime;no-upperbound>,sroa,gvn,"
-             "instcombine<no-verify-fixpoint>,simplifycfg");
+             "loop-unroll<O2;no-partial;no-peeling;no-runtime;no-upperbound>,sroa,loop-simplify,lcssa");
+  peel_repeated_loads(body, machine);
+  run_passes(body, machine, "gvn,instcombine<no-verify-fixpoint>,simplifycfg");
 }
 
 }  // namespace ferry::compiler::cpu

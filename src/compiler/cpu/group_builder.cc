@@ -83,6 +83,16 @@ llvm::AllocaInst* GroupBuilder::new_slot(llvm::Type* type, llvm::Constant* initi
   return slot;
 }
 
+void GroupBuilder::give_up_unless(llvm::Value* condition) {
+  if (condition == getTrue()) return;
+  llvm::BasicBlock* go_on = new_block();
+  llvm::BasicBlock* give_up = new_block("give_up");
+  CreateCondBr(condition, go_on, give_up, llvm::MDBuilder(Context).createBranchWeights(16, 1));
+  SetInsertPoint(give_up);
+  CreateRet(getFalse());
+  SetInsertPoint(go_on);
+}
+
 llvm::Value* GroupBuilder::if_else(llvm::Value* condition, llvm::function_ref<llvm::Value*()> likely,
                                    llvm::function_ref<llvm::Value*()> unlikely) {
   if (condition == getTrue()) return likely();

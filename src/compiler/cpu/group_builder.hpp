@@ -49,6 +49,10 @@ class GroupBuilder : public llvm::IRBuilder<> {
   llvm::Value* if_else(llvm::Value* condition, llvm::function_ref<llvm::Value*()> likely,
                        llvm::function_ref<llvm::Value*()> unlikely);
 
+  /// Ends the function with false, unless the condition holds.
+  void give_up_unless(llvm::Value* condition);
+  llvm::Value* queue() const { return group_.getArg(3); }
+
   /// Holds the first exception that a leaving lane throws. Null until one can.
   llvm::AllocaInst* thrown = nullptr;
 

@@ -9,6 +9,7 @@
 
 #include "compiler/cpu/calls.hpp"
 #include "compiler/cpu/cold_paths.hpp"
+#include "compiler/cpu/common_cases.hpp"
 #include "compiler/cpu/cost_model.hpp"
 #include "compiler/cpu/flatten.hpp"
 #include "compiler/cpu/hazards.hpp"
@@ -26,8 +27,8 @@ namespace ferry::compiler {
 namespace cpu {
 namespace {
 
-// In longer items, and in those with loops, the tests of the mask are lost in the rest of the work.
-constexpr unsigned max_instructions_for_unmasked_copy = 200;
+// In longer items, and in those with loops, the tests of masks and strides are lost in the rest of the work.
+constexpr unsigned max_instructions_for_regular_copy = 200;
 
 VectorUnit find_vector_unit(const llvm::TargetMachine& machine) {
   const llvm::MCSubtargetInfo& processor = *machine.getMCSubtargetInfo();
@@ -55,8 +56,8 @@ void check(const llvm::Function& function) {
 void optimise_vector_loop(llvm::Function& loop, const Plan& plan, unsigned lanes,
                           llvm::TargetMachine& machine) {
   run_passes(loop, machine,
-             "early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),gvn,"
-             "instcombine<no-verify-fixpoint>,adce,sink,simplifycfg");
+             "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),gvn,"
+             "instcombine<no-verify-fixpoint>,adce,sink,div-rem-pairs,simplifycfg");
   if (plan.unit.is_avx512()) return;
   use_integer_masks(loop, lanes, typical_bits(plan), plan.unit);
   run_passes(loop, machine, "adce");
@@ -78,7 +79,9 @@ void optimise_scalar_callees(llvm::Function& loop, llvm::TargetMachine& machine)
 KernelLoop vectorise(llvm::Function& item, llvm::TargetMachine& machine,
                      std::optional<unsigned> given_lanes) {
   llvm::Function& body = clone(item);
+  const VectorUnit unit = find_vector_unit(machine);
   flatten(body, machine);
+  expand_common_cases(body, unit);
 
   // Which items meet a static before it is initialised is a matter of timing. So that no result depends on
   // it, the scalar code that they restart in gets the same arithmetic as the lanes.
@@ -91,19 +94,29 @@ KernelLoop vectorise(llvm::Function& item, llvm::TargetMachine& machine,
   normalise(body, machine);
   check(body);
 
-  const Plan plan(body, find_vector_unit(machine));
+  const Plan plan(body, unit);
   const unsigned lanes = given_lanes ? *given_lanes : choose_lanes(plan);
-  llvm::Function& group = widen(plan, lanes);
+  GroupForms forms;
+  if (!has_static) forms.regrouped = regroup(plan, lanes, machine, given_lanes.has_value());
+  forms.general = &widen(plan, lanes);
+  if (plan.order.loops().empty() && body.getInstructionCount() <= max_instructions_for_regular_copy) {
+    if (const auto regular = plan_alternative(plan, body, Groups::regular))
+      forms.regular = &widen(*regular, lanes);
+  }
   if (has_static) {
     for (llvm::BasicBlock* block : find_hot_blocks(restart)) use_vector_math(*block, lanes, plan.unit);
-    for (llvm::BasicBlock& block : group) use_vector_math(block, lanes, plan.unit);
   }
-  check(group);
-  run_passes(group, machine, "mem2reg,instsimplify,simplifycfg");
+  for (llvm::Function* group :
+       {forms.general, forms.regular, forms.regrouped ? forms.regrouped->group : nullptr}) {
+    if (group == nullptr) continue;
+    if (has_static) {
+      for (llvm::BasicBlock& block : *group) use_vector_math(block, lanes, plan.unit);
+    }
+    check(*group);
+    run_passes(*group, machine, "mem2reg,instsimplify,simplifycfg");
+  }
 
-  const bool is_short =
-      plan.order.loops().empty() && body.getInstructionCount() <= max_instructions_for_unmasked_copy;
-  llvm::Function& loop = build_vector_loop(group, lanes, is_short);
+  llvm::Function& loop = build_vector_loop(forms, lanes);
   optimise_vector_loop(loop, plan, lanes, machine);
   std::string note = describe_lane_by_lane(plan);
   if (note.empty()) note = restart_note;

@@ -150,7 +150,7 @@ void emit_return(GroupBuilder& builder) {
     };
     builder.if_else(builder.CreateIsNull(exception), [] { return nullptr; }, rethrow);
   }
-  builder.CreateRetVoid();
+  builder.CreateRet(builder.getTrue());
 }
 
 }  // namespace ferry::compiler::cpu

@@ -6,6 +6,7 @@
 #include <llvm/Transforms/Utils/Local.h>
 
 #include "compiler/cpu/local_arrays.hpp"
+#include "compiler/cpu/slow_choices.hpp"
 #include "compiler/passes.hpp"
 
 namespace ferry::compiler::cpu {
@@ -27,7 +28,9 @@ void use_byte_offsets(llvm::Function& body) {
 
 void normalise(llvm::Function& body, llvm::TargetMachine& machine) {
   run_passes(body, machine,
-             "sroa,instcombine<no-verify-fixpoint>,scalarizer<load-store>,early-cse,adce,simplifycfg");
+             "sroa,instcombine<no-verify-fixpoint>,scalarizer<load-store>,early-cse,loop-mssa(licm),adce,"
+             "simplifycfg");
+  branch_around_slow_choices(body);
   access_by_element(body);
   use_byte_offsets(body);
   run_passes(body, machine, "lower-switch");

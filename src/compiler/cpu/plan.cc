@@ -6,6 +6,7 @@
 
 #include "compiler/cpu/calls.hpp"
 #include "compiler/cpu/lane_types.hpp"
+#include "compiler/cpu/queue.hpp"
 #include "compiler/cpu/stays_scalar.hpp"
 #include "compiler/cpu/vector_math.hpp"
 
@@ -67,6 +68,23 @@ bool can_widen(const llvm::Instruction& instruction) {
          has_wide_arithmetic(&instruction) && llvm::all_of(instruction.operand_values(), has_wide_arithmetic);
 }
 
+/// What a group does before its first loop, write, or call of a function.
+Tested find_first_steps(const BlockOrder& order) {
+  Tested steps;
+  for (unsigned position = 0; position < order.size() && !order.is_leaving(position); ++position) {
+    if (order.loops().isLoopHeader(order[position].block)) break;
+    for (const llvm::Instruction& instruction : *order[position].block) {
+      const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+      if (instruction.mayWriteToMemory() ||
+          (call != nullptr && (!llvm::isa<llvm::IntrinsicInst>(call) || has_vector_math(*call)))) {
+        return steps;
+      }
+      steps.insert(&instruction);
+    }
+  }
+  return steps;
+}
+
 /// Items that pass values through one variable race on several threads, but would work on one.
 void refuse_shared_variables(const Plan& plan) {
   for (const llvm::Instruction& instruction : llvm::instructions(plan.body)) {
@@ -79,14 +97,20 @@ void refuse_shared_variables(const Plan& plan) {
   }
 }
 
+std::size_t count_vector_math(const Plan& plan) {
+  return llvm::count_if(llvm::instructions(plan.body),
+                        [&](const llvm::Instruction& call) { return plan.form(call) == Form::vector_math; });
+}
+
 }  // namespace
 
-Plan::Plan(llvm::Function& body, VectorUnit unit)
+Plan::Plan(llvm::Function& body, VectorUnit unit, Groups groups)
     : body(body),
       unit(unit),
       order(body),
       arrays(lay_out_local_arrays(body)),
-      shapes(find_shapes(order, arrays)),
+      tested(groups == Groups::regular ? find_first_steps(order) : Tested()),
+      shapes(find_shapes(order, arrays, tested)),
       schedule(make_schedule(order, shapes)) {
   refuse_shared_variables(*this);
 }
@@ -95,10 +119,21 @@ Form Plan::form(const llvm::Instruction& instruction) const {
   if (llvm::isa<llvm::PHINode>(instruction) || instruction.isTerminator() || is_hint(instruction)) {
     return Form::none;
   }
+  if (as_question(instruction)) return Form::question;
   if (shape(&instruction).is_uniform()) return Form::once;
   if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction)) return form_of_access(*this, instruction);
   if (const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction)) return form_of_call(*this, *call);
   return can_widen(instruction) ? Form::wide : Form::lane_by_lane;
+}
+
+std::unique_ptr<Plan> plan_alternative(const Plan& usual, llvm::Function& body, Groups groups) {
+  try {
+    auto plan = std::make_unique<Plan>(body, usual.unit, groups);
+    // libmvec's last digits differ from libm's, so no call may change from one to the other.
+    return count_vector_math(*plan) == count_vector_math(usual) ? std::move(plan) : nullptr;
+  } catch (const StaysScalar&) {
+    return nullptr;
+  }
 }
 
 }  // namespace ferry::compiler::cpu

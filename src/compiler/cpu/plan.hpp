@@ -20,10 +20,15 @@ enum class Form {
   strided,      // access at a constant distance between lanes
   scattered,    // a gather or scatter
   lane_by_lane,
+  question,  // about the group and its queue
 };
 
+/// In a regular group, strided values step evenly and comparisons of them agree in all lanes, as they do
+/// inside a grid. Its code tests that as it goes, and gives up before it has done anything costly or lasting.
+enum class Groups { any, regular };
+
 struct Plan {
-  Plan(llvm::Function& body, VectorUnit unit);
+  Plan(llvm::Function& body, VectorUnit unit, Groups groups = Groups::any);
 
   Shape shape(const llvm::Value* value) const { return shapes.lookup(value); }
   Form form(const llvm::Instruction& instruction) const;
@@ -32,8 +37,12 @@ struct Plan {
   VectorUnit unit;
   BlockOrder order;
   LocalArrays arrays;
+  Tested tested;
   Shapes shapes;
   Schedule schedule;
 };
+
+/// A plan for another form of the same item. Null if there is none that gives the same bits as `usual`.
+std::unique_ptr<Plan> plan_alternative(const Plan& usual, llvm::Function& body, Groups groups);
 
 }  // namespace ferry::compiler::cpu

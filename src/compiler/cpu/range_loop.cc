@@ -4,8 +4,14 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "compiler/cpu/queue.hpp"
+
 namespace ferry::compiler::cpu {
 namespace {
+
+// Ordinary groups come between regrouped stretches, since the data may change.
+constexpr unsigned groups_in_sample = 4;
+constexpr unsigned groups_in_stretch = 127;
 
 /// How far into `arguments` its function reads at fixed offsets.
 std::uint64_t bytes_read(const llvm::Argument& arguments) {
@@ -37,68 +43,122 @@ class RangeLoop : public llvm::IRBuilder<> {
     // A group's frame can be larger than the guard below a thread's stack.
     function->addFnAttr("probe-stack", "inline-asm");
     SetInsertPoint(llvm::BasicBlock::Create(Context, "entry", function));
+    queue = CreateAlloca(llvm::ArrayType::get(getInt64Ty(), queue_fields));
+    write(queue_next, begin());
+    write(queue_saving, getInt64(0));
+    write(queue_sampled, getInt64(0));
   }
 
   llvm::Value* begin() const { return function->getArg(0); }
   llvm::Value* end() const { return function->getArg(1); }
   llvm::Value* arguments() const { return function->getArg(2); }
 
-  void count(llvm::Value* from, llvm::Value* to, unsigned step, llvm::function_ref<void(llvm::Value*)> turn) {
-    llvm::BasicBlock* before = GetInsertBlock();
-    auto* loop = llvm::BasicBlock::Create(Context, "items", function);
-    auto* done = llvm::BasicBlock::Create(Context, "done", function);
-    CreateCondBr(CreateICmpSLT(from, to), loop, done);
-    SetInsertPoint(loop);
-    llvm::PHINode* index = CreatePHI(getInt64Ty(), 2, "index");
-    turn(index);
-    llvm::Value* next = CreateNSWAdd(index, getInt64(step));
-    index->addIncoming(from, before);
-    index->addIncoming(next, loop);
-    CreateCondBr(CreateICmpSLT(next, to), loop, done);
-    SetInsertPoint(done);
+  /// Repeats `turn` for as long as `goes_on` gives true.
+  void repeat(llvm::function_ref<llvm::Value*()> goes_on, llvm::function_ref<void()> turn) {
+    auto* test = llvm::BasicBlock::Create(Context, "test", function);
+    CreateBr(test);
+    SetInsertPoint(test);
+    when(goes_on(), turn, test);
   }
 
+  void when(llvm::Value* condition, llvm::function_ref<void()> action, llvm::BasicBlock* then_to = nullptr) {
+    auto* yes = llvm::BasicBlock::Create(Context, "", function);
+    auto* after = llvm::BasicBlock::Create(Context, "", function);
+    CreateCondBr(condition, yes, after);
+    SetInsertPoint(yes);
+    action();
+    CreateBr(then_to != nullptr ? then_to : after);
+    SetInsertPoint(after);
+  }
+
+  llvm::Value* read(QueueField field) { return read_queue(*this, queue, field); }
+  void write(QueueField field, llvm::Value* value) { write_queue(*this, queue, field, value); }
+  llvm::Value* next() { return read(queue_next); }
+  llvm::Value* has_items() { return CreateICmpSLT(next(), end()); }
+  llvm::Value* items_up_to(unsigned most) {
+    return CreateBinaryIntrinsic(llvm::Intrinsic::smin, CreateNSWSub(end(), next()), getInt64(most));
+  }
+  void advance(unsigned items) { write(queue_next, CreateNSWAdd(next(), getInt64(items))); }
+
+  llvm::Value* queue;
   llvm::Function* function;
+};
+
+class VectorLoop : public RangeLoop {
+ public:
+  VectorLoop(const GroupForms& forms, unsigned lanes)
+      : RangeLoop(*forms.general), forms_(forms), lanes_(lanes) {}
+
+  llvm::Function& build() {
+    repeat([&] { return has_items(); },
+           [&] {
+             if (forms_.regular != nullptr) run_regular_groups();
+             when(has_items(), [&] { run_any_group(); });
+             if (forms_.regrouped) regroup_if_it_pays();
+           });
+    CreateRetVoid();
+    for (llvm::CallInst* call : calls_) {
+      llvm::InlineFunctionInfo info;
+      llvm::InlineFunction(*call, info);
+    }
+    return *function;
+  }
+
+ private:
+  llvm::Value* run(llvm::Function& form, llvm::Value* mask = nullptr) {
+    if (mask == nullptr) mask = llvm::Constant::getAllOnesValue(form.getArg(2)->getType());
+    return calls_.emplace_back(CreateCall(&form, {next(), arguments(), mask, queue}));
+  }
+
+  void run_regular_groups() {
+    auto* test = llvm::BasicBlock::Create(Context, "regular", function);
+    llvm::Value* last_start = CreateNSWSub(end(), getInt64(lanes_));
+    CreateBr(test);
+    SetInsertPoint(test);
+    when(CreateICmpSLE(next(), last_start),
+         [&] { when(run(*forms_.regular), [&] { advance(lanes_); }, test); });
+  }
+
+  void run_any_group() {
+    llvm::Value* limit = CreateVectorSplat(lanes_, CreateTrunc(items_up_to(lanes_), getInt32Ty()));
+    run(*forms_.general, CreateICmpSLT(CreateStepVector(limit->getType()), limit));
+    advance(lanes_);
+  }
+
+  void regroup_if_it_pays() {
+    llvm::Value* saving = CreateSub(read(queue_saving), getInt64(forms_.regrouped->overhead));
+    llvm::Value* sampled = CreateAdd(read(queue_sampled), getInt64(1));
+    write(queue_saving, saving);
+    write(queue_sampled, sampled);
+    llvm::Value* is_due = CreateIsNull(CreateURem(sampled, getInt64(groups_in_sample)));
+    when(CreateAnd({is_due, CreateICmpSGT(saving, getInt64(0)), has_items()}), [&] {
+      write(queue_end, CreateNSWAdd(next(), items_up_to(groups_in_stretch * lanes_)));
+      // It ends early if all of its lanes leave by rare paths.
+      repeat([&] { return CreateICmpSLT(next(), read(queue_end)); }, [&] { run(*forms_.regrouped->group); });
+    });
+  }
+
+  const GroupForms& forms_;
+  unsigned lanes_;
+  llvm::SmallVector<llvm::CallInst*> calls_;
 };
 
 }  // namespace
 
 llvm::Function& build_scalar_loop(llvm::Function& item) {
   RangeLoop loop(item);
-  loop.count(loop.begin(), loop.end(), 1, [&](llvm::Value* index) {
-    loop.CreateCall(&item, {index, loop.arguments()})->setCallingConv(item.getCallingConv());
-  });
+  loop.repeat(
+      [&] { return loop.has_items(); },
+      [&] {
+        loop.CreateCall(&item, {loop.next(), loop.arguments()})->setCallingConv(item.getCallingConv());
+        loop.advance(1);
+      });
   loop.CreateRetVoid();
   return *loop.function;
 }
 
-llvm::Function& build_vector_loop(llvm::Function& group, unsigned lanes, bool has_unmasked_copy) {
-  RangeLoop loop(group);
-  llvm::SmallVector<llvm::CallInst*> calls;
-  llvm::Value* first_masked = loop.begin();
-  if (has_unmasked_copy) {
-    llvm::Value* items = loop.CreateSub(
-        loop.CreateBinaryIntrinsic(llvm::Intrinsic::smax, loop.begin(), loop.end()), loop.begin());
-    first_masked = loop.CreateAdd(loop.begin(), loop.CreateAnd(items, ~std::uint64_t{lanes - 1}));
-    loop.count(loop.begin(), first_masked, lanes, [&](llvm::Value* index) {
-      calls.push_back(loop.CreateCall(
-          &group, {index, loop.arguments(), llvm::Constant::getAllOnesValue(group.getArg(2)->getType())}));
-    });
-  }
-  loop.count(first_masked, loop.end(), lanes, [&](llvm::Value* index) {
-    llvm::Value* items = loop.CreateBinaryIntrinsic(llvm::Intrinsic::smin, loop.CreateSub(loop.end(), index),
-                                                    loop.getInt64(lanes));
-    llvm::Value* limit = loop.CreateVectorSplat(lanes, loop.CreateTrunc(items, loop.getInt32Ty()));
-    llvm::Value* mask = loop.CreateICmpSLT(loop.CreateStepVector(limit->getType()), limit);
-    calls.push_back(loop.CreateCall(&group, {index, loop.arguments(), mask}));
-  });
-  loop.CreateRetVoid();
-
-  for (llvm::CallInst* call : calls) {
-    llvm::InlineFunctionInfo info;
-    llvm::InlineFunction(*call, info);
-  }
-  return *loop.function;
+llvm::Function& build_vector_loop(const GroupForms& forms, unsigned lanes) {
+  return VectorLoop(forms, lanes).build();
 }
 
 }  // namespace ferry::compiler::cpu

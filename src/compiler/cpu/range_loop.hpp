@@ -1,16 +1,22 @@
 // The kernel's entry point, `void(i64 begin, i64 end, ptr arguments)`.
 #pragma once
 
-namespace llvm {
-class Function;
-}
+#include <optional>
+
+#include "compiler/cpu/regroup.hpp"
 
 namespace ferry::compiler::cpu {
 
 llvm::Function& build_scalar_loop(llvm::Function& item);
 
-/// `group` is what widen gives, and is inlined. The last group is masked, so that every item gets the same
-/// arithmetic. With `has_unmasked_copy`, the others run code of their own that knows that all lanes are on.
-llvm::Function& build_vector_loop(llvm::Function& group, unsigned lanes, bool has_unmasked_copy);
+/// Functions that widen gave.
+struct GroupForms {
+  llvm::Function* general = nullptr;
+  llvm::Function* regular = nullptr;  // if there is one, it is tried first on every full group
+  std::optional<Regrouping> regrouped;
+};
+
+/// The forms are inlined. The last group is masked, so that every item gets the same arithmetic.
+llvm::Function& build_vector_loop(const GroupForms& forms, unsigned lanes);
 
 }  // namespace ferry::compiler::cpu

@@ -13,6 +13,7 @@
 #include "compiler/cpu/block_order.hpp"
 #include "compiler/cpu/calls.hpp"
 #include "compiler/cpu/local_arrays.hpp"
+#include "compiler/cpu/queue.hpp"
 
 namespace ferry::compiler::cpu {
 namespace {
@@ -38,8 +39,12 @@ Shape stride_of(const llvm::Instruction& instruction, const Shapes& shapes) {
   const __int128 right = shapes.lookup(second).stride;
   const auto* constant = bits <= 64 ? llvm::dyn_cast<llvm::ConstantInt>(second) : nullptr;
   const bool is_shift_known = constant != nullptr && constant->getValue().ult(bits);
-  if (left == 0 && right == 0 && llvm::isa<llvm::BinaryOperator>(instruction) && !instruction.isIntDivRem()) {
+  if (left == 0 && right == 0 && llvm::isa<llvm::BinaryOperator, llvm::MinMaxIntrinsic>(instruction) &&
+      !instruction.isIntDivRem()) {
     return strided(0, bits);
+  }
+  if (is_clamp(instruction, shapes)) {
+    return strided(left + right + shapes.lookup(instruction.getOperand(2)).stride, bits);
   }
 
   switch (instruction.getOpcode()) {
@@ -92,7 +97,8 @@ bool is_done_by_each(const llvm::Instruction& instruction) {
 
 class ShapeFinder {
  public:
-  ShapeFinder(const BlockOrder& order, const LocalArrays& arrays) : order_(order), arrays_(arrays) {}
+  ShapeFinder(const BlockOrder& order, const LocalArrays& arrays, const Tested& tested)
+      : order_(order), arrays_(arrays), tested_(tested) {}
 
   Shapes find() {
     shapes_[order_[0].block->getParent()->getArg(0)] = strided(1, 64);
@@ -134,6 +140,8 @@ class ShapeFinder {
     if (llvm::isa<llvm::AllocaInst>(instruction)) {
       return is_interleaved ? Shape{} : strided(lane_spacing(instruction), 64);
     }
+    if (const auto question = as_question(instruction))
+      return question == Question::next_item ? varying : Shape{};
     if (is_done_by_each(instruction) ||
         arrays_.interleaved.contains(llvm::getLoadStorePointerOperand(&instruction))) {
       return varying;
@@ -142,6 +150,10 @@ class ShapeFinder {
         llvm::map_range(instruction.operand_values(), [&](auto* value) { return shapes_.lookup(value); });
     if (llvm::all_of(operands, std::mem_fn(&Shape::is_uniform))) return {};
     if (is_interleaved || llvm::any_of(operands, std::mem_fn(&Shape::is_varying))) return varying;
+    if (llvm::isa<llvm::ICmpInst>(instruction) && instruction.getOperand(0)->getType()->isIntegerTy() &&
+        tested_.contains(&instruction)) {
+      return {};
+    }
     return stride_of(instruction, shapes_);
   }
 
@@ -198,6 +210,7 @@ class ShapeFinder {
 
   const BlockOrder& order_;
   const LocalArrays& arrays_;
+  const Tested& tested_;
   Shapes shapes_;
   llvm::DenseSet<const llvm::BasicBlock*> varying_branches_;
   llvm::DenseSet<const llvm::BasicBlock*> joins_;
@@ -207,8 +220,25 @@ class ShapeFinder {
 
 }  // namespace
 
-Shapes find_shapes(const BlockOrder& order, const LocalArrays& arrays) {
-  return ShapeFinder(order, arrays).find();
+Shapes find_shapes(const BlockOrder& order, const LocalArrays& arrays, const Tested& tested) {
+  return ShapeFinder(order, arrays, tested).find();
+}
+
+bool is_tested_comparison(const llvm::Value& value, const Shapes& shapes) {
+  const auto* comparison = llvm::dyn_cast<llvm::ICmpInst>(&value);
+  return comparison != nullptr && shapes.lookup(comparison).is_uniform() &&
+         llvm::any_of(comparison->operand_values(),
+                      [&](const llvm::Value* operand) { return shapes.lookup(operand).is_strided(); });
+}
+
+bool is_clamp(const llvm::Instruction& instruction, const Shapes& shapes) {
+  const bool is_choice =
+      llvm::isa<llvm::SelectInst>(instruction) && is_tested_comparison(*instruction.getOperand(0), shapes);
+  if (!is_choice && !llvm::isa<llvm::MinMaxIntrinsic>(instruction)) return false;
+  const auto steps = [&](unsigned operand) {
+    return shapes.lookup(instruction.getOperand(operand)).stride != 0;
+  };
+  return is_choice ? steps(1) != steps(2) : steps(0) != steps(1);
 }
 
 }  // namespace ferry::compiler::cpu

@@ -4,10 +4,12 @@
 #include <cstdint>
 
 #include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/DenseSet.h>
 
 namespace llvm {
+class Instruction;
 class Value;
-}
+}  // namespace llvm
 
 namespace ferry::compiler::cpu {
 
@@ -33,7 +35,16 @@ struct Shape {
 /// A value that is absent, such as a constant, is uniform: read it with `lookup`.
 using Shapes = llvm::DenseMap<const llvm::Value*, Shape>;
 
+/// The instructions at which a group gives up if its lanes are not regular.
+using Tested = llvm::DenseSet<const llvm::Value*>;
+
 /// The first argument of the function is the item's index.
-Shapes find_shapes(const BlockOrder& order, const LocalArrays& arrays);
+Shapes find_shapes(const BlockOrder& order, const LocalArrays& arrays, const Tested& tested);
+
+/// A comparison that is uniform only because the group gives up otherwise.
+bool is_tested_comparison(const llvm::Value& value, const Shapes& shapes);
+
+/// A minimum, a maximum or a tested choice between an integer that steps and one that does not.
+bool is_clamp(const llvm::Instruction& instruction, const Shapes& shapes);
 
 }  // namespace ferry::compiler::cpu

@@ -7,6 +7,7 @@
 #include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/SSAUpdater.h>
 
+#include "compiler/cpu/decay.hpp"
 #include "compiler/cpu/lane_by_lane.hpp"
 #include "compiler/cpu/widen_instruction.hpp"
 
@@ -151,8 +152,13 @@ class Widener {
       if (slots.scalar != nullptr) put_scalar(builder_.scalar(incoming), slots.scalar);
       if (slots.is_exact != nullptr) put_scalar(builder_.is_exact(incoming), slots.is_exact);
       if (slots.wide == nullptr) continue;
-      // The block's mask is known sooner than the edge's. A lane that comes later writes its value again.
       llvm::Value* value = builder_.wide(incoming);
+      if (order_[target].is_repeat && !plan_.schedule[order_.position(&to)].is_converged &&
+          may_decay(phi, *incoming)) {
+        value = builder_.blend(masks_[order_.position(&to)], value,
+                               llvm::Constant::getNullValue(value->getType()));
+      }
+      // The block's mask is known sooner than the edge's. A lane that comes later writes its value again.
       builder_.CreateStore(has_company ? builder_.blend(builder_.mask, value, read(slots.wide)) : value,
                            slots.wide);
     }
@@ -195,8 +201,9 @@ void restore_dominance(llvm::Function& group) {
 llvm::Function& widen(const Plan& plan, unsigned lanes) {
   llvm::Function& body = plan.body;
   llvm::Type* mask_type = llvm::FixedVectorType::get(llvm::Type::getInt1Ty(body.getContext()), lanes);
-  auto* type = llvm::FunctionType::get(
-      body.getReturnType(), {body.getArg(0)->getType(), body.getArg(1)->getType(), mask_type}, false);
+  llvm::Type* pointer = body.getArg(1)->getType();
+  auto* type = llvm::FunctionType::get(mask_type->getScalarType(),
+                                       {body.getArg(0)->getType(), pointer, mask_type, pointer}, false);
   auto* group = llvm::Function::Create(type, llvm::GlobalValue::InternalLinkage, "group", body.getParent());
   Widener(plan, lanes, *group).emit();
   restore_dominance(*group);

@@ -7,6 +7,8 @@
 
 #include "compiler/cpu/invariant_division.hpp"
 #include "compiler/cpu/lane_by_lane.hpp"
+#include "compiler/cpu/queue.hpp"
+#include "compiler/cpu/strides.hpp"
 #include "compiler/cpu/vector_math.hpp"
 #include "compiler/cpu/widen_access.hpp"
 
@@ -74,6 +76,10 @@ llvm::Value* emit_once(GroupBuilder& builder, const llvm::Instruction& original)
     return emit_cast(builder, *cast, builder.scalar(cast->getOperand(0)), cast->getType());
   }
   llvm::Instruction* copy = copy_for_scalars(builder, original);
+  if (is_tested_comparison(original, builder.plan.shapes)) {
+    copy->dropPoisonGeneratingFlags();
+    builder.give_up_unless(emit_is_unanimous(builder, llvm::cast<llvm::ICmpInst>(original)));
+  }
   // The block may run with no lanes, and then with poison.
   if (llvm::isa<llvm::CallInst>(copy)) copy->dropUBImplyingAttrsAndMetadata();
   return copy;
@@ -192,71 +198,21 @@ llvm::Value* widen_operation(GroupBuilder& builder, const llvm::Instruction& ori
   return copy;
 }
 
-/// A quotient is the same in all lanes, and a remainder counts up, while the lanes lie in one row.
-void add_row_and_column(GroupBuilder& builder, const llvm::BinaryOperator& division, GroupValue& result) {
-  llvm::Type* type = division.getType();
-  llvm::Value* first = builder.scalar(division.getOperand(0));
-  llvm::Value* length = builder.scalar(division.getOperand(1));
-  llvm::Value* span =
-      llvm::ConstantInt::get(type, builder.plan.shape(division.getOperand(0)).stride * (builder.lanes - 1));
-  llvm::Value* column = builder.CreateURem(first, length);
-  const bool is_quotient =
-      division.getOpcode() == llvm::Instruction::UDiv || division.getOpcode() == llvm::Instruction::SDiv;
-  result.scalar = is_quotient ? builder.CreateUDiv(first, length) : column;
-
-  llvm::Value* is_positive =
-      builder.CreateIsNotNeg(builder.CreateOr({first, builder.CreateAdd(first, span), length}));
-  result.is_exact = builder.CreateAnd(
-      {result.is_exact, is_positive, builder.CreateICmpULT(builder.CreateAdd(column, span), length)});
-  result.is_exact = builder.CreateFreeze(result.is_exact);
-  const auto in_one_row = [&] {
-    return builder.CreateAdd(builder.splat(result.scalar),
-                             builder.steps(type, builder.plan.shape(&division).stride));
-  };
-  result.wide =
-      builder.if_else(result.is_exact, in_one_row, [&] { return widen_division(builder, division); });
-}
-
-/// The base is what lane 0 would hold if it were active. It may not be, so nothing here may be poison.
 GroupValue widen_strided(GroupBuilder& builder, const llvm::Instruction& original) {
-  GroupValue result{.is_exact = builder.getTrue()};
-  for (llvm::Value* operand : original.operands()) {
-    if (builder.is_exact(operand) != builder.getTrue()) {
-      result.is_exact = builder.CreateAnd(builder.is_exact(operand), result.is_exact);
-    }
+  GroupValue result = emit_stride(builder, original);
+  if (builder.plan.tested.contains(&original)) {
+    builder.give_up_unless(std::exchange(result.is_exact, builder.getTrue()));
   }
-  if (original.isIntDivRem()) {
-    add_row_and_column(builder, llvm::cast<llvm::BinaryOperator>(original), result);
+  if (!original.isIntDivRem()) {
+    result.wide = widen_operation(builder, original);
     return result;
   }
-  result.wide = widen_operation(builder, original);
-
-  const std::int64_t stride = builder.plan.shape(&original).stride;
-  const auto apply_to = [&](llvm::Value* first_operand) {
-    llvm::Instruction* copy = copy_for_scalars(builder, original);
-    copy->setOperand(0, first_operand);
-    copy->dropPoisonGeneratingFlags();
-    return copy;
+  const auto in_one_row = [&] {
+    return builder.CreateAdd(builder.splat(result.scalar),
+                             builder.steps(original.getType(), builder.plan.shape(&original).stride));
   };
-  llvm::Value* first = builder.scalar(original.getOperand(0));
-  const std::int64_t first_stride = builder.plan.shape(original.getOperand(0)).stride;
-  const auto* sum = llvm::dyn_cast<llvm::PossiblyDisjointInst>(&original);
-  result.scalar = sum != nullptr && sum->isDisjoint()
-                      ? builder.CreateAdd(first, builder.scalar(original.getOperand(1)))
-                      : apply_to(first);
-
-  const bool may_wrap =
-      llvm::isa<llvm::SExtInst, llvm::ZExtInst, llvm::AShrOperator, llvm::LShrOperator>(original) ||
-      original.getOpcode() == llvm::Instruction::And;
-  if (may_wrap && first_stride != 0) {
-    const std::int64_t last_lane = builder.lanes - 1;
-    llvm::Value* last = apply_to(
-        builder.CreateAdd(first, llvm::ConstantInt::getSigned(first->getType(), first_stride * last_lane)));
-    llvm::Value* holds =
-        builder.CreateICmpEQ(builder.CreateSub(last, result.scalar),
-                             llvm::ConstantInt::getSigned(last->getType(), stride * last_lane));
-    result.is_exact = builder.CreateAnd(builder.CreateFreeze(holds), result.is_exact);
-  }
+  result.wide =
+      builder.if_else(result.is_exact, in_one_row, [&] { return widen_operation(builder, original); });
   return result;
 }
 
@@ -275,6 +231,7 @@ GroupValue emit(GroupBuilder& builder, llvm::Instruction& instruction) {
           llvm::map_to_vector(call.args(), [&](llvm::Value* argument) { return builder.wide(argument); });
       return {.wide = emit_vector_math(builder, call, arguments, builder.mask, builder.plan.unit)};
     }
+    case Form::question: return answer_question(builder, llvm::cast<llvm::CallInst>(instruction));
     case Form::lane_by_lane: return {.wide = emit_lane_by_lane(builder, instruction)};
     default: return {.wide = widen_access(builder, instruction)};
   }

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <complex>
 #include <cstdlib>
 
 #include "columns.h"
@@ -47,4 +48,19 @@ ITEM(sine_and_cosine) { sincos(c->x[i], &c->out[i], &c->out[c->count + i]); }
 ITEM(static_table) {
   static const double scale = [&] { return std::strtod("1.25", nullptr) + c->parameter; }();
   c->out[i] = std::sin(c->x[i] * scale) + std::exp(c->x[i]) * std::log(scale);
+}
+
+ITEM(complex_functions) {
+  const double parts[] = {c->x[i] - 2, 0.0, -0.0, c->key[i] - 500.0, INFINITY, 1e-300};
+  const std::complex<double> z(parts[i % 6], parts[i / 6 % 6]);
+  const std::complex<double> w = i / 36 % 2 ? std::sqrt(z) : std::exp(z);
+  c->out[4 * i] = w.real(), c->out[4 * i + 1] = w.imag();
+  c->out[4 * i + 2] = std::abs(z), c->out[4 * i + 3] = std::arg(z);
+}
+
+// The sine is the same for all lanes of a group only until lanes are regrouped.
+ITEM(sines_of_a_counter) {
+  double total = 0;
+  for (long k = 0; k < c->key[i] % 64; ++k) total += std::sin(0.7 * k) * c->x[i];
+  c->out[i] = total;
 }

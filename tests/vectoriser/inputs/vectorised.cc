@@ -256,3 +256,57 @@ ITEM(atomic_counts) {
   __atomic_fetch_add(reinterpret_cast<long*>(c->out) + c->key[i] % 5, 1, __ATOMIC_RELAXED);
   __atomic_fetch_add(reinterpret_cast<long*>(c->out) + 5, 1, __ATOMIC_SEQ_CST);
 }
+
+ITEM(clamped_stencil) {
+  const long width = c->parameter * 15, height = c->count / width, row = i / width, column = i % width;
+  if (row == height) return;
+  const auto at = [&](long y, long x) { return c->x[std::clamp(y, 0L, height - 1) * width + std::clamp(x, 0L, width - 1)]; };
+  c->out[i] = at(row - 1, column) + at(row, column - 2) + at(row, column + 3) + c->x[column == 50 ? 0 : i];
+}
+
+// Each comparison changes inside some group, at a wrap or with lanes that count down.
+ITEM(comparisons_of_indices) {
+  const unsigned wrapped = unsigned(i) - 10 * unsigned(c->parameter);
+  const int overflowed = int(unsigned(i) + 0x7fffff00u);
+  double total = 0;
+  if (wrapped < 100) total += c->x[0];
+  if (overflowed > 5 * c->parameter) total += c->x[1];
+  if (c->count - 3 * i == 3 * c->parameter) total += c->x[2];
+  if (c->count - i >= 2 * i) total += c->x[3];
+  if (wrapped == 130) total += c->x[4];
+  c->out[i] = total;
+}
+
+ITEM(series_of_varying_length) {
+  if (c->key[i] % 5 == 0) return;
+  double term = c->x[i] / 4.1, sum = 0, recent[4] = {};
+  long k = 0;
+  for (; term > 1e-9 * c->parameter; term *= c->x[i] / 4.1) {
+    if (k == 300) fputs("", stdout);
+    sum += term + recent[k % 4];
+    recent[k++ % 4] = term;
+  }
+  c->out[2 * i] = sum + recent[1], c->out[2 * i + 1] = k;
+}
+
+static double awkward(long key) {
+  static const double values[] = {0.0, -0.0, 1, -1, 0.1, -0.3, 2.5, 3, 1e-310, 1e-200, 1e17, -1e300, 0x1p52, INFINITY, NAN, 0.3, 7};
+  return values[key % 17];
+}
+
+// A sign of zero shows as that of an infinity.
+ITEM(exact_common_cases) {
+  const double x = awkward(i), y = awkward(i / 17), z = awkward(c->key[i]);
+  const std::complex<double> quotient = std::complex(z, c->x[i] - 2) / std::complex(x, y);
+  const auto shown = [](double value) { return value == 0 ? 1 / value : value; };
+  c->out[4 * i] = shown(i % 2 ? quotient.real() : quotient.imag());
+  c->out[4 * i + 1] = shown(std::fmod(x, y));
+  c->out[4 * i + 2] = std::fmod(float(c->key[i] * y), float(y)) + std::fmod(c->key[i] * y, y);
+  c->out[4 * i + 3] = i % 2 ? std::ldexp(x, 3 * c->key[i] - 1500) : std::lround(std::fmin(1e18, std::fabs(x)) - c->key[i] / 2.0);
+}
+
+ITEM(halves_until_small) {
+  double term = 1;
+  for (long k = 0; k < (i == 1 ? 2000 : 3); ++k) term *= i == 1 ? 1 : 0.3;
+  c->out[i] = term;
+}
