@@ -1,9 +1,12 @@
 # A thin front to CMake.
 BUILD ?= build
 JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
+# One test builds ferry again as another project's dependency, and finds the objects in this cache.
+CCACHE = env;CCACHE_DIR=$(abspath $(BUILD))/ccache;CCACHE_BASEDIR=$(CURDIR);ccache
 BUILD_TARGET = cmake --build $(BUILD) -j $(JOBS) --target
 
-.PHONY: all setup configure demo test bench lint clean
+.PHONY: all setup configure demo test bench lint install deb clean
 
 all: configure
 	$(BUILD_TARGET) product
@@ -12,8 +15,8 @@ setup:
 	@scripts/setup $(BUILD)
 
 configure: setup
-	@test -e $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja -DCMAKE_C_COMPILER=clang-22 \
-	  -DCMAKE_CXX_COMPILER=clang++-22 $(CMAKE_FLAGS)
+	@test -e $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja \
+	  '-DCMAKE_CXX_COMPILER_LAUNCHER=$(CCACHE)' $(CMAKE_FLAGS)
 
 demo: configure
 	$(BUILD_TARGET) options-demo
@@ -28,6 +31,13 @@ bench: all
 
 lint: configure
 	scripts/lint
+
+install: all
+	cmake --install $(BUILD) --prefix '$(PREFIX)' --strip
+	@test -n '$(DESTDIR)' || test ! -w /etc/ld.so.cache || /sbin/ldconfig
+
+deb: all
+	cd $(BUILD) && cpack
 
 clean:
 	rm -rf $(BUILD)

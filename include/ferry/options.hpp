@@ -11,11 +11,14 @@ namespace ferry {
 struct Device {
   enum Kind { from_environment, automatic, cpu, gpu, emulated };
 
+  /// With no number, a process takes the GPU of its MPI rank on the machine, or else the first.
+  static constexpr int own = -1;
+
   Kind kind = from_environment;  // FERRY_DEVICE, or else `automatic`
-  int index = 0;                 // which GPU
+  int index = own;               // which GPU
 
   constexpr Device() = default;
-  constexpr Device(Kind kind, int index = 0) : kind(kind), index(index) {}
+  constexpr Device(Kind kind, int index = own) : kind(kind), index(index) {}
   Device(std::string_view name);
   Device(const char* name) : Device(std::string_view(name)) {}
   Device(const std::string& name) : Device(std::string_view(name)) {}

@@ -134,6 +134,7 @@ class Parser {
         "Add NAME_map, which runs it over arrays; may be repeated");
     add(build, "-o,--out", request_.output, "NAME.o|libNAME.so", "The result");
     add(build, "--header", request_.header, "FILE", "Where to declare each NAME_map (default: NAME.h)");
+    add(build, "--depfile", request_.depfile, "FILE", "Write a rule for make that lists the headers");
     add_device_option(build,
                       "What to compile for beside the CPU: gpu (default), emulated, or cpu for nothing");
     build.add_flag("--allow-refusals", request_.allow_refusals,

@@ -21,6 +21,7 @@ struct Request {
   std::string output;
   std::string plot;
   std::string header;
+  std::string depfile;
   bool allow_refusals = false;
   std::vector<double> breaks;
   std::string emit;

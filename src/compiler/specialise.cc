@@ -20,6 +20,9 @@ constexpr unsigned max_size_on_a_hunch = 2000;  // the same, for inlining with n
 constexpr unsigned small_function = 300;
 constexpr std::size_t max_depths = 4;  // at which one object is called, as a recursive std::function is
 
+/// Ahead of time, ranges are judged as if each width or count were this.
+constexpr std::uint64_t typical_number = 64;
+
 constexpr const char* clean_up = "sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>";
 
 template <class Kind>
@@ -144,6 +147,8 @@ class Specialiser {
       }
       const std::optional<std::uint32_t> word = step_for(*address, size, true);
       if (!word) continue;
+      if (job_.request.instructions != abi::InstructionSet::this_cpu && !load->getType()->isPointerTy())
+        job_.words[*word] = typical_number;
 
       llvm::MDNode* type = load->getMetadata(llvm::LLVMContext::MD_tbaa);
       if (type != nullptr && type->isTBAAVtableAccess()) vtable_words_.insert(*word);

@@ -11,7 +11,6 @@ target_include_directories(kernel-code SYSTEM PRIVATE ${FERRY_RANDOM123})
 ferry_embed_ir(kernel-code)
 
 add_library(ferry SHARED ${sources} ../support/lua/release.cc $<TARGET_OBJECTS:kernel-code>)
-add_library(ferry::ferry ALIAS ferry)
 target_include_directories(ferry PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(ferry PRIVATE ferry-common ferry-sanitizers TBB::tbb ${CMAKE_DL_LIBS})
 # It is never unloaded: its threads and its copies of kernels outlive any one library that uses it.

@@ -159,6 +159,9 @@ Standalone translate_c_source(const std::vector<SourceFile>& files, const std::v
   abi::Translation translation = translate(files, flags, abi::Symbols::as_written);
   std::fputs(translation.warnings.c_str(), stderr);
   Standalone code{std::move(translation.bitcode), std::move(translation.signatures)};
+  for (const Dependency& dependency : translation.dependencies) {
+    if (dependency.state == Dependency::read) code.files_read.push_back(dependency.path);
+  }
   std::vector<void*> exports;  // a function's signature stands for its address
   for (abi::Signature& signature : code.signatures) exports.insert(exports.end(), {&signature, nullptr});
   CSource source(code.signatures, exports.data());

@@ -11,6 +11,7 @@
 #include <set>
 
 #include "runtime/arrays.hpp"
+#include "runtime/forked.hpp"
 #include "runtime/kernel_choice.hpp"
 #include "runtime/large_stack.hpp"
 #include "runtime/library.hpp"
@@ -62,6 +63,10 @@ void run_in_parallel(Launch& launch, std::size_t lanes, const RunItems& run) {
   const unsigned threads = launch.threads == 0 ? cpu_threads() : std::min(launch.threads, cpu_threads());
   with_stack(stack_bytes / 2, [&] {
     if (threads == 1 || groups == 1) return run_groups({0, groups});
+    if (has_forked()) {
+      return run_on_new_threads(threads, stack_bytes, groups,
+                                [&](std::size_t begin, std::size_t end) { run_groups({begin, end}); });
+    }
     arena_of(threads).execute([&] {
       tbb::task_group_context callers_rounding(tbb::task_group_context::isolated,
                                                tbb::task_group_context::fp_settings);

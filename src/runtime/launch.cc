@@ -2,9 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "ferry/team.hpp"
 #include "runtime/automatic.hpp"
 #include "runtime/cpu.hpp"
 #include "runtime/gpu/gpu.hpp"
+#include "runtime/gpu/own_gpu.hpp"
 #include "runtime/native.hpp"
 #include "runtime/precompiled.hpp"
 #include "runtime/races/races.hpp"
@@ -14,6 +20,7 @@ namespace ferry {
 namespace {
 
 thread_local Report latest;
+thread_local detail::Team* current_team = nullptr;
 
 std::string bytes(std::size_t count) {
   return count < 1000000 ? fmt::format("{:.1f} kB", count / 1e3) : fmt::format("{:.1f} MB", count / 1e6);
@@ -63,14 +70,25 @@ std::vector<DeviceInfo> devices() {
 
 void detail::launch(const Loop& loop, Device device, unsigned threads, bool verbose) {
   if (ferry_inside_item()) return runtime::run_natively(loop, 0, loop.count);
+  if (current_team != nullptr &&
+      std::any_of(loop.columns, loop.columns + loop.column_count, std::mem_fn(&Column::is_written))) {
+    return current_team->launch(loop, {device, threads, verbose});
+  }
+  launch_part(loop, 0, loop.count, {device, threads, verbose});
+}
+
+detail::Team* detail::exchange_team(Team* team) noexcept { return std::exchange(current_team, team); }
+
+void detail::launch_part(const Loop& loop, std::size_t first, std::size_t end, const Options& given) {
   const runtime::Stopwatch stopwatch;
-  const Options options = runtime::with_environment({device, threads, verbose});
-  Report report{.device = options.device, .items = loop.count};
-  if (loop.count != 0) {
+  const Options options = runtime::with_environment({given.device, given.threads, given.verbose});
+  Report report{.device = options.device, .items = end - first};
+  if (first != end) {
     const runtime::AsPrecompiled adapted(loop);
-    runtime::Launch launch{adapted.loop, 0, loop.count, options.threads, report};
+    runtime::Launch launch{adapted.loop, first, end, options.threads, report};
     runtime::check_races_if_asked(loop);
     run_on(launch, options.device);
+    report.device = runtime::numbered(report.device);
     report.total_seconds = stopwatch.seconds();
     if (options.verbose) log(report);
   }

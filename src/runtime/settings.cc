@@ -51,7 +51,7 @@ Device::Device(std::string_view name) {
 std::string Device::name() const {
   switch (kind) {
     case cpu: return "cpu";
-    case gpu: return index == 0 ? "gpu" : fmt::format("gpu:{}", index);
+    case gpu: return index <= 0 ? "gpu" : fmt::format("gpu:{}", index);
     case emulated: return "emulated";
     default: return "auto";
   }

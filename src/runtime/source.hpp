@@ -55,6 +55,7 @@ struct Standalone {
   std::vector<abi::Signature> signatures;
   std::vector<std::uint32_t> named;  // the signature of each function that was asked for
   std::vector<std::string> refusals;
+  std::vector<std::string> files_read;
 };
 
 /// Compiles the files for `ferry build`. Lua files run, and the code holds their data as they leave it.

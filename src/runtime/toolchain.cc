@@ -62,12 +62,20 @@ fs::path find_clang() {
 }
 
 std::vector<std::string> own_compiler_flags() {
-  return {"-isystem" + (library_folder().parent_path() / "include").string(),
+  const fs::path headers = library_folder().parent_path() / "include";
+  // As a system folder, /usr/include would move ahead of the C++ library's headers, and break them.
+  return {(headers == "/usr/include" ? "-idirafter" : "-isystem") + headers.string(),
           "--warning-suppression-mappings=" + (library_folder() / "ferry/quiet-warnings.txt").string()};
 }
 
 void* open_plugin(std::string_view name) {
-  void* plugin = dlopen(plugin_path(name).c_str(), RTLD_LAZY | RTLD_LOCAL);
+  // A host's own LLVM or Lua must not answer the plugin's calls. The same flag would also hide a host's own
+  // allocator, so it is kept for hosts that need it.
+  void* host = dlopen(nullptr, RTLD_LAZY);
+  const auto host_has = [&](const char* symbol) { return dlsym(host, symbol) != nullptr; };
+  const bool clashes = host_has("LLVMContextCreate") || host_has("_ZN4llvm11LLVMContextC1Ev") ||
+                       (name == "lua" && host_has("lua_newstate"));
+  void* plugin = dlopen(plugin_path(name).c_str(), RTLD_LAZY | RTLD_LOCAL | (clashes ? RTLD_DEEPBIND : 0));
   void* entry = plugin != nullptr ? dlsym(plugin, "ferry_plugin") : nullptr;
   if (entry == nullptr) {
     throw NeedsCpu(Cause::environment,

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "cli/build/header.hpp"
 #include "cli/build/kernels.hpp"
@@ -123,6 +124,29 @@ std::string link_shared(const std::string& object, const Request& request, const
   return runtime::Linker(flags).link(object);
 }
 
+std::string make_rule(const Request& request, std::vector<std::string> files) {
+  const auto escape = [](const std::string& path) {
+    std::string escaped;
+    for (const char letter : path) {
+      if (letter == ' ' || letter == '#') escaped += '\\';
+      escaped.append(letter == '$' ? 2 : 1, letter);
+    }
+    return escaped;
+  };
+  files.insert(files.end(), request.sources.begin(), request.sources.end());
+  std::set<std::string> paths;
+  for (const std::string& file : files) paths.insert(fs::weakly_canonical(file));
+  std::string rule = escape(request.output) + ":";
+  for (const std::string& path : paths) rule += " \\\n  " + escape(path);
+  return rule + "\n";
+}
+
+void save(const std::string& path, std::string_view bytes) {
+  OutputFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
 }  // namespace
 
 int run_build(const Request& request) {
@@ -144,14 +168,9 @@ int run_build(const Request& request) {
   std::string bytes;
   runtime::run_compilation([&] { bytes = compiler.finish_object(draft, kernels.bytes); });
   if (outputs.is_shared) bytes = link_shared(bytes, request, outputs);
-  if (!outputs.header.empty()) {
-    OutputFile header(outputs.header);
-    header.write(write_header(wanted.maps, code.signatures));
-    header.commit();
-  }
-  OutputFile file(outputs.code);
-  file.write(bytes);
-  file.commit();
+  if (!outputs.header.empty()) save(outputs.header, write_header(wanted.maps, code.signatures));
+  if (!request.depfile.empty()) save(request.depfile, make_rule(request, code.files_read));
+  save(outputs.code, bytes);
   say(fmt::format("{} precompiled{}; link with:\n  {}", counted(draft.loops.size(), "loop"),
                   outputs.header.empty() ? "" : ", and " + outputs.header.string() + " written",
                   outputs.link_line()));

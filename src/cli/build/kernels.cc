@@ -19,8 +19,11 @@ namespace {
 using abi::InstructionSet;
 using abi::Target;
 
+constexpr std::uint64_t typical_items = 1 << 16;
+
 bool assumes_anything(const abi::Kernel& kernel, Target target) {
-  if (target != Target::cpu) return true;  // at least that its items are fewer than 2^31
+  const bool has_limit = kernel.recipe.most_items != abi::Recipe().most_items;
+  if (has_limit || (target != Target::cpu && kernel.needs.mirror)) return true;
   return !kernel.recipe.guards.empty() ||
          std::ranges::any_of(kernel.recipe.steps, [](const abi::Step& step) { return step.size != 0; });
 }
@@ -38,7 +41,7 @@ class Precompiler {
   explicit Precompiler(const abi::ObjectDraft& draft) : draft_(draft), program_(draft, library_) {}
 
   void add(std::uint32_t loop, Target target) {
-    if (target != Target::cpu) return add(loop, target, InstructionSet::this_cpu);
+    if (target != Target::cpu) return add(loop, target, InstructionSet::sse2);
     for (const auto& [instructions, name] : {std::pair{InstructionSet::avx512, "AVX-512"},
                                              {InstructionSet::avx2, "AVX2"},
                                              {InstructionSet::sse2, "SSE2"}}) {
@@ -63,6 +66,7 @@ class Precompiler {
     abi::KernelRequest request;
     request.target = target;
     request.instructions = instructions;
+    request.items = typical_items;
     request.body = {draft_.unit_hash, draft_.loops[loop].body, {}};
     request.columns = draft_.loops[loop].columns;
     program_.read(0, &request.context, sizeof request.context);

@@ -2,11 +2,16 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "runtime/launch.hpp"
 
 namespace ferry::runtime::cuda {
 namespace {
+
+constexpr int oldest_version = 11080;  // the first that reads PTX 7.8
+
+pid_t starting_process = 0;
 
 std::string explain(const Driver& driver, Result result) {
   const char* text = nullptr;
@@ -27,6 +32,16 @@ Driver open_driver() {
   if (library == nullptr) {
     throw NeedsCpu(Cause::environment, "there is no GPU: NVIDIA's driver (libcuda.so.1) is not installed");
   }
+  int version = 0;
+  Result (*get_version)(int*) = nullptr;
+  find(library, "cuDriverGetVersion", get_version);
+  if (get_version(&version) == 0 && version < oldest_version) {
+    throw NeedsCpu(
+        Cause::environment,
+        fmt::format("the NVIDIA driver is too old: it supports CUDA {}.{}, and ferry needs 11.8 (driver 520)",
+                    version / 1000, version % 1000 / 10));
+  }
+  starting_process = getpid();
   Driver driver;
 #define FERRY_FIND(member, symbol, ...) find(library, #symbol, driver.member);
   FERRY_CUDA_FUNCTIONS(FERRY_FIND)
@@ -46,6 +61,11 @@ const Driver& driver() {
 
 void check(Result result, const char* doing) {
   if (result == 0) return;
+  if (getpid() != starting_process) {
+    throw NeedsCpu(Cause::environment,
+                   "CUDA cannot be used in a process that was forked after its parent started the GPU; fork "
+                   "before the first launch, or run on the cpu device");
+  }
   throw NeedsCpu(Cause::environment,
                  fmt::format("the GPU failed to {}: {}", doing, explain(driver(), result)));
 }

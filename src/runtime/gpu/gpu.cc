@@ -7,6 +7,7 @@
 #include <mutex>
 #include <utility>
 
+#include "runtime/gpu/own_gpu.hpp"
 #include "runtime/gpu/transaction.hpp"
 #include "runtime/native.hpp"
 
@@ -28,12 +29,13 @@ OpenDevice& slot_of(Device device) {
   static std::mutex mutex;
   static auto& devices = *new std::map<std::pair<Device::Kind, int>, OpenDevice>;
   const std::scoped_lock lock(mutex);
-  return devices[{device.kind, device.index}];
+  return devices[{device.kind, numbered(device).index}];
 }
 
 Backend& backend_of(OpenDevice& slot, Device device) {
   if (!slot.backend) {
-    slot.backend = device.kind == Device::gpu ? open_cuda_backend(device.index) : open_emulated_backend();
+    slot.backend =
+        device.kind == Device::gpu ? open_cuda_backend(numbered(device).index) : open_emulated_backend();
     if (device.kind == Device::gpu) gpu_started = true;
   }
   return *slot.backend;

@@ -1,0 +1,7 @@
+#pragma once
+
+struct charge {
+  double x, y, amount;
+};
+
+void potential(const struct charge *charges, int count, const double *heights, int n, double *out);

@@ -1,0 +1,15 @@
+ferry_test(ahead SOURCES build_test.cc hosts_test.cc format_test.cc LIBRARIES ferry)
+add_dependencies(ahead product)
+
+add_executable(c-interface inputs/c_interface.c)
+target_link_libraries(c-interface PRIVATE ferry m)
+target_compile_options(c-interface PRIVATE -std=c99 -Wall -Wextra -Wpedantic -Werror)
+add_dependencies(c-interface product)
+foreach(device cpu emulated gpu)
+  add_test(NAME c-interface/${device} COMMAND c-interface ${device})
+  set_tests_properties(c-interface/${device} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT FERRY_CACHE=off)
+endforeach()
+
+add_test(NAME package/deb COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/deb_test.sh ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+add_test(NAME package/fetch COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/fetch_test.sh ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+set_tests_properties(package/deb package/fetch PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT FERRY_CACHE=off)
