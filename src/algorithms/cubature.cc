@@ -16,10 +16,21 @@ namespace {
 constexpr std::size_t default_budget = 20'000'000;
 constexpr double narrowest = 0x1p-34;  // in narrower regions, samples would fall on the faces
 
+using Point = std::array<double, most_cubature_dimensions>;
+
 struct Region {
-  std::array<double, most_cubature_dimensions> centre;
-  std::array<double, most_cubature_dimensions> width;
+  Point centre;
+  Point width;
   CubatureRule::Estimate estimate;
+  std::size_t node;
+};
+
+/// The cuts form a tree, which finds the region that holds a point.
+struct Node {
+  std::size_t lower = 0;  // the upper half follows it; 0 for a region that is still whole
+  std::size_t axis = 0;
+  double cut = 0;
+  std::size_t region = 0;
 };
 
 class Cubature {
@@ -45,7 +56,12 @@ class Cubature {
       const double tolerance = detail::tolerance_for(result.value, task_.options);
       const double goal = std::min(tolerance, 0.1 * magnitude);
       // Samples that are all zero may have missed where the integrand lives.
-      const bool looks_closer = magnitude == 0 && evaluations_ < 32 * first_samples_;
+      const bool looks_closer = magnitude == 0 && evaluations_ < 16 * first_samples_;
+      if (result.error <= goal && !looks_closer) {
+        const double hidden = suspect_neighbours(goal);
+        error += hidden;
+        result.error += hidden;
+      }
       if (result.error > goal || looks_closer) {
         result.verdict = error < rounding ? Verdict::rounding : halve_worst(error, error - goal / 2);
         if (!pending_.empty()) continue;
@@ -70,10 +86,46 @@ class Cubature {
   }
 
   void halve(Region region, std::size_t axis) {
+    nodes_[region.node] = {nodes_.size(), axis, region.centre[axis]};
     region.width[axis] /= 2;
     for (const double side : {-0.5, 0.5}) {
+      region.node = nodes_.size();
+      nodes_.emplace_back();
       pending_.emplace_back(region).centre[axis] += side * region.width[axis];
     }
+  }
+
+  Region& region_at(const Point& point) {
+    const Node* node = nodes_.data();
+    while (node->lower != 0) node = &nodes_[node->lower + (point[node->axis] > node->cut)];
+    return regions_[node->region];
+  }
+
+  /// A peak can spill over a face into a larger region, between that one's samples. So a region that is much
+  /// larger and emptier than its neighbour may be wrong by as much as the neighbour holds. Returns the error added.
+  double suspect_neighbours(double goal) {
+    for (std::size_t k = 0; k < regions_.size(); ++k) nodes_[regions_[k].node].region = k;
+    double added = 0;
+    for (const Region& region : regions_) {
+      const double held = region.estimate.magnitude;
+      for (std::size_t face = 0; face < 2 * dimensions_ && held > goal / 1000; ++face) {
+        Point beyond = region.centre;
+        beyond[face / 2] += (face % 2 == 0 ? -1 : 1) * (region.width[face / 2] + narrowest / 2) / 2;
+        Region& other = region_at(beyond);
+        double volume_ratio = 1, widest_ratio = 0;
+        std::size_t widest = 0;
+        for (std::size_t axis = 0; axis < dimensions_; ++axis) {
+          const double ratio = other.width[axis] / region.width[axis];
+          volume_ratio *= ratio;
+          if (ratio > widest_ratio) widest = axis;
+          widest_ratio = std::max(widest_ratio, ratio);
+        }
+        if (widest_ratio < 4 || other.estimate.magnitude > held * volume_ratio / 16 || other.estimate.error >= held) continue;
+        added += held - std::exchange(other.estimate.error, held);
+        other.estimate.roughest_axis = widest;
+      }
+    }
+    return added;
   }
 
   /// Halves the worst regions, which hold `excess` of the error or else most of it. Returns why it would
@@ -147,9 +199,10 @@ class Cubature {
   CubatureRule rule_;
   std::size_t budget_;
   // An item has no parallelism to spend, and shares the heap with many others.
-  const std::size_t first_samples_ = ferry_inside_item() ? 1000 : 20'000;
+  const std::size_t first_samples_ = ferry_inside_item() ? 1000 : 120'000;
   const std::size_t samples_per_launch_ = ferry_inside_item() ? 1 << 8 : 1 << 19;
   std::size_t evaluations_ = 0;
+  std::vector<Node> nodes_ = {Node()};
   std::vector<Region> regions_;
   std::vector<Region> pending_;
   std::vector<double> points_;

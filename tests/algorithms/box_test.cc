@@ -65,6 +65,15 @@ TEST(Box, ErrorsBoundTheTruthOnGenzFamilies) {
   expect_honest_on_genz<8>(1e-3);
 }
 
+TEST(Box, APeakIsFollowedIntoNeighbouringRegions) {
+  for (const double centre : {10.0, 20.0, 30.0, 45.0}) {
+    const auto peak = [centre](double x, double y) { return std::exp(-(x - centre) * (x - centre) - y * y); };
+    const auto result = integrate(peak, {-INFINITY, -INFINITY}, {INFINITY, INFINITY}, {.device = "cpu", .relative_tolerance = 1e-7});
+    EXPECT_TRUE(result.converged);
+    EXPECT_NEAR(result.value, std::numbers::pi, result.error) << centre;
+  }
+}
+
 TEST(Box, ASpentBudgetOrAnUnseenIntegrandIsNotConvergence) {
   const Options options{.device = "cpu", .max_evaluations = 100'000};
   const auto disc = integrate([](double x, double y) { return x * x + y * y < 1; }, {0, 0}, {1, 1}, options);
