@@ -1,6 +1,6 @@
 // How often the reported error bounds the true one on Genz's families, for ferry, libcubature and GSL's
 // VEGAS. Prints the table of docs/integrals.md.
-#include "algorithms/genz.hpp"
+#include "../tests/algorithms/genz.hpp"
 
 #include <cubature.h>
 #include <ferry/ferry.hpp>

@@ -1,17 +1,20 @@
-// Times the kernel of ferry::sum. That leaves out the upload, and the host's adding of 2^18 partial sums.
+// Times ferry::sum over an array that is on the GPU: the kernel alone, and the whole call, in which the host
+// fetches and adds the partial sums.
 #include <ferry/ferry.hpp>
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <cstdio>
-#include <vector>
 
 int main() {  // NOLINT(bugprone-exception-escape)
-  const std::vector<double> terms(std::size_t{1} << 28, 0.1);
-  double best = INFINITY, total = 0;
-  for (int run = 0; run < 5; ++run) {
+  const ferry::Array<double> terms(std::size_t{1} << 28, 0.1);
+  double kernel = INFINITY, call = INFINITY, total = 0;
+  for (int run = 0; run < 20; ++run) {
+    const auto start = std::chrono::steady_clock::now();
     total = ferry::sum(terms.size(), [&](std::size_t i) { return terms[i]; });
-    best = std::min(best, ferry::last_report().kernel_seconds);
+    call = std::min(call, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    kernel = std::min(kernel, ferry::last_report().kernel_seconds);
   }
-  std::printf("sum %.9f %.15g\n", best, total);
+  std::printf("kernel %.9f %.15g\ncall %.9f %.15g\n", kernel, total, call, total);
 }

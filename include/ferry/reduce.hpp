@@ -58,6 +58,17 @@ void store_result(std::size_t index, void* compute, void* const* elements) {
   static_cast<Room<T>*>(elements[0])->set((*static_cast<Compute*>(compute))(index));
 }
 
+/// The same tree as Pairwise's, level by level, which is faster. It overwrites the values.
+template <class T, class Combine>
+T combine_in_place(Room<T>* values, std::size_t count, Combine& combine) {
+  for (; count > 1; count -= count / 2) {
+    for (std::size_t k = 0; k < count / 2; ++k)
+      values[k].set(combine(values[2 * k].value, values[2 * k + 1].value));
+    if (count % 2 == 1) values[count / 2].set(values[count - 1].value);
+  }
+  return values[0].value;
+}
+
 /// Combines `part(i)` for each i below `count`, which is not 0.
 template <class T, class Part, class Combine>
 T combine_parts(std::size_t count, Part part, Combine& combine, const Options& options) {
@@ -67,14 +78,15 @@ T combine_parts(std::size_t count, Part part, Combine& combine, const Options& o
     return tree.total(combine);
   }
   constexpr std::size_t most_bytes = std::size_t{64} << 20;
-  constexpr std::size_t at_once = most_bytes / sizeof(T) + 1;
+  std::size_t at_once = 1;  // a power of two, so that each launch gives a subtree
+  while (2 * at_once * sizeof(T) <= most_bytes) at_once *= 2;
   const std::unique_ptr<Room<T>[]> results(new Room<T>[count < at_once ? count : at_once]);
   const Column column{results.get(), sizeof(T), alignof(T), Column::write};
   for (std::size_t first = 0; first < count; first += at_once) {
     auto shifted = [part, first](std::size_t index) { return part(first + index); };
     const std::size_t now = count - first < at_once ? count - first : at_once;
     launch({now, store_result<T, decltype(shifted)>, &shifted, &column, 1}, options);
-    for (std::size_t index = 0; index < now; ++index) tree.add(results[index].value, combine);
+    tree.add(combine_in_place(results.get(), now, combine), combine);
   }
   return tree.total(combine);
 }
@@ -121,12 +133,10 @@ class CompensatedSum {
 template <class T, class Term, class Add>
 T sum_numbers(std::size_t count, Term& term, Add& add, const Options& options) {
   const std::size_t stride = count < most_partial_results ? count : most_partial_results;
-  const auto sum_stripe = [&term, count, stride](std::size_t index) {
+  const auto sum_stripe = [&term, stride, rows = count / stride, longer = count % stride](std::size_t index) {
     CompensatedSum<std::conditional_t<std::is_same_v<T, float>, double, T>> stripe;
-    const std::size_t rows = (count - 1) / stride + 1;
-    for (std::size_t row = 0; row < rows; ++row) {
-      if (row * stride + index < count) stripe.add(term(row * stride + index));
-    }
+    // With no test in the loop, a GPU has several loads under way at once.
+    for (std::size_t row = 0; row < rows + (index < longer); ++row) stripe.add(term(row * stride + index));
     return static_cast<T>(stripe.total());
   };
   return combine_parts<T>(stride, sum_stripe, add, options);

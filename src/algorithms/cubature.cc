@@ -102,7 +102,8 @@ class Cubature {
   }
 
   /// A peak can spill over a face into a larger region, between that one's samples. So a region that is much
-  /// larger and emptier than its neighbour may be wrong by as much as the neighbour holds. Returns the error added.
+  /// larger and emptier than its neighbour may be wrong by as much as the neighbour holds. Returns the error
+  /// added.
   double suspect_neighbours(double goal) {
     for (std::size_t k = 0; k < regions_.size(); ++k) nodes_[regions_[k].node].region = k;
     double added = 0;
@@ -120,7 +121,9 @@ class Cubature {
           if (ratio > widest_ratio) widest = axis;
           widest_ratio = std::max(widest_ratio, ratio);
         }
-        if (widest_ratio < 4 || other.estimate.magnitude > held * volume_ratio / 16 || other.estimate.error >= held) continue;
+        if (widest_ratio < 4 || other.estimate.magnitude > held * volume_ratio / 16 ||
+            other.estimate.error >= held)
+          continue;
         added += held - std::exchange(other.estimate.error, held);
         other.estimate.roughest_axis = widest;
       }

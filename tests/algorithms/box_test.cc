@@ -68,7 +68,8 @@ TEST(Box, ErrorsBoundTheTruthOnGenzFamilies) {
 TEST(Box, APeakIsFollowedIntoNeighbouringRegions) {
   for (const double centre : {10.0, 20.0, 30.0, 45.0}) {
     const auto peak = [centre](double x, double y) { return std::exp(-(x - centre) * (x - centre) - y * y); };
-    const auto result = integrate(peak, {-INFINITY, -INFINITY}, {INFINITY, INFINITY}, {.device = "cpu", .relative_tolerance = 1e-7});
+    const auto result = integrate(peak, {-INFINITY, -INFINITY}, {INFINITY, INFINITY},
+                                  {.device = "cpu", .relative_tolerance = 1e-7});
     EXPECT_TRUE(result.converged);
     EXPECT_NEAR(result.value, std::numbers::pi, result.error) << centre;
   }

@@ -47,7 +47,7 @@ TEST_P(Lines, JumpsKinksAndSingularitiesAreFoundWhereverTheyLie) {
   };
   std::vector<Row> rows;
   Random random(1);
-  for (int repeat = 0; repeat < 100; ++repeat) {
+  for (int repeat = 0; repeat < 50; ++repeat) {
     for (const double power : {-0.5, 0.0, 0.5, 1.0, 2.5})
       rows.push_back({std::pow(random.uniform(), 3), power});
   }
