@@ -24,7 +24,8 @@ if(FERRY_SANITIZE)
   cmake_path(GET sanitizer_library PARENT_PATH sanitizer_folder)
   target_compile_options(ferry-sanitizers INTERFACE -fsanitize=${FERRY_SANITIZE} -fno-sanitize-recover=all
                          -gline-tables-only)
-  add_link_options(-fsanitize=${FERRY_SANITIZE} -shared-libsan -Wl,-rpath=${sanitizer_folder})
+  set(link "-fsanitize=${FERRY_SANITIZE};-shared-libsan;-Wl,-rpath=${sanitizer_folder}")
+  add_link_options("$<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,MODULE_LIBRARY>>:${link}>")
 endif()
 
 # ferry_sources(VARIABLE FOLDER...) lists the .cc files under the folders.
