@@ -12,13 +12,31 @@
 #include "compiler/source_lines.hpp"
 
 namespace ferry::compiler {
+namespace {
+
+/// The arguments of an expression template can fill a screen.
+std::string without_long_arguments(std::string_view name) {
+  constexpr std::size_t longest = 100;
+  if (name.size() <= longest) return std::string(name);
+  std::string shorter;
+  int depth = 0;
+  for (const char letter : name) {
+    const bool is_operator = shorter.ends_with("operator") || shorter.ends_with("operator<");
+    if (letter == '>' && depth > 0 && --depth == 0) shorter += "...";
+    if (depth == 0) shorter += letter;
+    if (letter == '<' && !is_operator) ++depth;
+  }
+  return shorter;
+}
+
+}  // namespace
 
 std::string readable_name(llvm::StringRef symbol) {
   const std::string mangled = symbol.str();
   llvm::ItaniumPartialDemangler parts;
   if (parts.partialDemangle(mangled.c_str()) || !parts.isFunction()) return llvm::demangle(mangled);
   const std::unique_ptr<char, decltype(&std::free)> name(parts.getFunctionName(nullptr, nullptr), std::free);
-  return name.get();
+  return without_long_arguments(name.get());
 }
 
 CallChains::CallChains(const llvm::Function& item) {

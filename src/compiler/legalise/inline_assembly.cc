@@ -95,6 +95,17 @@ void lower_extremum(llvm::CallInst& call, Operands operands, llvm::ArrayRef<llvm
   finish(call, operands);
 }
 
+/// vfmadd231ps and vfmadd231pd, which add the product of two operands to the result.
+void lower_multiply_add(llvm::CallInst& call, Operands operands) {
+  const auto fits = [&](const llvm::Value* value) {
+    return value != nullptr && value->getType() == call.getType();
+  };
+  auto& values = operands.values;
+  if (values.size() < 3 || !llvm::all_of(values, fits) || !call.getType()->isFPOrFPVectorTy()) return;
+  values[0] = llvm::IRBuilder<>(&call).CreateFMA(values[1], values[2], values[0]);
+  finish(call, operands);
+}
+
 /// Eigen asks the processor for its cache sizes, and has defaults for one that reports nothing.
 bool is_cache_query(const llvm::CallInst& call, llvm::StringRef text) {
   return text.contains("cpuid") && call.getDebugLoc() &&
@@ -107,6 +118,7 @@ void lower_inline_assembly(llvm::Module& module) {
   const llvm::Regex hint("^(pause|nop|repnop)*$");
   const llvm::Regex fence("^[lms]fence$");
   const llvm::Regex extremum(R"(^v?(min|max)p[sd](\$[0-9])(,\$[0-9])?,\$0$)");
+  const llvm::Regex multiply_add(R"(^vfmadd231p[sd](\$1,\$2|\$2,\$1),\$0$)");
   for (llvm::CallInst* call : instructions_of<llvm::CallInst>(module)) {
     const auto* assembly = llvm::dyn_cast<llvm::InlineAsm>(call->getCalledOperand());
     if (assembly == nullptr) continue;
@@ -121,6 +133,8 @@ void lower_inline_assembly(llvm::Module& module) {
       finish(*call, read_operands(*call, *assembly));
     } else if (extremum.match(text, &match)) {
       lower_extremum(*call, read_operands(*call, *assembly), match);
+    } else if (multiply_add.match(text)) {
+      lower_multiply_add(*call, read_operands(*call, *assembly));
     } else if (is_cache_query(*call, text)) {
       replace(*call, llvm::Constant::getNullValue(call->getType()));
     }

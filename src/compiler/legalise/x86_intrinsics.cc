@@ -35,11 +35,15 @@ class Expansion {
   }
 
   Value* round() {
-    constexpr std::array modes = {intrinsic::roundeven, intrinsic::floor, intrinsic::ceil, intrinsic::trunc};
-    const unsigned control = immediate(call_.arg_size() - 1);
-    const intrinsic::ID mode = modes[(control & 4) != 0 ? 0 : control & 3];
+    const intrinsic::ID mode = rounding(call_.arg_size() - 1);
     return each_real([&](unsigned index) {
       return builder_.CreateUnaryIntrinsic(mode, lane(call_.arg_size() - 2, index));
+    });
+  }
+
+  Value* round_masked() {
+    return each([&](unsigned index) {
+      return masked(index, builder_.CreateUnaryIntrinsic(rounding(1), lane(0, index)), 2);
     });
   }
 
@@ -238,6 +242,10 @@ class Expansion {
   unsigned immediate(unsigned index) const {
     return llvm::cast<llvm::ConstantInt>(argument(index))->getZExtValue();
   }
+  intrinsic::ID rounding(unsigned index) const {
+    constexpr std::array modes = {intrinsic::roundeven, intrinsic::floor, intrinsic::ceil, intrinsic::trunc};
+    return modes[(immediate(index) & 4) != 0 ? 0 : immediate(index) & 3];
+  }
   Value* lane(unsigned source, unsigned index) {
     return builder_.CreateExtractElement(argument(source), index);
   }
@@ -275,10 +283,11 @@ class Expansion {
   }
 
   /// AVX-512 follows the operand with a default for each lane and a mask.
-  Value* masked(unsigned index, Value* value) {
+  Value* masked(unsigned index, Value* value, unsigned defaults = 1) {
     if (call_.arg_size() < 3) return value;
-    Value* is_chosen = builder_.CreateTrunc(builder_.CreateLShr(argument(2), index), builder_.getInt1Ty());
-    return builder_.CreateSelect(is_chosen, value, lane(1, index));
+    Value* is_chosen =
+        builder_.CreateTrunc(builder_.CreateLShr(argument(defaults + 1), index), builder_.getInt1Ty());
+    return builder_.CreateSelect(is_chosen, value, lane(defaults, index));
   }
 
   Value* each(llvm::function_ref<Value*(unsigned)> make_lane) {
@@ -309,9 +318,10 @@ constexpr Rule rules[] = {
     {"(min|max).[ps][sd]", &Expansion::extremum},
     {"(rcp|rsqrt).[ps]s|(rcp|rsqrt)14.p[sd]", &Expansion::reciprocal},
     {"round.[ps][sd]", &Expansion::round},
+    {"mask.rndscale.p[sd]", &Expansion::round_masked},
     {"cmp.[ps][sd]", &Expansion::compare},
     {"u?comi(eq|neq|lt|le|gt|ge).s[sd]", &Expansion::compare_to_integer},
-    {"cvtt?s[sd]2si(64)?|cvtt?.?p[sd]2dq|cvt.?pd2.?ps|cvtsd2ss|mask.cvttp[sd]2dq", &Expansion::convert},
+    {"cvtt?s[sd]2si(64)?|cvtt?.?p[sd]2dq|cvt.?pd2.?ps|cvtsd2ss|mask.cvtt?p[sd]2dq", &Expansion::convert},
     {"movmsk.p[sd]|pmovmskb", &Expansion::gather_signs},
     {"ptest[zc]", &Expansion::test},
     {"blendv.?p[sd]|pblendvb", &Expansion::blend},
@@ -332,10 +342,14 @@ constexpr Rule rules[] = {
     {"pause|vzeroupper", &Expansion::hint},
 };
 
-/// AVX-512 can name a rounding mode in a last argument, where 4 is the usual one.
+/// AVX-512 can name a rounding mode in a last argument, where 4 is the usual one, and round to a fraction.
 bool overrides_rounding(const llvm::IntrinsicInst& call, llvm::StringRef name) {
-  return name.starts_with("vfmaddsub") && call.arg_size() == 4 &&
-         !llvm::cast<llvm::ConstantInt>(call.getArgOperand(3))->equalsInt(4);
+  const auto immediate = [&](unsigned index) {
+    return llvm::cast<llvm::ConstantInt>(call.getArgOperand(index))->getZExtValue();
+  };
+  if (name.starts_with("mask.rndscale")) return immediate(1) >= 16;
+  return (name.starts_with("vfmaddsub") || name.starts_with("mask.cvtp")) && call.arg_size() == 4 &&
+         immediate(3) != 4;
 }
 
 }  // namespace

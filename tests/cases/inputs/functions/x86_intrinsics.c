@@ -44,6 +44,21 @@ __attribute__((target("avx2,fma"))) static void avx2(Digest *digest, const void 
   NOTE(_mm256_cvtpd_ps(d)); NOTE(_mm256_cvttpd_epi32(d)); NOTE(_mm256_cvtps_epi32(p)); NOTE(_mm256_min_ps(p, q));
 }
 
+__attribute__((target("avx512f"))) static void avx512(Digest *digest, const float *floats, const double *doubles) {
+  const __m512 p = _mm512_loadu_ps(floats);
+  const __m512d d = _mm512_loadu_pd(doubles);
+  NOTE(_mm512_floor_ps(p)); NOTE(_mm512_mask_roundscale_pd(d + 1, 0x5A, d, _MM_FROUND_TO_ZERO));
+  NOTE(_mm512_cvtpd_epi32(d)); NOTE(_mm512_maskz_cvtps_epi32(0x1234, p)); NOTE(_mm512_cvttps_epi32(p));
+  NOTE(_mm512_max_pd(d, -d));
+}
+
+// As Eigen writes it.
+__attribute__((target("avx2,fma"))) static void fused_assembly(Digest *digest, __m128d d, __m128d e) {
+  __m128d sum = d / 3;
+  __asm__("vfmadd231pd %[a], %[b], %[c]" : [c] "+x"(sum) : [a] "x"(d), [b] "x"(e));
+  NOTE(sum);
+}
+
 static void assembly(Digest *digest, long n, __m128d d, __m128d e) {
   long other = n + 1;
   __asm__ volatile("# a comment");
@@ -53,6 +68,12 @@ static void assembly(Digest *digest, long n, __m128d d, __m128d e) {
   __asm__("maxpd %[a], %[result]" : [result] "+x"(d) : [a] "x"(e));
   NOTE(n * other);
   NOTE(d);
+}
+
+static int has_avx512;
+__attribute__((constructor)) static void ask_processor(void) {
+  __builtin_cpu_init();
+  has_avx512 = __builtin_cpu_supports("avx512f");
 }
 
 double f(double x) {
@@ -66,6 +87,8 @@ double f(double x) {
   sse2(&digest, _mm_loadu_si128((__m128i *)bits), _mm_loadu_si128((__m128i *)bits + 1), _mm_loadu_ps(floats),
        _mm_loadu_ps(floats + 4), _mm_loadu_pd(doubles), _mm_loadu_pd(doubles + 2), x * 18);
   avx2(&digest, bits, floats, doubles);
+  if (has_avx512) avx512(&digest, floats, doubles);
+  fused_assembly(&digest, _mm_loadu_pd(doubles + 4), _mm_loadu_pd(doubles + 6));
   assembly(&digest, x * 100, _mm_loadu_pd(doubles), _mm_loadu_pd(doubles + 2));
   return result(&digest);
 }
