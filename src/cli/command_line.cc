@@ -50,7 +50,7 @@ Examples:
   ferry check lattice.c --fn price --device cpu --emit asm)";
 
 constexpr const char* verify_examples =
-    R"(Two numbers agree if they are within either tolerance. Exits 1 if any result disagrees.
+    R"(Two numbers agree if they are within either tolerance. Exits 1 if any result disagrees, or if rows race.
 
 Examples:
   ferry verify price.c normal.c --fn price --in options.csv
