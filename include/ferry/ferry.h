@@ -102,6 +102,21 @@ uint64_t ferry_random_next(ferry_random* random);
 double ferry_random_uniform(ferry_random* random); /* between 0 and 1, and never either */
 double ferry_random_normal(ferry_random* random);  /* standard normal, from two draws */
 
+/* An array that stays on the GPU between launches. Its fields are the library's. */
+typedef struct ferry_array {
+  void* data;
+  void* storage;
+} ferry_array;
+
+/* Its bytes start as zeros. */
+int ferry_create_array(size_t count, size_t element_size, ferry_array* array);
+void ferry_free_array(ferry_array* array);
+/* For an item. Anywhere else it gives null. */
+void* ferry_array_elements(const ferry_array* array);
+/* For the host, which may use the elements until it closes the array. */
+int ferry_open_array(const ferry_array* array, int for_writing, void** elements);
+void ferry_close_array(const ferry_array* array);
+
 typedef struct ferry_module ferry_module;
 typedef struct ferry_function ferry_function;
 

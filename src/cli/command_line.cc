@@ -73,6 +73,14 @@ Examples:
   ferry build price.c normal.c --fn price -o libprice.so      # adds price_map, and writes price.h
   ferry build model.lua --fn f -o model.o)";
 
+/// What a Makefile's CFLAGS often hold, and `build` decides for itself.
+bool is_needless_compiler_flag(const std::string& word) {
+  constexpr std::array flags{"-c",  "-g",  "-O",    "-O0",   "-O1",      "-O2",
+                             "-O3", "-Os", "-fPIC", "-fpic", "-pthread", "-pedantic"};
+  return std::ranges::count(flags, word) != 0 ||
+         (word.starts_with("-W") && word.find(',') == std::string::npos);
+}
+
 /// Leaves out the notes on validators and repetition, which crowd the help.
 class Formatter final : public CLI::Formatter {
  public:
@@ -151,6 +159,7 @@ class Parser {
     for (std::string& word : words) {
       if (word.starts_with("-std=")) word.insert(0, "-");
     }
+    if (!words.empty() && words.back() == "build") std::erase_if(words, is_needless_compiler_flag);
     if (!words.empty() && words.back() == "help") {
       words.pop_back();
       words.insert(words.begin(), "--help");

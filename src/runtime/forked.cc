@@ -8,12 +8,17 @@
 #include <vector>
 
 namespace ferry::runtime {
+namespace {
 
-bool has_forked() {
-  static bool forked = false;
+bool forked = false;
+
+}  // namespace
+
+void watch_for_forks() {
   [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] { forked = true; });
-  return forked;
 }
+
+bool has_forked() { return forked; }
 
 void run_on_new_threads(unsigned threads, std::size_t stack_bytes, std::size_t count,
                         const std::function<void(std::size_t begin, std::size_t end)>& run) {

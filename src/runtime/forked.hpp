@@ -7,7 +7,9 @@
 
 namespace ferry::runtime {
 
-/// Whether this process was forked since the first call, in whichever process that was.
+/// Comes before anything that may start threads.
+void watch_for_forks();
+/// Whether this process was forked from one that was watching.
 bool has_forked();
 
 /// Shares the numbers below `count` among threads that last for this call. The first exception ends it.

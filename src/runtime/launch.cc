@@ -9,6 +9,7 @@
 #include "ferry/team.hpp"
 #include "runtime/automatic.hpp"
 #include "runtime/cpu.hpp"
+#include "runtime/forked.hpp"
 #include "runtime/gpu/gpu.hpp"
 #include "runtime/gpu/own_gpu.hpp"
 #include "runtime/native.hpp"
@@ -84,6 +85,7 @@ void detail::launch_part(const Loop& loop, std::size_t first, std::size_t end, c
   const Options options = runtime::with_environment({given.device, given.threads, given.verbose});
   Report report{.device = options.device, .items = end - first};
   if (first != end) {
+    runtime::watch_for_forks();
     const runtime::AsPrecompiled adapted(loop);
     runtime::Launch launch{adapted.loop, first, end, options.threads, report};
     runtime::check_races_if_asked(loop);

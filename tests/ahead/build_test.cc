@@ -31,8 +31,8 @@ TEST_P(Built, CLoopsSumsAndIntegralsAgreeWithGcc) {
   EXPECT_THAT(run("build loops.c -o loops.o; gcc loops.o $libs -o built\n"
                   "gcc loops.c $(pkg-config --cflags ferry) $libs -o plain; FERRY_DEVICE=cpu quiet ./plain "
                   ">plain.out\n"
-                  "run_on_both ./built | diff plain.out -; head -3 plain.out"),
-              prints("309.000000000\n11.000000000\n313.000000000\n"));
+                  "run_on_both ./built | diff plain.out -; sed -n '1,3p;$p' plain.out"),
+              prints("309.000000000\n11.000000000\n313.000000000\n1998.000000000\n"));
 }
 
 TEST_P(Built, VirtualCallsStaticsAndExceptions) {

@@ -9,6 +9,6 @@ ring_ferry: main.o field_ferry.o
 	$(CC) $^ $$(pkg-config --libs ferry) -Wl,-rpath,$$(pkg-config --variable=libdir ferry) -o $@
 
 field_ferry.o: field_ferry.c field.h
-	ferry build $< -o $@
+	ferry build $(CFLAGS) $< -o $@
 
 main.o field.o: field.h

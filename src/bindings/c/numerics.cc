@@ -59,6 +59,10 @@ int check(const Integral<>& integral, const double* point, std::size_t dimension
 namespace bindings = ferry::bindings;
 namespace detail = ferry::detail;
 
+void* ferry_array_elements(const ferry_array* array) {
+  return ferry_inside_item() ? ferry_array_data(array->data, bindings::storage_of(*array)) : nullptr;
+}
+
 int ferry_sum(size_t n, double (*term)(size_t, void*), void* context, double* total) {
   return bindings::run("ferry_sum", term && total, [=] {
     *total = ferry::sum(n, [=](size_t i) { return term(i, context); }, bindings::options_for());

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 
+#include "ferry/array.hpp"
 #include "ferry/error.hpp"
 #include "ferry/ferry.h"
 #include "ferry/integral.hpp"
@@ -39,6 +40,10 @@ inline Options with_tolerance(Options options, const ferry_tolerance* tolerance)
   options.absolute_tolerance = tolerance->absolute;
   options.max_evaluations = tolerance->max_evaluations;
   return options;
+}
+
+inline detail::ArrayStorage* storage_of(const ferry_array& array) {
+  return static_cast<detail::ArrayStorage*>(array.storage);
 }
 
 inline ferry_integral for_c(const Integral<>& integral) {

@@ -41,12 +41,14 @@ class Outputs {
     }
   }
 
-  std::string link_line() const {
+  std::string link_line(const std::vector<std::string>& flags) const {
     const std::string libraries = runtime::library_folder();
-    const std::string own = is_shared
-                                ? fmt::format("{} -Wl,-rpath,{}", quote(code),
+    std::string own = is_shared ? fmt::format("{} -Wl,-rpath,{}", quote(code),
                                               quote(fs::absolute(code).lexically_normal().parent_path()))
                                 : quote(code);
+    for (const std::string& flag : flags) {
+      if (!is_shared && runtime::is_link_flag(flag)) own += " " + quote(flag);
+    }
     return fmt::format("{0} -L{1} -lferry -lstdc++ -lm -Wl,-rpath,{1}", own, quote(libraries));
   }
 
@@ -173,7 +175,7 @@ int run_build(const Request& request) {
   save(outputs.code, bytes);
   say(fmt::format("{} precompiled{}; link with:\n  {}", counted(draft.loops.size(), "loop"),
                   outputs.header.empty() ? "" : ", and " + outputs.header.string() + " written",
-                  outputs.link_line()));
+                  outputs.link_line(request.compiler_flags)));
   return 0;
 }
 

@@ -161,8 +161,10 @@ const llvm::Instruction* find_first_rare(llvm::BasicBlock* cold) {
 std::string describe_rare(const llvm::Instruction& rare) {
   if (rare.isEHPad()) return "handles an exception";
   if (is_static_guard(rare)) return "initialises a static variable";
-  if (library_callee(rare) == missed_target_name) return "calls an unexpected function through a pointer";
   const auto* call = llvm::dyn_cast<llvm::CallBase>(&rare);
+  if (library_callee(rare) == missed_target_name || (call != nullptr && call->isIndirectCall())) {
+    return "calls an unexpected function through a pointer";
+  }
   return call != nullptr ? "calls " + describe_callee(*call) : "uses errno";
 }
 

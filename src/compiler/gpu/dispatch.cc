@@ -59,10 +59,15 @@ Names guess_targets(Job& job, const std::vector<llvm::CallBase*>& calls) {
 void dispatch_indirect_calls(Job& job) {
   if (indirect_calls(job.module).empty()) return;
   const abi::Hints& hints = job.kernel.hints;
-  Names hinted = hints.guess_targets ? guess_targets(job, indirect_calls(job.module)) : Names();
-  hinted.merge(declare_all(job, hints.targets));
+  Names hinted = declare_all(job, hints.targets);
   const Names casted = declare_all(job, hints.casted_targets);
   job.importer.complete();
+  // A guessed target may call through pointers of other types.
+  for (std::size_t known = -1; hints.guess_targets && known != hinted.size();) {
+    known = hinted.size();
+    hinted.merge(guess_targets(job, indirect_calls(job.module)));
+    job.importer.complete();
+  }
 
   const std::vector<llvm::CallBase*> calls = indirect_calls(job.module);
   std::vector<llvm::Function*> targets;

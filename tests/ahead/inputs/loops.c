@@ -21,6 +21,8 @@ static double draw(size_t i, void *context) {
 
 static double wave(double x, void *context) { return sin(x * *(double *)context); }
 
+static void count(size_t i, void *array) { ((int *)ferry_array_elements(array))[i] += i; }
+
 static void show(int status, double value) {
   if (status) puts(ferry_last_error());
   printf("%.9f\n", value);
@@ -40,4 +42,12 @@ int main(void) {
   ferry_integral area;
   status = ferry_sum(1000, draw, &seed, &total), show(status, total);
   status = ferry_integrate(wave, &frequency, 0, 1, NULL, &area), show(status, area.value);
+
+  ferry_array array;
+  void *counts;
+  status = ferry_create_array(1000, sizeof(int), &array) || ferry_for_each(1000, count, &array) ||
+           ferry_for_each(1000, count, &array) || ferry_open_array(&array, 0, &counts);
+  show(status, ((int *)counts)[999]);
+  ferry_close_array(&array);
+  ferry_free_array(&array);
 }

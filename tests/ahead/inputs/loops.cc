@@ -8,7 +8,8 @@ struct Shape {
   virtual double area(double size) const = 0;
 };
 struct Square : Shape {
-  double area(double size) const override { return size * size; }
+  double (*times)(double, double) = [](double a, double b) { return a * b; };
+  double area(double size) const override { return times(size, size); }
 };
 struct Disc : Shape {
   double area(double size) const override {

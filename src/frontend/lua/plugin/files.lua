@@ -1,6 +1,6 @@
 -- Prepares a new state for a user's files, and finds their functions afterwards.
 local files = {}
-local folders, modules = {}, {}
+local folders, modules, required = {}, {}, {}
 local predefined = {}
 for name, value in pairs(_G) do predefined[name] = value end
 local globals, ipairs, next, type, loadfile, open = _G, ipairs, next, type, loadfile, io.open
@@ -14,6 +14,7 @@ table.insert(package.loaders, 2, function(name)
       local file = open(path)
       if file then
         file:close()
+        required[#required + 1] = path
         local chunk, problem = loadfile(path)
         return chunk or error(problem, 0)
       end
@@ -30,6 +31,8 @@ end
 rawset(os, "exit", function() error("os.exit would end the program that loads this file", 2) end)
 
 function files.search_beside(path) folders[#folders + 1] = path:match("^(.*/)") or "" end
+
+function files.required() return required end
 
 function files.add_module(module)
   if type(module) == "table" then modules[#modules + 1] = module end

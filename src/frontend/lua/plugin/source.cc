@@ -66,6 +66,8 @@ class LuaSource final : public runtime::Source {
     }
     for (const auto& [name, function] : state_.entries(help("functions", {})))
       functions_[name.string()] = function;
+    for (const auto& [number, path] : state_.entries(help("required", {})))
+      required_.push_back(path.string());
   }
 
   std::vector<std::string> function_names() const override {
@@ -107,7 +109,7 @@ class LuaSource final : public runtime::Source {
 
   runtime::Standalone standalone(const std::vector<std::string>& names) {
     if (names.empty()) throw Error(Cause::usage, "name the Lua functions to build with --fn NAME");
-    runtime::Standalone code;
+    runtime::Standalone code{.files_read = required_};
     std::vector<NamedFunction> wanted;
     for (const std::string& name : names) {
       runtime::LoadedFunction loaded = runtime::find_function(*this, name);
@@ -180,6 +182,7 @@ class LuaSource final : public runtime::Source {
   State state_;
   ImageMemory memory_;
   std::string all_text_;
+  std::vector<std::string> required_;
   std::map<std::string, Live, std::less<>> functions_;
   std::map<std::string, std::unique_ptr<Program>> programs_;  // by name and signature
 };
