@@ -1,5 +1,5 @@
 // Users keep what `ferry build` made. If a test here fails, raise abi::precompiled_format and keep a reader
-// for the old format; do not change the test.
+// for the old format. store_format.sh then adds objects of the new one.
 #include "abi/device.hpp"
 #include "ahead/scenes.hpp"
 #include "runtime/archive.hpp"
@@ -8,7 +8,39 @@
 namespace ferry::test {
 namespace {
 
-using namespace ferry::abi;
+using testing::ElementsAre;
+
+using Stored = OnDevice;
+FERRY_ON_GPUS(Stored);
+
+TEST_P(Stored, ObjectsOfEveryFormatRunWithNoCompiler) {
+  EXPECT_THAT(run_script(R"(
+    for format in $(seq )" + std::to_string(abi::precompiled_format) +
+                             R"(); do
+      zcat stored/format$format-$device.o.gz >stored.o; gcc stored.o $libs
+      quiet bare ./a.out; FERRY_DEVICE=cpu FERRY_LOG=1 quiet bare ./a.out
+      if grep "own code" messages; then exit 1; fi
+    done | sort -u)",
+                         GetParam()),
+              prints("654 321 18\nsecond\n"));
+}
+
+TEST(Format, LayoutsAreThoseOfFormatOne) {
+  EXPECT_THAT((std::array{sizeof(abi::LaunchBlock), sizeof(abi::Items), sizeof(abi::Outcome),
+                          sizeof(abi::Stop), sizeof(abi::Page), sizeof(abi::FreeList), sizeof(abi::PoolBlock),
+                          sizeof(abi::Pool), sizeof(abi::Strided), sizeof(detail::Column), sizeof(Options)}),
+              ElementsAre(128, 16, 1560, 40, 2, 8, 16, 8, 136, 32, 56));
+  EXPECT_THAT((std::array{abi::page_bits, abi::leaf_bits, abi::stop_slots, abi::block_classes,
+                          abi::block_threads, static_cast<unsigned>(abi::StopReason::raised),
+                          static_cast<unsigned>(abi::PageState::dirty),
+                          static_cast<unsigned>(abi::Operation::either)}),
+              ElementsAre(12, 18, 8191, 96, 128, 11, 5, 13));
+  const auto size = [](const auto& part) { return runtime::to_bytes(part).size(); };
+  EXPECT_THAT(
+      (std::array{size(runtime::StoredKernel()), size(abi::Link()), size(abi::Term()), size(abi::Step()),
+                  size(abi::Guard()), size(abi::Range()), size(abi::Place()), size(abi::Site())}),
+      ElementsAre(145, 29, 13, 19, 43, 47, 9, 16));
+}
 
 TEST(Format, AnObjectFromALaterFerryIsRefused) {
   EXPECT_THAT(run_script("gcc later.c $(pkg-config --cflags ferry) $libs; ./a.out"),

@@ -65,8 +65,9 @@ void lower(Job& job) {
 }
 
 void generate_emulation(Job& job) {
+  const bool ahead_of_time = job.request.instructions != abi::InstructionSet::this_cpu;
   const std::unique_ptr<llvm::Module> module = llvm::CloneModule(job.module);
-  const auto machine = create_machine(Processor::this_cpu);
+  const auto machine = create_machine(ahead_of_time ? Processor::any_cpu : Processor::this_cpu);
   retarget(*module, *machine);
   finish_for_emulation(job, *module);
   run_passes(*module, *machine, "default<O1>");
