@@ -124,9 +124,9 @@ TEST(Line, AnEasyIntegralStaysOnTheCpu) {
 
 TEST(Line, NestedIntegralsRunInSimdLanes) {
   std::vector<double> areas(256);
+  const std::function decay = [](double x, double rate) { return std::exp(-rate * x); };
   const auto area = [&](std::size_t i) {
-    const auto f = [rate = 1.0 + i](double x) { return std::exp(-rate * x); };
-    areas[i] = integrate(f, 0, 1).value;
+    areas[i] = integrate(std::function([&decay, i](double x) { return decay(x, 1.0 + i); }), 0, 1).value;
   };
   for_each(areas.size(), area, {"cpu"});
   EXPECT_GT(last_report().lanes, 1) << last_report().note;

@@ -13,6 +13,7 @@
 
 #include "compiler/cpu/calls.hpp"
 #include "compiler/cpu/stays_scalar.hpp"
+#include "compiler/passes.hpp"
 
 namespace ferry::compiler::cpu {
 namespace {
@@ -186,7 +187,8 @@ BlockSet find_hot_blocks(llvm::Function& function) {
   return hot.empty() ? find_returning_blocks(function) : hot;
 }
 
-std::string cut_cold_paths(llvm::Function& body, llvm::Function& restart, bool must_restart) {
+std::string cut_cold_paths(llvm::Function& body, llvm::Function& restart, bool must_restart,
+                           llvm::TargetMachine* machine) {
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(body))) {
     if (is_hint(instruction)) instruction.eraseFromParent();
   }
@@ -198,6 +200,7 @@ std::string cut_cold_paths(llvm::Function& body, llvm::Function& restart, bool m
 
   std::string note;
   unsigned outlined_size = 0;
+  llvm::BasicBlock* late = nullptr;
   for (llvm::BasicBlock* cold : llvm::to_vector(llvm::make_pointer_range(body))) {
     BlockSet sources;
     sources.insert_range(
@@ -209,7 +212,8 @@ std::string cut_cold_paths(llvm::Function& body, llvm::Function& restart, bool m
     const bool can_restart =
         llvm::none_of(sources, [&](auto* block) { return after_effects.contains(block); });
     if (!can_restart && (must_restart || returning.contains(cold))) {
-      refuse_late_path(cold, returning.contains(cold));
+      if (late == nullptr) late = cold;
+      continue;
     }
     if (const llvm::Instruction* rare = find_first_rare(cold);
         returning.contains(cold) && !is_static_guard(*rare)) {
@@ -228,7 +232,13 @@ std::string cut_cold_paths(llvm::Function& body, llvm::Function& restart, bool m
       throw StaysScalar{"the function's error paths are too large"};
     }
   }
+  if (late != nullptr && (machine == nullptr || note.empty()))
+    refuse_late_path(late, returning.contains(late));
   llvm::removeUnreachableBlocks(body);
+  if (late != nullptr) {
+    run_passes(body, *machine, "gvn,simplifycfg,sroa");
+    cut_cold_paths(body, restart, must_restart, nullptr);
+  }
   return note;
 }
 

@@ -14,6 +14,7 @@ namespace llvm {
 class BasicBlock;
 class Function;
 class Instruction;
+class TargetMachine;
 }  // namespace llvm
 
 namespace ferry::compiler::cpu {
@@ -30,7 +31,11 @@ BlockSet find_hot_blocks(llvm::Function& function);
 /// Replaces each path out of the hot blocks by a call followed by `unreachable`, which from here on means
 /// that the lane is done. `restart` has the type and meaning of `body`. With `must_restart`, the cold
 /// blocks of `body` are not fit to run. Gives a note for the user if an item may restart and then succeed.
-std::string cut_cold_paths(llvm::Function& body, llvm::Function& restart, bool must_restart);
+///
+/// A path that comes too late to restart may vanish once an earlier one no longer holds a local's address, as
+/// with a std::function's destructor. Given a `machine`, it simplifies and looks again before it gives up.
+std::string cut_cold_paths(llvm::Function& body, llvm::Function& restart, bool must_restart,
+                           llvm::TargetMachine* machine);
 
 /// Whether this is the test of a static's guard, whose initialiser has been cut.
 bool is_guard_test(const llvm::Instruction& instruction);

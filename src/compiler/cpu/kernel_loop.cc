@@ -88,7 +88,7 @@ KernelLoop vectorise(llvm::Function& item, llvm::TargetMachine& machine,
   const bool has_static = llvm::any_of(llvm::instructions(body), is_static_guard);
   llvm::Function& restart = has_static ? clone(body) : item;
   const bool has_scratch = move_scratch_to_stack(body);
-  const std::string restart_note = cut_cold_paths(body, restart, /*must_restart=*/has_scratch);
+  const std::string restart_note = cut_cold_paths(body, restart, /*must_restart=*/has_scratch, &machine);
   run_passes(body, machine, "adce");
   refuse_hazards(body);
   normalise(body, machine);

@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include <llvm/ADT/MapVector.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Operator.h>
 
@@ -16,6 +17,10 @@ constexpr std::size_t max_pairs = 4096;      // of two operands' samples
 constexpr std::size_t max_values = 200;      // that the wanted one is computed from
 constexpr int max_turns = 64;                // of any loop
 constexpr std::uint64_t small_numbers = 16;  // stand for an integer that cannot be followed
+
+// Local variables get addresses that no real memory has.
+constexpr std::uint64_t first_local = std::uint64_t{1} << 62;
+constexpr std::uint64_t local_spacing = std::uint64_t{1} << 32;
 
 using Numbers = std::vector<std::uint64_t>;
 
@@ -86,6 +91,9 @@ class Sampler {
       const std::optional<abi::SymbolId> symbol = job_.importer.symbol_of(*function);
       return symbol ? Numbers{job_.program.address_of(*symbol)} : Numbers();
     }
+    if (auto* local = llvm::dyn_cast<llvm::AllocaInst>(&value)) {
+      return {first_local + local_spacing * (locals_.insert({local, locals_.size()}).first->second)};
+    }
     if (const auto known = decompose_uniform(job_, value)) return {evaluate(job_, *known)};
     if (auto* parameter = llvm::dyn_cast<llvm::Argument>(&value)) return arguments_for(*parameter);
     if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&value)) return read(*load, samples);
@@ -136,6 +144,7 @@ class Sampler {
   Numbers read(llvm::LoadInst& load, Samples& samples) {
     const Numbers addresses = visit(load.getPointerOperand());
     Numbers contents;
+    for (const std::uint64_t address : addresses) add_stored_locally(address, contents);
     for (; samples.addresses_read < addresses.size() && !load.isVolatile(); ++samples.addresses_read) {
       std::uint64_t content = 0;
       if (job_.program.read(addresses[samples.addresses_read], &content,
@@ -144,6 +153,22 @@ class Sampler {
       }
     }
     return contents;
+  }
+
+  /// What a local variable's own function stores there, such as the target of a std::function that it makes.
+  void add_stored_locally(std::uint64_t address, Numbers& contents) {
+    const std::uint64_t index = (address - first_local) / local_spacing;
+    if (index >= locals_.size()) return;
+    llvm::AllocaInst* local = locals_.begin()[index].first;
+    for (llvm::Instruction& instruction : llvm::instructions(*local->getFunction())) {
+      auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
+      llvm::APInt offset(64, 0);
+      if (store != nullptr &&
+          store->getPointerOperand()->stripAndAccumulateConstantOffsets(layout_, offset, true) == local &&
+          offset == address % local_spacing) {
+        llvm::append_range(contents, visit(store->getValueOperand()));
+      }
+    }
   }
 
   Numbers addresses_of(llvm::GEPOperator& element) {
@@ -161,6 +186,7 @@ class Sampler {
   const Job& job_;
   const llvm::DataLayout& layout_;
   std::map<const llvm::Value*, Samples> known_;
+  llvm::MapVector<llvm::AllocaInst*, std::uint64_t> locals_;
   llvm::DenseSet<const llvm::Value*> visited_;
   bool changed_ = true;
 };
