@@ -45,6 +45,21 @@ TEST_P(LuaCode, NeitherAllocatesNorTestsTypes) {
   EXPECT_THAT(result.llvm, testing::Not(testing::HasSubstr("ferry_raise_lua")));
 }
 
+TEST(LuaCounter, IsAnIntegerOnlyWhereALimitBoundsIt) {
+  const auto counts_in_doubles = [](const std::string& test) {
+    const auto f =
+        lua_function("function f(x) local n = 0 while " + test + " do x, n = x * x, n + 1 end return n end");
+    EXPECT_EQ(f(2), 3);
+    const detail::Column columns[] = {{nullptr, 8, 8, detail::Column::read},
+                                      {nullptr, 8, 8, detail::Column::write}};
+    return runtime::check({1, f.entry().body, nullptr, columns, 2}, Device::cpu).llvm.find("fadd") !=
+           std::string::npos;
+  };
+  EXPECT_FALSE(counts_in_doubles("n < 200 and x < 99"));
+  EXPECT_TRUE(counts_in_doubles("n < 1e10 and x < 99"));
+  EXPECT_TRUE(counts_in_doubles("x < 99 or n < 2"));
+}
+
 INSTANTIATE_TEST_SUITE_P(, LuaCode, testing::ValuesIn(examples),
                          [](const auto& info) { return info.param.name; });
 

@@ -15,7 +15,7 @@ inline Function<double(double)> lua_function(const std::string& text) {
 }
 
 template <class... Fragments>
-auto fails_with(Fragments... fragments) {
+auto fails_with(const Fragments&... fragments) {
   return testing::ThrowsMessage<Error>(testing::AllOf(testing::_, testing::HasSubstr(fragments)...));
 }
 

@@ -33,6 +33,7 @@ Values fit(Emitter& e, const Prototype& prototype, Values arguments) {
   const std::size_t fixed = 1 + prototype.parameters.size();
   if (prototype.variadic && arguments.least >= fixed) return arguments;
   std::vector<Value> front;
+  front.reserve(fixed);
   for (std::size_t i = 0; i < fixed; ++i) front.push_back(e.at(arguments, i));
   return e.prepend(front, prototype.variadic ? e.drop(std::move(arguments), fixed) : Values());
 }
@@ -58,10 +59,8 @@ class Outlined {
     llvm::Function* function = e_.outlined.contains(&prototype_) ? e_.outlined[&prototype_] : define();
     llvm::Value* result = ir.CreateCall(function, flatten({e_.scope.arena, depth, arguments.count}, arguments,
                                                           function->getFunctionType()->params()));
-    std::vector<llvm::Value*> parts;
-    for (unsigned i = 0; i < result->getType()->getStructNumElements(); ++i) {
-      parts.push_back(ir.CreateExtractValue(result, i));
-    }
+    std::vector<llvm::Value*> parts(result->getType()->getStructNumElements());
+    for (unsigned i = 0; i < parts.size(); ++i) parts[i] = ir.CreateExtractValue(result, i);
     std::span<llvm::Value*> rest = std::span(parts).subspan(2);
     std::span<llvm::Value*> error = rest;
     e_.when(ir.CreateIsNotNull(parts[0]), [&] { e_.propagate(parts[0], take(error, facts_.error.type)); });

@@ -131,6 +131,7 @@ class Entry {
   llvm::Function* define_function(const Live& callee) {
     llvm::Function* failure = define_failure();
     std::vector<llvm::Type*> parameters;
+    parameters.reserve(interface_.parameters.size());
     for (Shape shape : interface_.parameters) parameters.push_back(type_of(shape));
     auto* function =
         llvm::Function::Create(llvm::FunctionType::get(type_of(result_), parameters, false),
@@ -175,6 +176,7 @@ class Entry {
       return e_.load(ir_.getPtrTy(), e_.offset(body->getArg(2), sizeof(void*) * column++));
     };
     std::vector<llvm::Value*> arguments;
+    arguments.reserve(interface_.parameters.size());
     for (Shape shape : interface_.parameters) {
       arguments.push_back(interface_.takes_index ? body->getArg(0) : e_.load(type_of(shape), next_element()));
     }

@@ -66,6 +66,7 @@ class Frame {
 
   std::vector<Value> run_of(int first, int count) {
     std::vector<Value> values;
+    values.reserve(std::max(count, 0));
     for (int i = 0; i < count; ++i) values.push_back(get(first + i));
     return values;
   }

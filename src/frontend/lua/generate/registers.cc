@@ -78,6 +78,7 @@ void Registers::leave_block(std::vector<Fact>& successor) {
 
 void Registers::enter_block(const std::vector<Fact>& facts) {
   std::vector<Type> types;
+  types.reserve(facts.size());
   for (const Fact& fact : facts) types.push_back(fact.type);
   restore(std::move(types));
 }

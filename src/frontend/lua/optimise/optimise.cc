@@ -15,6 +15,7 @@
 #include "compiler/passes.hpp"
 #include "ferry/error.hpp"
 #include "frontend/lua/embedded.hpp"
+#include "frontend/lua/optimise/counters.hpp"
 #include "frontend/lua/optimise/dissolve.hpp"
 
 namespace ferry::lua {
@@ -71,11 +72,22 @@ void simplify(llvm::Function& function, llvm::TargetMachine& machine) {
       if (!dissolve_objects(function) && !changed) return;
     }
   };
+  compiler::run_passes(function, machine, "sroa<modify-cfg>,instsimplify");
+  make_counters_integers(function);
   settle();
   if (!allocates(function)) return;
   compiler::run_passes(function, machine, unroll);
   settle();
   if (function.getName() == abi::lua_function_symbol && move_single_objects_to_stack(function)) settle();
+}
+
+/// Where the arena's address is passed on, LLVM cannot tell that it stays empty.
+void remove_idle_releases(llvm::Module& module) {
+  llvm::Function* release = module.getFunction("ferry_lua_release");
+  if (!release || module.getFunction("ferry_lua_allocate")) return;
+  for (llvm::User* call : llvm::make_early_inc_range(release->users()))
+    llvm::cast<llvm::CallInst>(call)->eraseFromParent();
+  release->eraseFromParent();
 }
 
 std::unique_ptr<llvm::TargetMachine> baseline_machine(const llvm::Triple& triple) {
@@ -109,6 +121,7 @@ void optimise(llvm::Module& module) {
   }
   compiler::run_passes(module, *machine,
                        "globaldce,ipsccp,deadargelim,function(instsimplify,adce),globaldce");
+  remove_idle_releases(module);
 }
 
 std::string to_bitcode(const llvm::Module& module) {

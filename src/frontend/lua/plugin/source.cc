@@ -72,6 +72,7 @@ class LuaSource final : public runtime::Source {
 
   std::vector<std::string> function_names() const override {
     std::vector<std::string> names;
+    names.reserve(functions_.size());
     for (const auto& [name, function] : functions_) names.push_back(name);
     return names;
   }
@@ -161,6 +162,7 @@ class LuaSource final : public runtime::Source {
     return [this, &function, count, result](void* const* elements) {
       const std::scoped_lock lock(mutex_);
       std::vector<Live> arguments;
+      arguments.reserve(count);
       for (std::size_t i = 0; i < count; ++i)
         arguments.emplace_back(*static_cast<const double*>(elements[i]));
       const CallResult called = state_.call(function, arguments);
