@@ -98,6 +98,12 @@ Importer::UnitModule Importer::open_unit(abi::Hash id) {
   return opened;
 }
 
+Importer::UnitModule& Importer::opened_unit(abi::Hash id) {
+  const auto known = opened_units_.find(id);
+  return known != opened_units_.end() ? known->second
+                                      : opened_units_.emplace(id, open_unit(id)).first->second;
+}
+
 void Importer::qualify(llvm::GlobalObject& object, abi::Hash id, std::optional<std::uint32_t> index,
                        const UnitModule& unit) {
   const std::string plain = object.getName().str();
@@ -157,7 +163,7 @@ llvm::Function* Importer::declare_function(const abi::SymbolId& symbol) {
     const abi::Address address = program_.address_of(symbol);
     if (address == 0) return nullptr;
     if (llvm::Function* present = module_.getFunction(name_for_address(address))) return present;
-    const UnitModule unit = open_unit(symbol.unit);
+    const UnitModule& unit = opened_unit(symbol.unit);
     const auto* function = llvm::dyn_cast<llvm::Function>(unit.symbols[symbol.index]);
     return function != nullptr ? declare_like(*function) : nullptr;
   }
@@ -173,7 +179,7 @@ llvm::Function* Importer::declare_function(const abi::SymbolId& symbol) {
 std::vector<llvm::Function*> Importer::declare_address_taken() {
   std::vector<llvm::Function*> declared;
   for (const abi::Hash id : linked_units_) {
-    const UnitModule unit = open_unit(id);
+    const UnitModule& unit = opened_unit(id);
     for (const llvm::Function& function : *unit.module) {
       if (function.hasFnAttribute(abi::address_taken_attribute)) declared.push_back(declare_like(function));
     }
@@ -199,7 +205,8 @@ bool Importer::import_from_units() {
     }
   }
   for (const auto& [id, names] : wanted) {
-    link(open_unit(id).module);
+    link(std::move(opened_unit(id).module));
+    opened_units_.erase(id);
     linked_units_.insert(id);
     for (const std::string& name : names) {
       if (module_.getNamedValue(name)->isDeclaration()) origins_[name].provider.reset();

@@ -15,15 +15,9 @@
 #include <llvm/ADT/ArrayRef.h>
 #include <llvm/ADT/StringMap.h>
 #include <llvm/ADT/StringSet.h>
+#include <llvm/IR/Module.h>
 
 #include "abi/compiler.hpp"
-
-namespace llvm {
-class Function;
-class GlobalObject;
-class GlobalValue;
-class Module;
-}  // namespace llvm
 
 namespace ferry::compiler {
 
@@ -65,6 +59,8 @@ class Importer {
   };
 
   UnitModule open_unit(abi::Hash id);
+  /// Opening a large unit takes milliseconds, so it is kept until linking uses it up.
+  UnitModule& opened_unit(abi::Hash id);
   void qualify(llvm::GlobalObject& object, abi::Hash id, std::optional<std::uint32_t> index,
                const UnitModule& unit);
   llvm::Function* declare_like(const llvm::Function& model);
@@ -79,6 +75,7 @@ class Importer {
   llvm::StringMap<Origin> origins_;
   llvm::StringSet<> unsupported_;  // names that the support library has been found to lack
   std::map<abi::Hash, std::size_t> unit_numbers_;
+  std::map<abi::Hash, UnitModule> opened_units_;
   std::set<abi::Hash> linked_units_;
   std::set<abi::Link> links_;
 };

@@ -95,7 +95,7 @@ void learn_targets(KernelChoice& choice, const std::set<Address>& missed) {
   abi::Hints hints = choice.kernel().compiled().hints;
   const std::size_t known = hints.targets.size();
   for (const Address address : missed) {
-    const std::optional<abi::SymbolId> target = Registry::instance().definition_at(address);
+    const std::optional<abi::SymbolId> target = Registry::instance().symbol_at(address);
     if (target && std::ranges::count(hints.targets, *target) == 0) hints.targets.push_back(*target);
   }
   if (hints.targets.size() == known || known >= max_learnt_targets) return;

@@ -166,6 +166,9 @@ double estimate_speedup(const Plan& plan, const std::vector<Work>& all_work, uns
   double group = 0;
   for (const Work& work : all_work) {
     const llvm::Instruction& instruction = *work.instruction;
+    // Either form would do this once for the whole range.
+    if (work.form == Form::once && plan.order.loops().getLoopFor(instruction.getParent()) == nullptr)
+      continue;
     const double share =
         better_by_row.contains(instruction.getParent()) && work.form != Form::vector_math ? 0.5 : 1;
     scalar += share * work.scalar_runs * (scalar_cost(instruction) + misprediction_cost(plan, instruction));

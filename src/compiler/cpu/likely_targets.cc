@@ -31,47 +31,36 @@ std::vector<llvm::CallBase*> find_open_calls(llvm::Module& module) {
   return calls;
 }
 
-class Promoter {
- public:
-  explicit Promoter(Job& job) : job_(job) {}
+llvm::SetVector<llvm::Function*> find_targets(Job& job, llvm::CallBase& call) {
+  std::vector<abi::SymbolId> symbols = job.kernel.hints.targets;
+  for (const abi::Address address : sample_values(job, *call.getCalledOperand())) {
+    if (auto symbol = job.program.symbol_at(address)) symbols.push_back(std::move(*symbol));
+  }
+  llvm::SetVector<llvm::Function*> targets;
+  for (const abi::SymbolId& symbol : symbols) {
+    llvm::Function* target = job.importer.declare_function(symbol);
+    if (target != nullptr && target->getFunctionType() == call.getFunctionType()) targets.insert(target);
+  }
+  return targets;
+}
 
-  bool promote(llvm::CallBase& call) {
-    const llvm::SetVector<llvm::Function*> targets = find_targets(call);
-    if (targets.empty() || targets.size() > max_targets_of_call) return false;
-    for (llvm::Function* target : targets)
-      llvm::versionCallSite(call, target, nullptr).setCalledOperand(target);
-
-    llvm::IRBuilder<> builder(&call);
-    const llvm::FunctionCallee report =
-        job_.module.getOrInsertFunction(missed_target_name, builder.getVoidTy(), builder.getPtrTy());
-    llvm::CallInst* reporting = builder.CreateCall(report, call.getCalledOperand());
-    reporting->setDoesNotThrow();
-    reporting->setOnlyAccessesInaccessibleMemory();
-    reporting->addFnAttr(llvm::Attribute::Cold);
-    call.addFnAttr(llvm::Attribute::Cold);
-    return true;
+bool promote(Job& job, llvm::CallBase& call) {
+  const llvm::SetVector<llvm::Function*> targets = find_targets(job, call);
+  if (targets.empty() || targets.size() > max_targets_of_call) return false;
+  for (llvm::Function* target : targets) {
+    llvm::versionCallSite(call, target, nullptr).setCalledOperand(target);
   }
 
- private:
-  llvm::SetVector<llvm::Function*> find_targets(llvm::CallBase& call) {
-    std::vector<abi::SymbolId> symbols = job_.kernel.hints.targets;
-    for (const abi::Address address : sample_values(job_, *call.getCalledOperand())) {
-      if (auto symbol = job_.program.definition_at(address)) symbols.push_back(std::move(*symbol));
-    }
-    llvm::SetVector<llvm::Function*> targets;
-    for (const abi::SymbolId& symbol : symbols) {
-      const auto [known, is_new] = declared_.try_emplace(symbol);
-      if (is_new) known->second = job_.importer.declare_function(symbol);
-      if (known->second != nullptr && known->second->getFunctionType() == call.getFunctionType()) {
-        targets.insert(known->second);
-      }
-    }
-    return targets;
-  }
-
-  Job& job_;
-  std::map<abi::SymbolId, llvm::Function*> declared_;  // until the next import
-};
+  llvm::IRBuilder<> builder(&call);
+  const llvm::FunctionCallee report =
+      job.module.getOrInsertFunction(missed_target_name, builder.getVoidTy(), builder.getPtrTy());
+  llvm::CallInst* reporting = builder.CreateCall(report, call.getCalledOperand());
+  reporting->setDoesNotThrow();
+  reporting->setOnlyAccessesInaccessibleMemory();
+  reporting->addFnAttr(llvm::Attribute::Cold);
+  call.addFnAttr(llvm::Attribute::Cold);
+  return true;
+}
 
 }  // namespace
 
@@ -79,8 +68,7 @@ void call_likely_targets(Job& job) {
   for (int depth = 0; depth < max_depth; ++depth) {
     const std::vector<llvm::CallBase*> calls = find_open_calls(job.module);
     if (calls.size() > max_calls) return;
-    Promoter promoter(job);
-    if (llvm::count_if(calls, [&](llvm::CallBase* call) { return promoter.promote(*call); }) == 0) return;
+    if (llvm::count_if(calls, [&](llvm::CallBase* call) { return promote(job, *call); }) == 0) return;
     simplify_module(job);
   }
 }
