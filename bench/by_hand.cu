@@ -1,5 +1,5 @@
-// The workloads in CUDA. A kernel's time is from its launch to the end of the wait, with the best block size.
-// End to end adds plain cudaMemcpy from and to std::vectors, into buffers that are already allocated.
+// The workloads in CUDA. A kernel's time is that between two CUDA events, with the best block size. End to
+// end adds plain cudaMemcpy from and to std::vectors, into buffers that are already allocated.
 #include <cstdlib>
 
 #include "harness.hpp"
@@ -28,13 +28,29 @@ struct Buffer {
 
   std::size_t bytes() const { return host.size() * sizeof(T); }
   void upload() const { require(cudaMemcpy(card, host.data(), bytes(), cudaMemcpyHostToDevice)); }
-  [[maybe_unused]] void download() {
-    require(cudaMemcpy(host.data(), card, bytes(), cudaMemcpyDeviceToHost));
-  }
 
   std::vector<T> host;
   T* card = nullptr;
 };
+
+template <class T>
+void download(Buffer<T>& buffer) {
+  require(cudaMemcpy(buffer.host.data(), buffer.card, buffer.bytes(), cudaMemcpyDeviceToHost));
+}
+
+template <class Start>
+double seconds_on_card(const Start& start) {
+  cudaEvent_t events[2];
+  for (cudaEvent_t& event : events) require(cudaEventCreate(&event));
+  require(cudaEventRecord(events[0]));
+  start();
+  require(cudaEventRecord(events[1]));
+  wait();
+  float milliseconds = 0;
+  require(cudaEventElapsedTime(&milliseconds, events[0], events[1]));
+  for (cudaEvent_t event : events) require(cudaEventDestroy(event));
+  return 1e-3 * milliseconds;
+}
 
 unsigned blocks_for(std::size_t count, unsigned block) { return (count + block - 1) / block; }
 
@@ -43,7 +59,7 @@ template <class Result, class Start, class... Inputs>
 void measure_kernel(const std::string& name, std::size_t count, Start start, const Inputs&... inputs) {
   Buffer<Result> results{std::vector<Result>(count)};
   require(cudaMemset(results.card, 0xff, results.bytes()));
-  const auto run = [&](unsigned block) { return seconds_for([&] { start(results.card, block), wait(); }); };
+  const auto run = [&](unsigned block) { return seconds_on_card([&] { start(results.card, block); }); };
   (inputs.upload(), ...);
   unsigned best_block = 0;
   double best = INFINITY;
@@ -56,7 +72,7 @@ void measure_kernel(const std::string& name, std::size_t count, Start start, con
       [&] {
         (inputs.upload(), ...);
         start(results.card, best_block);
-        results.download();
+        download(results);
         return 0.0;
       },
       0);
@@ -151,7 +167,7 @@ void launch(const char* name, std::size_t count) {
     for (int k = 0; k < launches; ++k) fill<<<blocks_for(count, 128), 128>>>(y.card, count, work), wait();
     return 0.0;
   });
-  y.download();
+  download(y);
   print_row(name, {times.end_to_end / launches, times.end_to_end / launches}, y.host);
 }
 

@@ -1,6 +1,6 @@
 # Reads ferry's file and then a peer's, each with lines of "name seconds checksum [end-to-end-seconds]", and prints
 # a row for each of the peer's names. Of several lines with one name the best times count. "name:variant" is
-# another form of the peer, which is left out of the mean.
+# another form of the peer, which is left out of the mean. With `only_whole`, the seconds are end to end.
 function keep_best(times, key, seconds) { if (!(key in times) || seconds < times[key]) times[key] = seconds + 0 }
 function cells(mine, other) { return sprintf("  %10.4f  %10.4f  %7.2fx", 1e3 * mine, 1e3 * other, other / mine) }
 
@@ -32,7 +32,7 @@ FILENAME == ARGV[1] {
 }
 
 END {
-  printf "\n== %s | %s\n%-22s  %10s  %10s  %8s", title, peer, "", "ferry, ms", "peer, ms", "speed-up"
+  printf "\n== %s | %s\n%-22s  %10s  %10s  %8s", title, peer, "", only_whole ? "end to end" : "ferry, ms", "peer, ms", "speed-up"
   print has_whole ? sprintf("  %10s  %10s  %8s", "end to end", "peer", "speed-up") : ""
   for (row = 1; row <= rows; row++) {
     name = order[row]; mine = workload[name]

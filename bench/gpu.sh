@@ -10,7 +10,7 @@ if has_gpu; then
 
   for library in Numba CuPy; do
     if python3 -c "import importlib.util as u; exit(not u.find_spec('${library,,}'))"; then
-      python3 -B "$bench/in_${library,,}.py" $(sizes gpu) >theirs
+      NUMBA_CUDA_LOW_OCCUPANCY_WARNINGS=0 python3 -B "$bench/in_${library,,}.py" $(sizes gpu) >theirs
       compare "GPU" $library ours theirs
     else
       echo "$library is not installed, so it is left out."

@@ -33,7 +33,7 @@ Times best_times(const Run& run, int warm_up_runs = 1) {
   for (int count = 0; count < warm_up_runs && spent < 1; ++count) spent += seconds_for(run);
   Times best;
   spent = 0;
-  for (int count = 0; spent < (count < 3 ? 0.5 : 0.05); ++count) {
+  for (int count = 0; spent < (count < 3 ? 0.3 : 0.05); ++count) {
     const double whole = seconds_for([&] { best.kernel = std::min(best.kernel, run()); });
     best.end_to_end = std::min(best.end_to_end, whole);
     spent += whole;

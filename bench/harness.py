@@ -19,10 +19,11 @@ def seconds_for(action: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def best_seconds(action: Callable[[], object]) -> float:
+def best_seconds(timed_run: Callable[[], float]) -> float:
     times: list[float] = []
-    while sum(times) < (0.3 if len(times) < 3 else 0.05):
-        times.append(seconds_for(action))
+    start = time.perf_counter()
+    while time.perf_counter() - start < (0.3 if len(times) < 3 else 0.05):
+        times.append(timed_run())
     return min(times)
 
 

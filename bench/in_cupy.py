@@ -19,18 +19,24 @@ def measure(name: str, function: Callable[..., Array], arrays: list[np.ndarray])
     on_card = [cupy.asarray(array) for array in arrays]
     results = np.empty_like(arrays[0])
 
-    def run() -> None:
+    def time_kernel() -> float:
+        before, after = cupy.cuda.Event(), cupy.cuda.Event()
+        function(*on_card)  # keeps the card busy while Python makes the next call
+        before.record()
         function(*on_card)
-        cupy.cuda.runtime.deviceSynchronize()
+        after.record()
+        after.synchronize()
+        return 1e-3 * cupy.cuda.get_elapsed_time(before, after)
 
     def run_with_copies() -> None:
         for buffer, array in zip(on_card, arrays, strict=True):
             buffer.set(array)
         function(*on_card).get(out=results)
 
-    run()
-    kernel_seconds = harness.best_seconds(run)
-    harness.print_row(name, kernel_seconds, results, harness.best_seconds(run_with_copies))
+    time_kernel()
+    kernel_seconds = harness.best_seconds(time_kernel)
+    end_to_end = harness.best_seconds(lambda: harness.seconds_for(run_with_copies))
+    harness.print_row(name, kernel_seconds, results, end_to_end)
 
 
 @cupy.fuse()
@@ -78,7 +84,7 @@ def stencil(name: str, side: int) -> None:
         a.get(out=last)
 
     steps(0, 1)
-    end_to_end = harness.best_seconds(run)
+    end_to_end = harness.best_seconds(lambda: harness.seconds_for(run))
     harness.print_row(name, min(stepping), last, end_to_end)
 
 

@@ -24,19 +24,25 @@ def measure(name: str, kernel: Any, shape: tuple[int, ...], arrays: list[Array],
     on_card = [cuda.device_array(shape), *map(cuda.to_device, arrays)]
     launch = kernel[-(-shape[0] // BLOCK), BLOCK]
 
-    def run() -> None:
+    def time_kernel() -> float:
+        before, after = cuda.event(), cuda.event()
+        launch(*on_card, *numbers)  # keeps the card busy while Python makes the next call
+        before.record()
         launch(*on_card, *numbers)
-        cuda.synchronize()
+        after.record()
+        after.synchronize()
+        return 1e-3 * before.elapsed_time(after)
 
     def run_with_copies() -> None:
         for buffer, array in zip(on_card[1:], arrays, strict=True):
             buffer.copy_to_device(array)
-        run()
+        launch(*on_card, *numbers)
         on_card[0].copy_to_host(results)
 
-    run()
-    kernel_seconds = harness.best_seconds(run)
-    harness.print_row(name, kernel_seconds, results, harness.best_seconds(run_with_copies))
+    time_kernel()
+    kernel_seconds = harness.best_seconds(time_kernel)
+    end_to_end = harness.best_seconds(lambda: harness.seconds_for(run_with_copies))
+    harness.print_row(name, kernel_seconds, results, end_to_end)
 
 
 @cuda.jit
@@ -187,7 +193,7 @@ def stencil(name: str, side: int) -> None:
         plates[0].copy_to_host(last)
 
     steps(0, 1)
-    end_to_end = harness.best_seconds(run)
+    end_to_end = harness.best_seconds(lambda: harness.seconds_for(run))
     harness.print_row(name, min(stepping), last, end_to_end)
 
 

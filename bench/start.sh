@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # From a small C file to its results: `ferry map` against Clang, and a first GPU launch against NVRTC.
+export END_TO_END=1
 source=$bench/inputs/black_scholes.c
 
 # time_command NAME COMMAND...: its output is a heading and then rows that end in a result.
