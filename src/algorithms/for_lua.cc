@@ -6,34 +6,11 @@
 #include "ferry/reduce.hpp"
 
 namespace ferry::algorithms {
-namespace {
 
-struct Term {
-  double operator()(std::size_t index) const {
-    double result = 0;
-    void* const elements[] = {&result};
-    body(index, nullptr, elements);
-    return result;
-  }
+double sum_terms(Term term, std::size_t count, const Options& options) { return sum(count, term, options); }
 
-  detail::Body body;
-};
-
-}  // namespace
-
-double sum_results(detail::Body term, std::size_t count, const Options& options) {
-  return sum(count, Term{term}, options);
-}
-
-double reduce_results(detail::Body term, std::size_t count, double initial, detail::Body combine,
-                      const Options& options) {
-  const auto combined = [combine](double left, double right) {
-    double result = 0;
-    void* const elements[] = {&left, &right, &result};
-    combine(0, nullptr, elements);
-    return result;
-  };
-  return reduce(count, Term{term}, initial, combined, options);
+double reduce_terms(Term term, std::size_t count, double initial, Combine combine, const Options& options) {
+  return reduce(count, term, initial, combine, options);
 }
 
 }  // namespace ferry::algorithms

@@ -4,16 +4,15 @@
 #include <cstddef>
 
 #include "ferry/integral.hpp"
-#include "ferry/loop.hpp"
+#include "ferry/options.hpp"
 
 namespace ferry::algorithms {
 
-/// As ferry::sum. The one column of `term` is its result, a double.
-double sum_results(detail::Body term, std::size_t count, const Options& options);
+using Term = double (*)(std::size_t);
+using Combine = double (*)(double, double);
 
-/// As ferry::reduce. The columns of `combine` are two doubles and its result.
-double reduce_results(detail::Body term, std::size_t count, double initial, detail::Body combine,
-                      const Options& options);
+double sum_terms(Term term, std::size_t count, const Options& options);
+double reduce_terms(Term term, std::size_t count, double initial, Combine combine, const Options& options);
 
 }  // namespace ferry::algorithms
 

@@ -87,7 +87,8 @@ class Module {
   Arguments sum(const Arguments& arguments) {
     double total = 0;
     with_program(arguments[0], by_index(real), [&](const Program& term) {
-      total = algorithms::sum_results(term.body(), count(arguments), options(arguments));
+      total = algorithms::sum_terms(reinterpret_cast<algorithms::Term>(term.address()), count(arguments),
+                                    options(arguments));
     });
     return {Live(total)};
   }
@@ -97,8 +98,9 @@ class Module {
     double result = arguments[3].number();
     with_program(arguments[0], by_index(real), [&](const Program& term) {
       with_program(arguments[4], {{real, real}, real}, [&](const Program& combine) {
-        result = algorithms::reduce_results(term.body(), count(arguments), result, combine.body(),
-                                            options(arguments));
+        result = algorithms::reduce_terms(
+            reinterpret_cast<algorithms::Term>(term.address()), count(arguments), result,
+            reinterpret_cast<algorithms::Combine>(combine.address()), options(arguments));
       });
     });
     return {Live(result)};
