@@ -11,6 +11,7 @@
 #include <memory>
 #include <thread>
 
+#include "common/shell.hpp"
 #include "loops/loops.hpp"
 
 namespace ferry::test {
@@ -40,6 +41,25 @@ TEST_P(Resources, TheLogGrowsToHoldEveryFree) {
   for (auto& block : blocks) block = std::make_unique<size_t>(1);
   ferry::for_each(blocks.size(), [&](size_t i) { blocks[i].reset(); }, options);
   EXPECT_THAT(blocks, Each(testing::IsNull()));
+}
+
+TEST(Allocators, OneThatTrustsSizesGivesScratchButKeepsNothing) {
+  const ScratchFolder folder;
+  save("main.c", R"(#include <ferry/ferry.h>
+    #include <stdio.h>
+    #include <stdlib.h>
+    void sdallocx(void *block, size_t size, int flags) { free(block); }
+    static void *volatile kept[4];
+    static void item(size_t i, void *keeps) {
+      kept[i] = malloc(70);
+      if (!keeps) free(kept[i]);
+    }
+    int main(void) {
+      printf("%d ", ferry_for_each(4, item, NULL));
+      if (ferry_for_each(4, item, "yes")) puts(ferry_last_error());
+    })");
+  EXPECT_THAT(shell("ferry cc main.c && FERRY_DEVICE=emulated ./a.out"),
+              prints(testing::AllOf(testing::StartsWith("0 items keep"), testing::HasSubstr("jemalloc"))));
 }
 
 std::atomic<int> initialisers_begun;

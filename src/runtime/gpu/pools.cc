@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "ferry/error.hpp"
+#include "runtime/launch.hpp"
+
+/// Only allocators that trust the size given to operator delete have this, jemalloc among them.
+extern "C" [[gnu::weak]] void sdallocx(void* block, std::size_t size, int flags);
 
 namespace ferry::runtime {
 namespace {
@@ -15,6 +18,12 @@ void free_all(const std::vector<abi::PoolBlock>& blocks) {
 }  // namespace
 
 Pools::Pools(const PoolSizes& sizes) {
+  // A pooled block is larger than was asked for, so deleting it would corrupt such an allocator.
+  if (sdallocx != nullptr && sizes != PoolSizes{}) {
+    throw NeedsCpu(Cause::code,
+                   "items keep memory that they allocate, which a GPU cannot do in a program that uses "
+                   "jemalloc or its like; allocate it before the loop, or run on the cpu device");
+  }
   for (unsigned block_class = 0; block_class < abi::block_classes; ++block_class) {
     const std::size_t first = blocks_.size();
     for (std::uint64_t made = 0; made < sizes[block_class]; ++made) {
