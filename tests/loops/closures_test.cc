@@ -197,7 +197,7 @@ TEST_P(Closures, TheCInterfaceRunsAndNests) {
   EXPECT_THAT(grid, Each(ElementsAre(1, 2, 3)));
   EXPECT_EQ(last_report().device.name(), GetParam());
   EXPECT_EQ(ferry_for_each(1, nullptr, nullptr), 2);
-  EXPECT_THAT(ferry_last_error(), testing::HasSubstr("no function"));
+  EXPECT_THAT(ferry_last_error(), testing::HasSubstr("null pointer"));
   unsetenv("FERRY_DEVICE");
 }
 
