@@ -33,13 +33,14 @@ TEST(Refusals, AllAreListedWithTheirCallChains) {
 
 TEST(Refusals, ObjectsThatAGlobalInitialiserBuilt) {
   const Outcome outcome = check("sources.cc", R"(#include <ctime>
+    #include <memory>
     struct Source { virtual double next() const { return 1; } };
     struct Clock : Source { double next() const override { return std::time(nullptr); } };
-    Source* sources[] = {new Source, new Clock};
+    std::shared_ptr<Source> sources[] = {std::make_shared<Source>(), std::make_shared<Clock>()};
     double f(double x) { return sources[x > 5]->next(); })");
   EXPECT_THAT(
       outcome,
-      FieldsAre(1, "", AllOf(HasSubstr("sources.cc:3: a GPU cannot call time"), HasSubstr("Clock::next"))));
+      FieldsAre(1, "", AllOf(HasSubstr("sources.cc:4: a GPU cannot call time"), HasSubstr("Clock::next"))));
 }
 
 TEST(Refusals, AFunctionThatNoPointerHoldsIsNoTarget) {
