@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <memory>
@@ -41,6 +42,23 @@ TEST_P(Resources, TheLogGrowsToHoldEveryFree) {
   for (auto& block : blocks) block = std::make_unique<size_t>(1);
   ferry::for_each(blocks.size(), [&](size_t i) { blocks[i].reset(); }, options);
   EXPECT_THAT(blocks, Each(testing::IsNull()));
+}
+
+TEST_P(Resources, AHostBlockGrowsFarPastTheEndOfItsMapping) {
+  constexpr size_t grown = 8 << 20;
+  std::vector<char*> blocks;
+  for (const size_t size : {16UL, 5000UL, 1UL << 20})
+    blocks.push_back(static_cast<char*>(std::memset(std::malloc(size), 'a', size)));
+  // A new thread's arena ends in memory that cannot be read.
+  std::jthread([&] { blocks.push_back(strdup("aaaa")); }).join();
+  ferry::for_each(
+      blocks.size(), [&](size_t i) { blocks[i] = static_cast<char*>(std::realloc(blocks[i], grown)); },
+      options);
+  EXPECT_EQ(blocks[2][(1 << 20) - 1], 'a');
+  for (char* block : blocks) {
+    EXPECT_EQ(block[3], 'a');
+    std::free(block);
+  }
 }
 
 TEST(Allocators, OneThatTrustsSizesGivesScratchButKeepsNothing) {

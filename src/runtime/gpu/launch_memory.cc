@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "abi/probe.hpp"
 #include "runtime/gpu/deferred_log.hpp"
 
 namespace ferry::runtime {
@@ -157,6 +158,11 @@ void LaunchMemory::describe_pages(abi::LaunchBlock& block, std::uint64_t threads
     pools_->upload(workspace_.pools, workspace_.pool_blocks, block);
   }
   if (needs.log) block.log = device_only(workspace_.reserved() + Workspace::largest_heap, plan_.log_bytes);
+  for (const Address at : unreadable_) {
+    if (pages.page(at).state != PageState::absent) continue;
+    pages.set({at, at + 1}, PageState::absent);  // so that it is uploaded
+    pages.page(at) = abi::unreadable_page;
+  }
   pages.upload(block);
   if (needs.checked_stores) {
     block.frozen = workspace_.frozen.holding(choice_.arguments().frozen);
@@ -200,7 +206,8 @@ const abi::Stop* LaunchMemory::fetch_missed(const std::vector<abi::Stop>& misses
     const Address at = miss.address;
     if (at >= Address{1} << 47 ||
         !(snapshot_->holds({at, at + 1}) || snapshot_->is_output(at) || arrays_.holds(at))) {
-      return &miss;
+      if (miss.site != abi::probing_site || at >= Address{1} << 47) return &miss;
+      unreadable_.push_back(at);
     }
   }
   // Misses that keep coming depend on each other, as in a list. One scan replaces a round for each link.

@@ -56,6 +56,7 @@ class LaunchMemory {
   std::optional<Snapshot> snapshot_;
   std::vector<Interval> written_;  // by unchecked stores
   std::vector<Interval> missed_;
+  std::vector<Address> unreadable_;  // where probes ended
   std::uint64_t read_ahead_ = 64 << 10;
   unsigned rounds_with_misses_ = 0;
   unsigned conflicts_ = 0;

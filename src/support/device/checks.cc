@@ -1,5 +1,6 @@
 // The compiler passes the pointer of each access through one of these, which checks it and gives the device's
 // address. The singular forms are for accesses that their alignment keeps within one page.
+#include "abi/probe.hpp"
 #include "support/device/device.hpp"
 
 namespace ferry::device {
@@ -101,6 +102,17 @@ char* ferry_device_reach_stores(char* pointer, bool may_be_local, std::uint64_t 
   if (may_be_local && ferry_device_is_local(pointer)) return pointer;
   check_stores(bits(pointer), size, site);
   return ferry_device_reach(pointer);
+}
+
+std::uint64_t ferry_device_probe(const char* pointer, std::uint64_t size) {
+  const Address address = bits(pointer);
+  for (std::uint64_t done = 0; done < size; done = next_page(address + done) - address) {
+    const abi::Page page = page_of(address + done);
+    if (page.state != PageState::absent) continue;
+    if (done != 0 && page.atomic == abi::unreadable_page.atomic) return done;
+    stop(StopReason::absent_page, done != 0 ? abi::probing_site : 0, address + done, size - done);
+  }
+  return size;
 }
 
 void ferry_device_check_alignment(char* pointer, std::uint64_t alignment, std::uint32_t site) {

@@ -53,6 +53,8 @@ extern "C" {
 void ferry_device_poll();
 char* ferry_device_reach_loads(char* pointer, bool may_be_local, std::uint64_t size, std::uint32_t site);
 char* ferry_device_reach_stores(char* pointer, bool may_be_local, std::uint64_t size, std::uint32_t site);
+/// How many of those bytes lie before the first page that the host cannot read.
+std::uint64_t ferry_device_probe(const char* pointer, std::uint64_t size);
 void ferry_device_count_live_blocks();
 /// As memmove, between device addresses.
 void ferry_device_move(char* to, const char* from, std::uint64_t size);

@@ -166,9 +166,9 @@ void* realloc(void* old_block, std::size_t size) noexcept {
   if (old_block == nullptr) return allocate(size);
   void* block = size == 0 ? nullptr : allocate(size);
   const std::uint64_t old_size = size_of(reinterpret_cast<Address>(old_block), size);
-  const std::uint64_t kept = old_size < size ? old_size : size;
-  const char* old_bytes = ferry_device_reach_loads(static_cast<char*>(old_block), false, kept, 0);
-  ferry_device_move(for_writing(block, kept), old_bytes, kept);
+  const std::uint64_t kept =
+      ferry_device_probe(static_cast<char*>(old_block), old_size < size ? old_size : size);
+  ferry_device_move(for_writing(block, kept), mirrored<char>(reinterpret_cast<Address>(old_block)), kept);
   release(old_block);
   return block;
 }
