@@ -8,8 +8,8 @@ namespace ferry::cli {
 namespace {
 
 // Valid addresses, in a part of the address space that Linux leaves empty.
-constexpr abi::Address first_symbol = abi::Address{1} << 43;
-constexpr abi::Address first_block = abi::Address{1} << 44;
+constexpr abi::Address first_symbol = 0x0900'0000'0000;
+constexpr abi::Address first_block = 0x1100'0000'0000;
 constexpr unsigned spacing_bits = 20;
 
 }  // namespace
@@ -62,7 +62,7 @@ std::optional<abi::SymbolId> FutureProgram::symbol_at(abi::Address address) cons
 bool FutureProgram::read(abi::Address address, void* to, std::size_t size) const {
   const abi::Hash place = runtime::hash_bytes({reinterpret_cast<const char*>(&address), sizeof address});
   // A lone byte may be the guard of a function's static, which most launches find initialised.
-  const std::uint64_t value = size == 1 ? 1 : first_block + (place.low >> 40 << spacing_bits);
+  const std::uint64_t value = size == 1 ? 1 : first_block + (place.low >> 42 << spacing_bits);
   if (size > sizeof value) return false;
   std::memcpy(to, &value, size);
   return true;

@@ -45,7 +45,8 @@ Names guess_targets(Job& job, const std::vector<llvm::CallBase*>& calls) {
   for (llvm::Function* function :
        llvm::SetVector<llvm::Function*>(llvm::from_range, job.importer.declare_address_taken())) {
     const std::size_t matches = calls_of_type.lookup(function->getFunctionType());
-    if (matches != 0 && (pairs += matches) <= max_guessed_pairs) {
+    pairs += matches;
+    if (matches != 0 && pairs <= max_guessed_pairs) {
       names.emplace(function->getName());
     } else if (function->isDeclaration() && function->use_empty()) {
       function->eraseFromParent();
