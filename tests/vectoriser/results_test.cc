@@ -60,6 +60,7 @@ TEST_P(Results, AwkwardItemsAgreeWithNativeCode) {
                            "comparisons_of_indices",
                            "series_of_varying_length",
                            "exact_common_cases",
+                           "long_divisions",
                            "index_that_wraps",
                            "index_that_wraps_in_32_bits",
                            "backwards",
@@ -92,7 +93,7 @@ TEST_P(Results, AwkwardItemsAgreeWithNativeCode) {
 
 TEST_P(Results, DivisionFaultsInActiveLanesOnly) {
   const Program program(INPUTS "/vectorised.cc");
-  for (const char* item : {"divides_by_zero", "quotient_overflows"}) {
+  for (const char* item : {"divides_by_zero", "quotient_overflows", "long_quotient_overflows"}) {
     const RangeFunction kernel = vectorise(program, item);
     const std::vector<double> expected = table.run(program.native(item), 1, 20);
     EXPECT_EQ(table.run(kernel, 1, 20), expected);
@@ -106,6 +107,7 @@ TEST_P(Results, MathematicalFunctionsAreWithinFourUlps) {
   expect_within_four_ulps<float>(program, "floats");
   expect_within_four_ulps<double>(program, "sine_and_cosine");
   expect_within_four_ulps<double>(program, "complex_functions");
+  expect_within_four_ulps<double>(program, "powers_and_tails");
 }
 
 TEST_P(Results, DependNeitherOnTheRangeNorOnWhoInitialisesAStatic) {

@@ -98,13 +98,16 @@ double misprediction_cost(const Plan& plan, const llvm::Instruction& instruction
   return llvm::isa<llvm::SelectInst>(instruction) ? 2 : llvm::isa<llvm::BranchInst>(instruction) ? 0.5 : 0;
 }
 
+bool is_long_division(const llvm::Instruction& instruction) {
+  if (!instruction.isIntDivRem() || element_bits(instruction) != 64) return false;
+  const auto* divisor = llvm::dyn_cast<llvm::ConstantInt>(instruction.getOperand(1));
+  return divisor == nullptr || !divisor->getValue().isPowerOf2();
+}
+
 /// Whether the code generator will take the vector apart, for want of an instruction.
 bool is_split_into_lanes(const llvm::Instruction& instruction, VectorUnit unit) {
   const unsigned bits = element_bits(instruction);
-  if (bits == 64 && instruction.isIntDivRem()) {
-    const auto* divisor = llvm::dyn_cast<llvm::ConstantInt>(instruction.getOperand(1));
-    return divisor == nullptr || !divisor->getValue().isPowerOf2();
-  }
+  if (is_long_division(instruction)) return !unit.is_avx512();
   return bits > 64 || (llvm::isa<llvm::FPToSIInst, llvm::FPToUIInst>(instruction) &&
                        instruction.getType()->isIntegerTy(64) && !unit.is_avx512());
 }
@@ -130,6 +133,7 @@ double group_cost(const Plan& plan, const Work& work, unsigned lanes) {
     case Form::wide:
       if (plan.shape(&instruction).is_strided()) return scalar + 1;
       if (is_split_into_lanes(instruction, plan.unit)) return lanes * (scalar + 1.5);
+      if (is_long_division(instruction)) return registers * (scalar + 20);
       return registers * (is_long_product ? 4 : std::max(scalar, 1.0) * 1.3);
     case Form::vector_math: return registers * scalar * 1.5;
     case Form::interleaved:

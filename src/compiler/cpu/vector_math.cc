@@ -54,6 +54,64 @@ llvm::FunctionCallee declare(llvm::Module& module, const MathFunction& function,
   return module.getOrInsertFunction(name, llvm::FunctionType::get(type, parameters, false));
 }
 
+/// Works on one register. libmvec sends each lane with an unusual argument to libm, which is slower than
+/// scalar code, so this keeps from it those that are not unusual at all: a bell curve's far tail, and powers
+/// of zero or less.
+class LibraryCall {
+ public:
+  LibraryCall(llvm::IRBuilderBase& builder, const MathFunction& function, llvm::Type* type)
+      : builder_(builder), function_(function), type_(llvm::cast<llvm::FixedVectorType>(type)) {}
+
+  llvm::Value* emit(llvm::ArrayRef<llvm::Value*> arguments, VectorUnit unit) {
+    const bool is_float = type_->getElementType()->isFloatTy();
+    if (function_.name == "exp") {
+      return call_unless(builder_.CreateFCmpOLT(arguments[0], number(is_float ? -104 : -746)), arguments);
+    }
+    if (function_.name == "erfc") {
+      return call_unless(builder_.CreateFCmpOGT(arguments[0], number(is_float ? 11 : 28)), arguments);
+    }
+    return function_.name == "pow" && unit.has_rounding() ? power(arguments[0], arguments[1])
+                                                          : call(arguments);
+  }
+
+ private:
+  llvm::Value* number(double value) const { return llvm::ConstantFP::get(type_, value); }
+
+  llvm::Value* call(llvm::ArrayRef<llvm::Value*> arguments) {
+    llvm::CallInst* result =
+        builder_.CreateCall(declare(*builder_.GetInsertBlock()->getModule(), function_, type_), arguments);
+    result->setDoesNotAccessMemory();
+    result->setDoesNotThrow();
+    result->addFnAttr(llvm::Attribute::WillReturn);
+    return result;
+  }
+
+  llvm::Value* call_unless(llvm::Value* gives_zero, llvm::ArrayRef<llvm::Value*> arguments) {
+    llvm::Value* result = call(llvm::map_to_vector(arguments, [&](llvm::Value* argument) {
+      return builder_.CreateSelect(gives_zero, number(function_.idle_argument), argument);
+    }));
+    return builder_.CreateSelect(gives_zero, number(0), result);
+  }
+
+  llvm::Value* power(llvm::Value* base, llvm::Value* exponent) {
+    const auto is_whole = [&](llvm::Value* x) {
+      return builder_.CreateFCmpOEQ(builder_.CreateUnaryIntrinsic(llvm::Intrinsic::trunc, x), x);
+    };
+    llvm::Value* is_integer = is_whole(exponent);
+    llvm::Value* is_odd = builder_.CreateAnd(
+        is_integer, builder_.CreateNot(is_whole(builder_.CreateFMul(exponent, number(0.5)))));
+    llvm::Value* gives_zero = builder_.CreateAnd(builder_.CreateFCmpOEQ(base, number(0)),
+                                                 builder_.CreateFCmpOGT(exponent, number(0)));
+    llvm::Value* size = builder_.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, base);
+    llvm::Value* result = call_unless(gives_zero, {builder_.CreateSelect(is_integer, size, base), exponent});
+    return builder_.CreateSelect(is_odd, builder_.CreateCopySign(result, base), result);
+  }
+
+  llvm::IRBuilderBase& builder_;
+  const MathFunction& function_;
+  llvm::FixedVectorType* type_;
+};
+
 }  // namespace
 
 bool has_vector_math(const llvm::CallInst& call) { return find_math_function(call) != nullptr; }
@@ -66,13 +124,7 @@ llvm::Value* emit_vector_math(llvm::IRBuilderBase& builder, const llvm::CallInst
                                 llvm::ConstantFP::get(argument->getType(), function.idle_argument));
   });
   return for_each_register(builder, safe_arguments, unit, [&](llvm::ArrayRef<llvm::Value*> parts) {
-    auto* type = llvm::cast<llvm::FixedVectorType>(parts.front()->getType());
-    llvm::CallInst* part =
-        builder.CreateCall(declare(*builder.GetInsertBlock()->getModule(), function, type), parts);
-    part->setDoesNotAccessMemory();
-    part->setDoesNotThrow();
-    part->addFnAttr(llvm::Attribute::WillReturn);
-    return part;
+    return LibraryCall(builder, function, parts.front()->getType()).emit(parts, unit);
   });
 }
 

@@ -8,6 +8,7 @@ struct VectorUnit {
 
   /// Mask registers, scatters, and 64-bit multiplication and conversion.
   bool is_avx512() const { return bits == 512; }
+  bool has_rounding() const { return bits >= 256; }
   bool has_fma() const { return bits >= 256; }
   bool has_masked_access(unsigned element_bits) const {
     return is_avx512() || (bits == 256 && element_bits >= 32);

@@ -2,7 +2,6 @@
 
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/VectorUtils.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsX86.h>
 
 #include "compiler/cpu/invariant_division.hpp"
@@ -11,6 +10,7 @@
 #include "compiler/cpu/strides.hpp"
 #include "compiler/cpu/vector_math.hpp"
 #include "compiler/cpu/widen_access.hpp"
+#include "compiler/cpu/widen_division.hpp"
 
 namespace ferry::compiler::cpu {
 namespace {
@@ -83,58 +83,6 @@ llvm::Value* emit_once(GroupBuilder& builder, const llvm::Instruction& original)
   // The block may run with no lanes, and then with poison.
   if (llvm::isa<llvm::CallInst>(copy)) copy->dropUBImplyingAttrsAndMetadata();
   return copy;
-}
-
-bool is_signed_division(const llvm::Instruction& division) {
-  return division.getOpcode() == llvm::Instruction::SDiv || division.getOpcode() == llvm::Instruction::SRem;
-}
-
-/// Raises SIGFPE, as native code would, if an active lane's quotient does not exist.
-void emit_division_fault(GroupBuilder& builder, llvm::Value* dividend, llvm::Value* divisor, bool is_signed) {
-  llvm::Value* is_bad = builder.CreateIsNull(divisor);
-  llvm::Type* type = divisor->getType();
-  if (is_signed && type->isIntOrIntVectorTy(32)) {
-    llvm::Value* is_least =
-        builder.CreateICmpEQ(dividend, llvm::ConstantInt::get(type, llvm::APInt::getSignMask(32)));
-    is_bad = builder.CreateOr(is_bad,
-                              builder.CreateAnd(is_least, builder.CreateIsNull(builder.CreateNot(divisor))));
-  }
-  const auto divide_by_zero = [&]() -> llvm::Value* {
-    builder.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(builder.getVoidTy(), false),
-                                            "xorl %ecx, %ecx; divl %ecx", "~{eax},~{ecx},~{edx},~{flags}",
-                                            /*hasSideEffects=*/true));
-    return nullptr;
-  };
-  llvm::Value* any_is_bad = builder.any(builder.CreateAnd(builder.mask, builder.CreateFreeze(is_bad)));
-  builder.if_else(builder.CreateNot(any_is_bad), [] { return nullptr; }, divide_by_zero);
-}
-
-llvm::Value* widen_division(GroupBuilder& builder, const llvm::BinaryOperator& division) {
-  llvm::Value* dividend = builder.wide(division.getOperand(0));
-  llvm::Value* divisor = builder.wide(division.getOperand(1));
-  llvm::Type* type = dividend->getType();
-  const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(division.getOperand(1));
-  if (constant != nullptr && !constant->isMinusOne()) {
-    return builder.CreateBinOp(division.getOpcode(), dividend, divisor);
-  }
-  if (type->getScalarSizeInBits() > 32) {
-    return builder.CreateBinOp(division.getOpcode(), dividend,
-                               builder.blend(builder.mask, divisor, llvm::ConstantInt::get(type, 1)));
-  }
-
-  // x86 divides vectors only of reals. A quotient of 32-bit integers that is not whole is further from a
-  // whole number than a double's rounding error, so this is exact.
-  const bool is_signed = is_signed_division(division);
-  emit_division_fault(builder, dividend, divisor, is_signed);
-  llvm::Type* real = builder.wide_type(builder.getDoubleTy());
-  const auto to_real = is_signed ? llvm::Instruction::SIToFP : llvm::Instruction::UIToFP;
-  llvm::Value* ratio = builder.CreateFDiv(builder.CreateCast(to_real, dividend, real),
-                                          builder.CreateCast(to_real, divisor, real));
-  llvm::Value* quotient = is_signed ? builder.CreateFPToSI(ratio, type) : builder.CreateFPToUI(ratio, type);
-  if (division.getOpcode() == llvm::Instruction::SDiv || division.getOpcode() == llvm::Instruction::UDiv) {
-    return quotient;
-  }
-  return builder.CreateSub(dividend, builder.CreateMul(quotient, divisor));
 }
 
 /// AVX-512's VRANGE treats NaN as fmin and fmax do, in one instruction where LLVM would use three.

@@ -64,3 +64,13 @@ ITEM(sines_of_a_counter) {
   for (long k = 0; k < c->key[i] % 64; ++k) total += std::sin(0.7 * k) * c->x[i];
   c->out[i] = total;
 }
+
+ITEM(powers_and_tails) {
+  const double bases[] = {c->x[i] - 4.1, c->x[i], 0.0, -0.0, -1, -INFINITY, NAN};
+  const double exponents[] = {3, -3, 4, 0.5, -1.5, 0, INFINITY, -INFINITY, NAN, 0x1p53 - 1, 1e300};
+  const double power = std::pow(bases[i % 7], exponents[i / 7 % 11]);
+  c->out[4 * i] = power == 0 ? 1 / power : power;
+  c->out[4 * i + 1] = std::exp(-700 - c->key[i] / 10.0);
+  c->out[4 * i + 2] = std::erfc(26 + c->x[i]);
+  c->out[4 * i + 3] = (std::exp(-102 - float(c->x[i])) == 0) + 2 * (std::erfc(8.5f + float(c->x[i])) == 0);
+}

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cassert>
 #include <cerrno>
+#include <climits>
 #include <cmath>
 #include <complex>
 #include <cstdio>
@@ -310,3 +311,21 @@ ITEM(halves_until_small) {
   for (long k = 0; k < (i == 1 ? 2000 : 3); ++k) term *= i == 1 ? 1 : 0.3;
   c->out[i] = term;
 }
+
+// Operands of every length, with dividends on and beside multiples of the divisor.
+ITEM(long_divisions) {
+  unsigned long state = 0x9e3779b97f4a7c15 * (i + 1), checks[4] = {};
+  for (int k = 0; k < 400; ++k) {
+    state = (state ^ state >> 29) * 0xbf58476d1ce4e5b9;
+    const unsigned long b = k % 7 == 0 ? ~0UL >> i % 64 : (state >> k % 64) + (state >> k % 64 == 0);
+    const unsigned long a = k % 5 == 0 ? ~0UL - i % 2 : k % 3 ? b * (state >> (63 - k % 64)) - i % 3 : state << 7 >> i % 64;
+    const long x = a, y = b == ~0UL ? -3 : k % 2 ? b : 0 - (b | 2);
+    checks[0] = 31 * checks[0] + a / b + a / 10;
+    checks[1] = 31 * checks[1] + a % b + a % 0xffffffff00000001;
+    checks[2] = 31 * checks[2] + x / y + x / -1000003;
+    checks[3] = 31 * checks[3] + x % y + x % 2147483647;
+  }
+  for (int k = 0; k < 4; ++k) c->out[4 * i + k] = (checks[k] ^ checks[k] >> 32) & 0xffffffff;
+}
+
+ITEM(long_quotient_overflows) { c->out[i] = (i == 20 ? LONG_MIN : c->key[i]) / (6 - c->parameter); }
