@@ -189,7 +189,9 @@ void KernelChoice::rebind() {
 void KernelChoice::recompile(abi::Hints hints) {
   const std::scoped_lock lock(family_->mutex);
   std::erase(family_->kernels, kernel_);
-  if (!try_general_precompiled()) compile(std::move(hints));
+  if (try_general_precompiled()) return;
+  if (kernel_->is_precompiled) require_compiler(hints);
+  compile(std::move(hints));
 }
 
 /// It stands behind the specialised one of its object, so that neither needs a compiler.

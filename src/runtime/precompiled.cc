@@ -10,8 +10,10 @@
 
 #include "ferry/error.hpp"
 #include "runtime/archive.hpp"
+#include "runtime/launch.hpp"
 #include "runtime/processor.hpp"
 #include "runtime/registry.hpp"
+#include "runtime/toolchain.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -69,6 +71,13 @@ class Objects {
                           abi::precompiled_format));
 }
 
+std::string name_of(const abi::SymbolId& function) {
+  Dl_info found{};
+  dladdr(reinterpret_cast<void*>(Registry::instance().address_of(function)), &found);
+  if (found.dli_sname != nullptr) return found.dli_sname;
+  return fmt::format("a function in {}", found.dli_fname != nullptr ? found.dli_fname : "the program");
+}
+
 std::vector<StoredKernel> read_kernels(const abi::Precompiled& object) {
   std::uint64_t size = 0;
   std::memcpy(&size, object.kernels, sizeof size);
@@ -115,6 +124,24 @@ std::vector<abi::Kernel> precompiled_kernels(detail::Body body, abi::Target targ
     kernels.push_back(std::move(one.kernel));
   }
   return kernels;
+}
+
+void require_compiler(const abi::Hints& hints) {
+  try {
+    open_plugin("compiler");
+  } catch (const NeedsCpu& absent) {
+    if (!hints.misaligned && hints.targets.empty()) throw;
+    const std::string what =
+        hints.misaligned
+            ? "uses a misaligned address; align the data"
+            : fmt::format(
+                  "calls {} through a pointer; give its file to the same `ferry build`, and call it "
+                  "by its own type",
+                  name_of(hints.targets.back()));
+    throw NeedsCpu(
+        Cause::environment,
+        fmt::format("a precompiled loop {}, or run on the cpu device.\n  As it is, {}", what, absent.what()));
+  }
 }
 
 // NOLINTNEXTLINE(*-member-init): only a strided loop pays for filling its context

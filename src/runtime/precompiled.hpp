@@ -24,6 +24,9 @@ void rename_unit(abi::Kernel& kernel, abi::Hash from, abi::Hash to);
 /// Those for this body, device and processor. A specialised one comes before the general one.
 std::vector<abi::Kernel> precompiled_kernels(detail::Body body, abi::Target target);
 
+/// Unless the compiler is at hand, throws NeedsCpu with what the hints say that a precompiled kernel lacked.
+void require_compiler(const abi::Hints& hints);
+
 /// A loop in the form that was precompiled, which for most is the form that they have.
 class AsPrecompiled {
  public:

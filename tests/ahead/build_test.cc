@@ -108,6 +108,20 @@ TEST(Build, AWeakFunctionThatTheProgramOverridesIsNotAssumed) {
               prints("6\n7\n"));
 }
 
+TEST(Build, ACallIntoAnotherFileNeedsTheCompilerOnAGpuAndSaysSo) {
+  const Outcome outcome = run_script(R"(
+    echo 'int (*chosen)(int); int f(int x) { return chosen(x); }' >call.c
+    echo '#include <stdio.h>
+          #include "call.h"
+          extern int (*chosen)(int); int twice(int x) { return 2 * x; }
+          int main(void) { int x = 5; chosen = twice; f_map(1, &x, &x) ? puts(ferry_last_error()) : printf("%d\n", x); }' >use.c
+    quiet ferry build call.c --fn f --device emulated -o call.o; ferry cc -rdynamic use.c call.o
+    FERRY_DEVICE=cpu bare ./a.out; ./a.out; bare ./a.out)",
+                                     "emulated");
+  EXPECT_THAT(outcome,
+              prints(testing::StartsWith("10\n10\na precompiled loop calls twice through a pointer")));
+}
+
 TEST(Build, ListsWhatAGpuCannotDoAndWritesNothing) {
   const Outcome outcome = run_script(R"(
     echo '#include <stdio.h>
