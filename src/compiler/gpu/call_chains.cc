@@ -22,7 +22,8 @@ std::string without_long_arguments(std::string_view name) {
   int depth = 0;
   for (const char letter : name) {
     const bool is_operator = shorter.ends_with("operator") || shorter.ends_with("operator<");
-    if (letter == '>' && depth > 0 && --depth == 0) shorter += "...";
+    if (letter == '>' && depth == 1) shorter += "...";
+    if (letter == '>' && depth > 0) --depth;
     if (depth == 0) shorter += letter;
     if (letter == '<' && !is_operator) ++depth;
   }

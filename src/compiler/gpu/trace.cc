@@ -45,20 +45,20 @@ llvm::AtomicOrdering ordering_of(const llvm::Instruction& atomic) {
 }
 
 /// Two stores that were merged into one have no line. The branch that chose between them has.
-const llvm::Instruction& nearest_with_line(const llvm::Instruction& instruction) {
-  const llvm::Instruction* at = &instruction;
+const llvm::Instruction& nearest_with_line(const llvm::Instruction* instruction) {
+  const llvm::Instruction* at = instruction;
   for (int steps = 0; steps < 32 && at != nullptr; ++steps) {
     if (at->getDebugLoc() && at->getDebugLoc().getLine() != 0) return *at;
     const llvm::BasicBlock* block = at->getParent();
     at = at->getPrevNode();
     if (at == nullptr && !llvm::pred_empty(block)) at = (*llvm::pred_begin(block))->getTerminator();
   }
-  return instruction;
+  return *instruction;
 }
 
 /// Null inside a library, where the line of the user's call says more.
 llvm::Value* users_site(Job& job, const llvm::Instruction& instruction) {
-  const llvm::Instruction& located = nearest_with_line(instruction);
+  const llvm::Instruction& located = nearest_with_line(&instruction);
   for (const llvm::DILocation* frame = located.getDebugLoc(); frame != nullptr;
        frame = frame->getInlinedAt()) {
     if (is_users_code(*frame)) return site_of(job, located);
