@@ -101,8 +101,7 @@ void learn_targets(KernelChoice& choice, const std::set<Address>& missed) {
   if (hints.targets.size() == known || known >= max_learnt_targets) return;
   try {
     choice.recompile(std::move(hints));
-  } catch (
-      const Error&) {  // NOLINT(bugprone-empty-catch): this launch has succeeded, and the next reports it
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): this launch has succeeded
   }
 }
 

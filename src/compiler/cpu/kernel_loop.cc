@@ -57,7 +57,7 @@ void optimise_vector_loop(llvm::Function& loop, const Plan& plan, unsigned lanes
                           llvm::TargetMachine& machine) {
   run_passes(loop, machine,
              "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),gvn,"
-             "instcombine<no-verify-fixpoint>,adce,sink,div-rem-pairs,simplifycfg");
+             "instcombine<no-verify-fixpoint>,adce,sink,simplifycfg");
   if (plan.unit.is_avx512()) return;
   use_integer_masks(loop, lanes, typical_bits(plan), plan.unit);
   run_passes(loop, machine, "adce");

@@ -45,10 +45,11 @@ void add_row_or_column(GroupBuilder& builder, const llvm::Instruction& division,
   llvm::Value* first = builder.scalar(division.getOperand(0));
   llvm::Value* last = in_last_lane(builder, division.getOperand(0));
   llvm::Value* length = builder.scalar(division.getOperand(1));
-  llvm::Value* column = builder.CreateURem(first, length);
+  llvm::Value* row = builder.CreateUDiv(first, length);
+  llvm::Value* column = builder.CreateSub(first, builder.CreateMul(row, length));
   const bool is_quotient =
       division.getOpcode() == llvm::Instruction::UDiv || division.getOpcode() == llvm::Instruction::SDiv;
-  result.scalar = is_quotient ? builder.CreateUDiv(first, length) : column;
+  result.scalar = is_quotient ? row : column;
   require(builder, result.is_exact, builder.CreateIsNotNeg(builder.CreateOr({first, last, length})));
   require(builder, result.is_exact,
           builder.CreateICmpULT(builder.CreateAdd(column, builder.CreateSub(last, first)), length));
