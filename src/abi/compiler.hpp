@@ -56,6 +56,7 @@ struct KernelRequest {
   SymbolId body;
   Address context = 0;
   std::uint64_t items = 1;
+  bool unroll_lists = false;  // specialise on the length of a short list of objects, and the type of each
   std::vector<detail::Column> columns;
   Hints hints;
   std::vector<Address> written;  // the loop writes here, so these loads must stay in it

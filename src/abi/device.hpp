@@ -8,7 +8,11 @@
 
 namespace ferry::abi {
 
-inline constexpr unsigned block_threads = 128;  // at most
+inline constexpr unsigned block_threads = 256;  // at most
+
+/// The mask has no lower bits. An unchecked access is translated by way of an address up to a page away, so
+/// its range must keep that far from where these bits change.
+inline constexpr unsigned lowest_mask_bit = 43;
 
 // The page table has two levels, over the 47 bits of a host address:
 //   | 17 bits: directory entry, a leaf's number | 18 bits: Page in the leaf | 12 bits: byte |

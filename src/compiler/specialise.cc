@@ -8,6 +8,7 @@
 #include "compiler/call_graph.hpp"
 #include "compiler/normalise.hpp"
 #include "compiler/passes.hpp"
+#include "compiler/short_lists.hpp"
 #include "compiler/words.hpp"
 
 namespace ferry::compiler {
@@ -64,7 +65,7 @@ class Specialiser {
       changed |= resolve_calls(pass);
       if (imported_) simplify_module();
       changed |= inline_calls();
-      if (!changed) break;
+      if (!changed && !(job_.request.unroll_lists && unroll_short_list(job_))) break;
       run_passes(*job_.item, job_.machine, std::string(clean_up) + ",gvn");
     }
     job_.importer.prune({job_.item});

@@ -25,6 +25,8 @@ namespace {
 
 /// A loop that meets more shapes of object graph than this gets one general kernel for the rest.
 constexpr std::size_t max_specialised = 16;
+/// A list that keeps changing is better left a loop.
+constexpr std::size_t max_unrolled = 3;
 constexpr std::size_t max_cached = 2 * max_specialised;
 
 std::shared_ptr<KernelFamily> family_of(const abi::KernelRequest& request, Device device) {
@@ -225,6 +227,8 @@ void KernelChoice::thaw(const std::vector<Interval>& written) {
 void KernelChoice::compile(abi::Hints hints) {
   const Stopwatch stopwatch;
   request_.hints = std::move(hints);
+  // On the CPU, lanes already share the cost of each call.
+  request_.unroll_lists = request_.target != abi::Target::cpu && family_->kernels.size() < max_unrolled;
   dump_stages(request_, family_->key);
   std::optional<Linker> linker;
   if (request_.target != abi::Target::gpu) linker.emplace();

@@ -38,6 +38,22 @@ TEST_P(Specialisation, AFunctionThatCallsItselfIsNotUnrolledForEver) {
   expect_serial_results(16, [&](size_t i) { return fibonacci(static_cast<int>(i)); });
 }
 
+TEST_P(Specialisation, AShortListOfObjectsIsUnrolledUntilItKeepsChanging) {
+  std::vector<std::unique_ptr<Curve>> curves;
+  unsigned compilations = 0;
+  for (int length = 1; length <= 8; ++length) {
+    curves.push_back(length % 2 == 0 ? std::unique_ptr<Curve>(new Square) : std::make_unique<Straight>());
+    expect_serial_results(100, [&](size_t i) {
+      double total = 0;
+      for (const auto& curve : curves) total = total / 2 + curve->at(static_cast<double>(i));
+      return total;
+    });
+    if (length <= 3 && GetParam() != "cpu") EXPECT_EQ(report.note, "") << "nothing is left to check";
+    if (length > 5) compilations += report.compilations;
+  }
+  EXPECT_EQ(compilations, 0);
+}
+
 double add(double x, double y) { return x + y; }
 double subtract(double x, double y) { return x - y; }
 

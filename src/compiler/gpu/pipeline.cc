@@ -7,6 +7,7 @@
 
 #include "compiler/gpu/dispatch.hpp"
 #include "compiler/gpu/divisions.hpp"
+#include "compiler/gpu/early_loads.hpp"
 #include "compiler/gpu/entry.hpp"
 #include "compiler/gpu/frames.hpp"
 #include "compiler/gpu/needless_stops.hpp"
@@ -56,6 +57,7 @@ void lower(Job& job) {
   check_divisions(job);
   move_large_locals(job);
   translate_accesses(job);
+  mark_reading_loops(*job.item);
   guard_recursion(job);
   lower_words(job);
   bind_places(job);
@@ -91,6 +93,7 @@ void compile_for_gpu(Job& job) {
 
   finish_for_ptx(job, job.module);
   run_passes(job.module, job.machine, "default<O3>", {.unroll = true});
+  move_loads_first(job.module);
   job.observe("5-final");
   job.kernel.ptx = generate_code(job.module, job.machine, Output::text);
 }

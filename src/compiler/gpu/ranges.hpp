@@ -8,6 +8,8 @@
 
 namespace ferry::compiler {
 
+struct LoopAnalyses;
+
 /// The item must not change while this exists.
 class RangeFinder {
  public:
@@ -20,10 +22,8 @@ class RangeFinder {
   bool always_passes(const llvm::SmallPtrSetImpl<const llvm::BasicBlock*>& blocks) const;
 
  private:
-  struct Analyses;
-
   const Job& job_;
-  std::unique_ptr<Analyses> analyses_;
+  std::unique_ptr<LoopAnalyses> analyses_;
 };
 
 }  // namespace ferry::compiler

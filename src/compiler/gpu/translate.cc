@@ -220,6 +220,19 @@ class Translator {
     return access.writes ? "reach_stores" : "reach_loads";
   }
 
+  /// The fields of one object share its translation.
+  llvm::Value* reach_unchecked(llvm::Value* pointer) {
+    llvm::APInt offset(64, 0);
+    llvm::Value* object =
+        pointer->stripAndAccumulateConstantOffsets(job_.module.getDataLayout(), offset, true);
+    const bool is_near = object->getType() == pointer->getType() && offset.abs().ult(abi::page_size);
+    llvm::CallInst* reached =
+        call_device(builder_, "reach", pointer->getType(), {is_near ? object : pointer});
+    reached->setDoesNotAccessMemory();
+    reached->addFnAttr(llvm::Attribute::WillReturn);
+    return is_near ? builder_.CreatePtrAdd(reached, builder_.getInt(offset)) : reached;
+  }
+
   void translate(const Planned& planned) {
     const Access& access = planned.access;
     llvm::Instruction& instruction = access.instruction();
@@ -238,8 +251,7 @@ class Translator {
     }
     if (memory == Memory::local) return;
     job_.kernel.needs.mirror = true;
-    if (planned.unchecked)
-      return access.pointer->set(call_device(builder_, "reach", pointer->getType(), {pointer}));
+    if (planned.unchecked) return access.pointer->set(reach_unchecked(pointer));
 
     if ((instruction.isAtomic() || instruction.isVolatile()) && !instruction.use_empty()) {
       call_device(builder_, "poll", builder_.getVoidTy(), {});

@@ -69,6 +69,8 @@ class InContext {
 /// The stream that kernels and short copies share.
 struct Queue {
   Handle stream = nullptr;
+  Handle started = nullptr;
+  Handle ended = nullptr;
   std::uint64_t multiprocessors = 0;
   std::atomic<bool> busy = false;
 
@@ -92,6 +94,8 @@ class CudaCode : public Backend::Code {
         driver().load_module(&module_, ptx.c_str(), options.size(), options.data(), values.data());
     check(loaded, fmt::format("load the kernel{}{}", log[0] != 0 ? ": " : "", log.data()).c_str());
     check(driver().get_function(&function_, module_, abi::kernel_name), "find the kernel");
+    check(driver().function_attribute(&registers_, cuda::function_registers, function_),
+          "describe the kernel");
     block_ = global(abi::launch_block_name);
     if (!places.empty()) {
       check(driver().upload(global(abi::places_name), places.data(), places.size_bytes(), queue_.for_copy()),
@@ -109,19 +113,23 @@ class CudaCode : public Backend::Code {
              std::uint64_t threads) override {
     if (block != uploaded_) check(driver().upload(block_, &block, sizeof block, queue_.for_copy()), "copy");
     uploaded_ = block;
-    queue_.wait_if_busy();
 
-    // Smaller blocks spread a few threads over every multiprocessor.
-    unsigned block_threads = abi::block_threads;
-    while (block_threads > 32 && threads / block_threads < 4 * queue_.multiprocessors) block_threads /= 2;
+    // Events tell the kernel from the copies before it. A launch with none is spared their cost.
+    const bool follows_copies = queue_.busy.exchange(false);
+    const unsigned block_threads = block_for(threads);
     const unsigned blocks = (threads + block_threads - 1) / block_threads;
     void* parameter = const_cast<std::uint64_t*>(parameters.data());
     const Stopwatch stopwatch;
+    if (follows_copies) check(driver().record_event(queue_.started, queue_.stream), "time the kernel");
     check(
         driver().launch(function_, blocks, 1, 1, block_threads, 1, 1, 0, queue_.stream, &parameter, nullptr),
         "start the kernel");
+    if (follows_copies) check(driver().record_event(queue_.ended, queue_.stream), "time the kernel");
     check(driver().wait(queue_.stream), "run the kernel");
-    return stopwatch.seconds();
+    if (!follows_copies) return stopwatch.seconds();
+    float milliseconds = 0;
+    check(driver().elapsed_milliseconds(&milliseconds, queue_.started, queue_.ended), "time the kernel");
+    return milliseconds / 1e3;
   }
 
   bool reserve_stack(std::uint64_t bytes) override {
@@ -131,10 +139,26 @@ class CudaCode : public Backend::Code {
           "describe the kernel");
     check(driver().get_limit(&limit, cuda::limit_stack_size), "read its stack limit");
     // The application may count on its limit, so this only ever raises it.
-    return limit >= bytes + own_frame || driver().set_limit(cuda::limit_stack_size, bytes + own_frame) == 0;
+    if (limit >= bytes + own_frame) return true;
+    const cuda::Result raised = driver().set_limit(cuda::limit_stack_size, bytes + own_frame);
+    if (raised == cuda::out_of_memory) {
+      throw NeedsCpu(Cause::environment,
+                     fmt::format("the GPU has no memory to give each thread the {} kB of stack that this "
+                                 "loop's recursion needs; free some, use a loop, or run on the cpu device",
+                                 (bytes + own_frame) >> 10));
+    }
+    return raised == 0;
   }
 
  private:
+  /// Light threads end faster than small blocks can be started. Otherwise small blocks are better: they waste
+  /// fewer registers, and spread a few threads over every multiprocessor.
+  unsigned block_for(std::uint64_t threads) const {
+    unsigned size = registers_ <= 32 ? abi::block_threads : abi::block_threads / 2;
+    while (size > 32 && threads / size < 4 * queue_.multiprocessors) size /= 2;
+    return size;
+  }
+
   cuda::Pointer global(const char* name) const {
     cuda::Pointer address = 0;
     check(driver().get_global(&address, nullptr, module_, name), "find the kernel's constants");
@@ -145,6 +169,7 @@ class CudaCode : public Backend::Code {
   Queue& queue_;
   Handle module_ = nullptr;
   Handle function_ = nullptr;
+  int registers_ = 0;
   cuda::Pointer block_ = 0;
   std::optional<abi::LaunchBlock> uploaded_;
 };
@@ -156,6 +181,8 @@ class CudaBackend : public Backend {
     check(driver().retain_context(&context_, device_), "start");
     const InContext in_context(context_);
     check(driver().create_stream(&queue_.stream, cuda::stream_non_blocking), "make a stream");
+    for (Handle* event : {&queue_.started, &queue_.ended})
+      check(driver().create_event(event, 0), "make an event");
     check(driver().granularity(&granule_, &properties_, 0), "give its page size");
     queue_.multiprocessors = attribute(device_, cuda::multiprocessor_count);
   }
@@ -282,7 +309,7 @@ class CudaBackend : public Backend {
   static constexpr int stage_count = 16;
 
   void in_stages(std::uint64_t size, const auto& copy) {
-    check(driver().wait(queue_.stream), "copy");
+    check(driver().wait(queue_.for_copy()), "copy");
     copiers_.execute([&] {
       tbb::parallel_for(std::uint64_t{0}, size, stage_size, [&](std::uint64_t offset) {
         const InContext in_context(context_);

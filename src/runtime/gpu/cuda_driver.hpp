@@ -8,13 +8,14 @@
 namespace ferry::runtime::cuda {
 
 using Result = int;
-using Handle = void*;  // a context, module, function or stream
+using Handle = void*;  // a context, module, function, stream or event
 using Pointer = std::uint64_t;
 
 inline constexpr Result out_of_memory = 2;
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr int limit_stack_size = 0;
 inline constexpr int function_local_size = 3;
+inline constexpr int function_registers = 4;
 inline constexpr int jit_error_log = 5;
 inline constexpr int jit_error_log_size = 6;
 inline constexpr int multiprocessor_count = 16;
@@ -63,6 +64,9 @@ struct AccessDescription {
   X(upload, cuMemcpyHtoDAsync_v2, Pointer, const void*, std::size_t, Handle)                              \
   X(download, cuMemcpyDtoHAsync_v2, void*, Pointer, std::size_t, Handle)                                  \
   X(copy, cuMemcpyDtoDAsync_v2, Pointer, Pointer, std::size_t, Handle)                                    \
+  X(create_event, cuEventCreate, Handle*, unsigned)                                                       \
+  X(record_event, cuEventRecord, Handle, Handle)                                                          \
+  X(elapsed_milliseconds, cuEventElapsedTime, float*, Handle, Handle)                                     \
   X(fill, cuMemsetD8Async, Pointer, unsigned char, std::size_t, Handle)                                   \
   X(granularity, cuMemGetAllocationGranularity, std::size_t*, const AllocationProperties*, int)           \
   X(reserve_addresses, cuMemAddressReserve, Pointer*, std::size_t, std::size_t, Pointer, std::uint64_t)   \

@@ -24,7 +24,7 @@ Address choose_mask(Backend& backend) {
                           reinterpret_cast<Address>(&mutex)};
   // Each device's mask differs from the others' in bits that set their mirrors terabytes apart.
   for (Address high_bits = 8; high_bits < 8 + 16; ++high_bits) {
-    const Address mask = high_bits % 16 << 43;
+    const Address mask = high_bits % 16 << abi::lowest_mask_bit;
     if (mask != 0 && !taken.contains(mask) &&
         std::ranges::all_of(in_use, [&](Address address) { return backend.can_map(address ^ mask); })) {
       return *taken.insert(mask).first;

@@ -15,6 +15,11 @@ using abi::Range;
 
 constexpr unsigned max_conflicts = 3;
 
+bool can_go_unchecked(const Range& range, Interval extent) {
+  return (extent.begin | range.stride) % range.alignment == 0 &&
+         ((extent.begin - abi::page_size) ^ (extent.end + abi::page_size)) >> abi::lowest_mask_bit == 0;
+}
+
 /// Those that are long, and that no unchecked load reads.
 std::vector<Interval> pure_outputs(const std::vector<Extent>& extents) {
   std::vector<Interval> outputs = overwritten_intervals(extents);
@@ -57,7 +62,7 @@ std::optional<std::vector<Extent>> LaunchMemory::find_extents() {
     if (range.use == Range::likely) {
       if (extent) arrays_.take_at(extent->begin + (extent->end - extent->begin) / 2);
       if (extent) ordinary.push_back({&range, *extent});
-    } else if (!extent || (extent->begin | range.stride) % range.alignment != 0) {
+    } else if (!extent || !can_go_unchecked(range, *extent)) {
       unfit.push_back(range);
     } else if (writes && first_frozen_in(choice_.arguments(), *extent)) {
       overwritten.push_back(*extent);
