@@ -17,6 +17,7 @@
 #include "runtime/library.hpp"
 #include "runtime/native.hpp"
 #include "runtime/registry.hpp"
+#include "runtime/short_loops.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -38,6 +39,7 @@ struct CpuCode : DeviceState {
   }
 
   Library library;
+  mutable ShortLoops short_loops;
   void (*run)(std::size_t begin, std::size_t end, const std::uint64_t* words);
 };
 
@@ -52,7 +54,7 @@ tbb::task_arena& arena_of(unsigned threads) {
 }
 
 /// Hands out whole groups of lanes.
-void run_in_parallel(Launch& launch, std::size_t lanes, const RunItems& run) {
+void run_in_parallel(Launch& launch, std::size_t lanes, ShortLoops& short_loops, const RunItems& run) {
   const Stopwatch stopwatch;
   const std::size_t groups = (launch.end - launch.first - 1) / lanes + 1;
   const auto run_groups = [&](const tbb::blocked_range<std::size_t>& range) {
@@ -63,15 +65,20 @@ void run_in_parallel(Launch& launch, std::size_t lanes, const RunItems& run) {
   const unsigned threads = launch.threads == 0 ? cpu_threads() : std::min(launch.threads, cpu_threads());
   with_stack(stack_bytes / 2, [&] {
     if (threads == 1 || groups == 1) return run_groups({0, groups});
+    const std::size_t done = short_loops.start_alone(
+        groups, [&](std::size_t begin, std::size_t end) { run_groups({begin, end}); });
+    if (done == groups) return;
     if (has_forked()) {
-      return run_on_new_threads(threads, stack_bytes, groups,
-                                [&](std::size_t begin, std::size_t end) { run_groups({begin, end}); });
+      return run_on_new_threads(threads, stack_bytes, groups - done, [&](std::size_t begin, std::size_t end) {
+        run_groups({done + begin, done + end});
+      });
     }
     arena_of(threads).execute([&] {
       tbb::task_group_context callers_rounding(tbb::task_group_context::isolated,
                                                tbb::task_group_context::fp_settings);
-      tbb::parallel_for(tbb::blocked_range<std::size_t>(0, groups), run_groups, callers_rounding);
+      tbb::parallel_for(tbb::blocked_range<std::size_t>(done, groups), run_groups, callers_rounding);
     });
+    short_loops.note_shared_launch(stopwatch.seconds());
   });
   launch.first = launch.end;
   launch.report.lanes = lanes;
@@ -121,8 +128,10 @@ void run_on_cpu(Launch& launch) {
     // The program's own machine code gives the same answer on the same device, only more slowly.
     if (error.cause() == Cause::usage) throw;
     launch.report.note = fmt::format("running the program's own code, one item at a time: {}", error.what());
-    return run_in_parallel(
-        launch, 1, [&](std::size_t begin, std::size_t end) { run_natively(launch.loop, begin, end); });
+    ShortLoops unknown;
+    return run_in_parallel(launch, 1, unknown, [&](std::size_t begin, std::size_t end) {
+      run_natively(launch.loop, begin, end);
+    });
   }
   if (choice->kernel().compiled().needs.arrays) {
     launch.uses_arrays = true;
@@ -130,13 +139,14 @@ void run_on_cpu(Launch& launch) {
   }
   std::mutex mutex;
   std::set<Address> missed;
-  run_in_parallel(launch, choice->kernel().compiled().lanes, [&](std::size_t begin, std::size_t end) {
-    missed_target = 0;
-    code->run(begin, end, choice->arguments().words.data());
-    if (missed_target == 0) return;
-    const std::scoped_lock lock(mutex);
-    missed.insert(missed_target);
-  });
+  run_in_parallel(launch, choice->kernel().compiled().lanes, code->short_loops,
+                  [&](std::size_t begin, std::size_t end) {
+                    missed_target = 0;
+                    code->run(begin, end, choice->arguments().words.data());
+                    if (missed_target == 0) return;
+                    const std::scoped_lock lock(mutex);
+                    missed.insert(missed_target);
+                  });
   if (!missed.empty() && launch.report.lanes > 1) learn_targets(*choice, missed);
 }
 

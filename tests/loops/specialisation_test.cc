@@ -83,6 +83,24 @@ TEST_P(Specialisation, ObjectsOfMixedTypesShareLanesAndANewTypeIsLearnt) {
   EXPECT_EQ(compilations_of_launch(), 0);
 }
 
+TEST_P(Specialisation, ALoopThatTurnsLongStillRunsEachItemOnce) {
+  std::vector<double> totals(500);
+  std::vector<int> turns{1};
+  const auto launch = [&] {
+    ferry::for_each(
+        totals.size(),
+        [&](size_t i) {
+          for (int k = 0; k < turns[0]; ++k) totals[i] += 1;
+        },
+        options);
+  };
+  const int short_launches = GetParam() == "cpu" ? 200 : 1;
+  for (int count = 0; count < short_launches; ++count) launch();
+  turns[0] = 5000;
+  launch();
+  EXPECT_THAT(totals, testing::Each(5000 + short_launches));
+}
+
 TEST_P(Specialisation, NumbersAndAddressesCompileNothingButTypesDo) {
   std::function<double(double)> shift = std::bind(add, _1, 1.0);
   std::unique_ptr<Curve> curve = std::make_unique<Straight>();

@@ -1,0 +1,25 @@
+// Waking other threads and waiting for them takes about ten microseconds, which is longer than many loops do.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <limits>
+
+namespace ferry::runtime {
+
+/// What one kernel's launches have shown. Threads may lose each other's updates, which is harmless.
+class ShortLoops {
+ public:
+  /// If the loop should be short, runs its groups on this thread for as long as that still looks true.
+  /// Returns how many it ran.
+  std::size_t start_alone(std::size_t groups, const std::function<void(std::size_t, std::size_t)>& run);
+
+  void note_shared_launch(double seconds);
+
+ private:
+  std::atomic<double> seconds_per_group_ = std::numeric_limits<double>::infinity();
+  std::atomic<unsigned> short_shared_launches_ = 0;
+};
+
+}  // namespace ferry::runtime
