@@ -34,7 +34,7 @@ TEST(Format, LayoutsAreThoseOfFormatOne) {
                           abi::block_threads, static_cast<unsigned>(abi::StopReason::raised),
                           static_cast<unsigned>(abi::PageState::dirty),
                           static_cast<unsigned>(abi::Operation::either)}),
-              ElementsAre(12, 18, 8191, 96, 128, 11, 5, 13));
+              ElementsAre(12, 18, 8191, 96, 256, 11, 5, 13));
   const auto size = [](const auto& part) { return runtime::to_bytes(part).size(); };
   EXPECT_THAT(
       (std::array{size(runtime::StoredKernel()), size(abi::Link()), size(abi::Term()), size(abi::Step()),

@@ -1,4 +1,3 @@
-#include <bit>
 #include <vector>
 
 #include "abi/precompiled.hpp"
@@ -10,7 +9,8 @@ namespace detail = ferry::detail;
 int ferry_for_each(size_t n, void (*body)(size_t i, void* context), void* context) {
   return bindings::status_of("ferry_for_each", body != nullptr, [&] {
     // On x86-64 a function ignores an argument that it does not declare.
-    detail::launch({n, std::bit_cast<detail::Body>(body), context}, bindings::thread_options());
+    const auto untyped = reinterpret_cast<ferry_pointer>(body);
+    detail::launch({n, reinterpret_cast<detail::Body>(untyped), context}, bindings::thread_options());
   });
 }
 
