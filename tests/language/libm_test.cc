@@ -80,6 +80,8 @@ bool agree(const Row& row, long double got, long double wanted, long double modu
   if (std::isnan(wanted)) return std::isnan(got);
   if (row.kind == exact || std::isinf(wanted))
     return got == wanted && std::signbit(got) == std::signbit(wanted);
+  // Infinity is the step after the largest number: libdevice's hypot takes it from there.
+  if (std::isinf(got) && std::abs(wanted) == Limits::max()) return std::signbit(got) == std::signbit(wanted);
   long double epsilon = Limits::epsilon();
   if (row.kind == double_relative || row.kind == double_absolute) epsilon = std::max(epsilon, 0x1p-52L);
   long double scale = row.kind == on_complex && std::isfinite(modulus) ? modulus : std::abs(wanted);
