@@ -85,7 +85,7 @@ class Cubature {
     }
   }
 
-  void halve(Region region, std::size_t axis) {
+  [[gnu::noinline]] void halve(Region region, std::size_t axis) {
     nodes_[region.node] = {nodes_.size(), axis, region.centre[axis]};
     region.width[axis] /= 2;
     for (const double side : {-0.5, 0.5}) {
@@ -165,7 +165,7 @@ class Cubature {
     return true;
   }
 
-  bool estimate(std::span<Region> regions) {
+  [[gnu::noinline]] bool estimate(std::span<Region> regions) {
     const std::size_t size = rule_.size();
     weights_.assign(regions.size() * size, 1);
     values_.resize(weights_.size());

@@ -16,7 +16,7 @@ constexpr std::size_t points_per_axis = 6;
 
 }  // namespace
 
-std::span<double> CubatureRule::add_point(Orbit orbit) {
+[[gnu::noinline]] std::span<double> CubatureRule::add_point(Orbit orbit) {
   orbits_.push_back(orbit);
   points_.resize(points_.size() + dimensions_);
   return std::span(points_).last(dimensions_);

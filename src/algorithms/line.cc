@@ -11,6 +11,8 @@ constexpr int most_found_breaks = 16;
 constexpr int closer_doublings = 4;  // of the samples, when the first were all zero
 constexpr double closer_finest = 0x1p-70;
 
+// What has several callers stays out of line, here and in refinement.cc: a GPU's driver takes about a second
+// to compile each copy.
 class LineIntegrator {
  public:
   LineIntegrator(const Sampler& sampler, const detail::Line& line, Effort effort, const Options& options)
@@ -61,7 +63,7 @@ class LineIntegrator {
   }
 
  private:
-  bool add_break(double place) {
+  [[gnu::noinline]] bool add_break(double place) {
     if (!(place > ends_.front() && place < ends_.back())) return false;
     const auto next = std::lower_bound(ends_.begin(), ends_.end(), place);
     const auto has_room = [](double low, double high) {
@@ -83,7 +85,7 @@ class LineIntegrator {
     return evaluations_ + (3 * intervals + ends_.size()) * detail::rule_samples <= budget_;
   }
 
-  Refined attempt(std::size_t intervals, bool trusts_ends) {
+  [[gnu::noinline]] Refined attempt(std::size_t intervals, bool trusts_ends) {
     const detail::SampleMany sample = [](void* self, double* places, std::size_t count) {
       static_cast<const LineIntegrator*>(self)->sample({places, count});
     };
@@ -95,7 +97,7 @@ class LineIntegrator {
     return refined;
   }
 
-  void sample(std::span<double> places) const {
+  [[gnu::noinline]] void sample(std::span<double> places) const {
     const bool has_faded = std::isfinite(faded_below_) || std::isfinite(faded_above_);
     const std::vector<double> kept(places.begin(), has_faded ? places.end() : places.begin());
     sampler_.sample(sampler_.integrand, places.data(), places.size());

@@ -71,7 +71,7 @@ class Refinement {
   }
 
  private:
-  void lay_out() {
+  [[gnu::noinline]] void lay_out() {
     const std::span<const double> ends = attempt_.ends;
     const double first = ends[std::isinf(ends.front()) ? 1 : 0];
     const double last = ends[ends.size() - (std::isinf(ends.back()) ? 2 : 1)];
@@ -98,8 +98,8 @@ class Refinement {
     while (count > 1 && !detail::can_halve(far - (far - near) / count, far)) count = std::floor(count / 2);
     const double width = (far - near) / count;
     const auto add = [&](double from, double to) {
-      pending_.push_back(rises ? Interval{from, to, {}, from == near, to == far}
-                               : Interval{-to, -from, {}, to == far, from == near});
+      enqueue(rises ? Interval{from, to, {}, from == near, to == far}
+                    : Interval{-to, -from, {}, to == far, from == near});
       return to;
     };
     double start = near;
@@ -111,23 +111,25 @@ class Refinement {
     }
   }
 
-  void add_tail(double origin, double direction) {
+  [[gnu::noinline]] void add_tail(double origin, double direction) {
     const std::size_t count = attempt_.intervals;
     const double factor = std::exp2(-std::min(1.0, tail_octaves / static_cast<double>(count)));
     double near = 1;
     for (std::size_t k = 0; k < count; ++k) {
       const double far = k + 1 == count ? 0 : near * factor;
-      pending_.push_back(direction > 0 ? Interval{far, near, {true, origin}, far == 0, k == 0}
-                                       : Interval{-near, -far, {true, origin}, k == 0, far == 0});
+      enqueue(direction > 0 ? Interval{far, near, {true, origin}, far == 0, k == 0}
+                            : Interval{-near, -far, {true, origin}, k == 0, far == 0});
       near = far;
     }
   }
+
+  [[gnu::noinline]] void enqueue(const Interval& interval) { pending_.push_back(interval); }
 
   bool can_afford(std::size_t intervals) const {
     return evaluations_ + (pending_.size() + intervals) * rule_samples <= attempt_.budget;
   }
 
-  void estimate(std::span<Interval> intervals) {
+  [[gnu::noinline]] void estimate(std::span<Interval> intervals) {
     samples_.resize(intervals.size() * rule_samples);
     double* sample = samples_.data();
     for (const Interval& interval : intervals) {
@@ -204,7 +206,7 @@ class Refinement {
     return intervals_.size() > 16 * intervals_at_progress_;
   }
 
-  void halve_above(double threshold, double tolerance) {
+  [[gnu::noinline]] void halve_above(double threshold, double tolerance) {
     std::size_t kept = 0;
     for (Interval& interval : intervals_) {
       const bool chosen = !interval.is_final && interval.error() >= threshold;
@@ -219,7 +221,7 @@ class Refinement {
       interval.at_high_end = upper.at_low_end = false;
       for (Interval* half : {&interval, &upper}) {
         half->grows = half->grows && half->at_end();
-        pending_.push_back(*half);
+        enqueue(*half);
       }
     }
     intervals_.erase(intervals_.begin() + static_cast<std::ptrdiff_t>(kept), intervals_.end());
@@ -268,7 +270,7 @@ class Refinement {
            totals.error() <= 1000 * detail::epsilon * totals.magnitude;
   }
 
-  Refined finish(const Totals& totals, Verdict verdict) const {
+  [[gnu::noinline]] Refined finish(const Totals& totals, Verdict verdict) const {
     const Interval& worst = *totals.worst;
     Refined refined{{totals.value, totals.error(), evaluations_, false, verdict}, totals.magnitude};
     Integral<>& integral = refined.integral;
