@@ -88,8 +88,11 @@ class CudaCode : public Backend::Code {
   CudaCode(Handle context, Queue& queue, const std::string& ptx, std::span<const Address> places)
       : context_(context), queue_(queue) {
     std::array<char, 4096> log{};
-    std::array options{cuda::jit_error_log, cuda::jit_error_log_size};
-    std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
+    // The driver's higher levels take minutes over a very large kernel.
+    const std::uintptr_t level = ptx.size() > 1 << 20 ? 1 : 4;
+    std::array options{cuda::jit_error_log, cuda::jit_error_log_size, cuda::jit_optimisation_level};
+    std::array<void*, 3> values{log.data(), reinterpret_cast<void*>(log.size() - 1),
+                                reinterpret_cast<void*>(level)};
     const cuda::Result loaded =
         driver().load_module(&module_, ptx.c_str(), options.size(), options.data(), values.data());
     check(loaded, fmt::format("load the kernel{}{}", log[0] != 0 ? ": " : "", log.data()).c_str());

@@ -18,6 +18,7 @@ inline constexpr int function_local_size = 3;
 inline constexpr int function_registers = 4;
 inline constexpr int jit_error_log = 5;
 inline constexpr int jit_error_log_size = 6;
+inline constexpr int jit_optimisation_level = 7;
 inline constexpr int multiprocessor_count = 16;
 inline constexpr int capability_major = 75;
 inline constexpr int capability_minor = 76;
