@@ -36,21 +36,13 @@ std::string features_of_this_cpu() {
   return features.getString();
 }
 
-/// Turns off two of the passes that prepare addresses for NVPTX.
-class PassGate : public llvm::OptPassGate {
+/// Straight-line strength reduction compares every address with every other, which can take minutes.
+class SkipStrengthReduction : public llvm::OptPassGate {
  public:
-  explicit PassGate(bool has_long_function) : has_long_function_(has_long_function) {}
+  static bool suits(const llvm::Function& function) { return function.getInstructionCount() > 2000; }
 
   bool isEnabled() const override { return true; }
-  bool shouldRunPass(llvm::StringRef pass, llvm::StringRef /*unit*/) const override {
-    // In LLVM 22 this one crashes on some of the mirror's addresses, and translate.cc does most of its job.
-    if (pass == "separate-const-offset-from-gep") return false;
-    // Straight-line strength reduction compares every address with every other, which can take minutes.
-    return pass != "slsr" || !has_long_function_;
-  }
-
- private:
-  bool has_long_function_;
+  bool shouldRunPass(llvm::StringRef pass, llvm::StringRef /*unit*/) const override { return pass != "slsr"; }
 };
 
 }  // namespace
@@ -97,10 +89,8 @@ std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine, Ou
   machine.addPassesToEmitFile(
       passes, stream, nullptr,
       output == Output::object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile);
-  static PassGate for_short(false);
-  static PassGate for_long(true);
-  const auto is_long = [](const llvm::Function& function) { return function.getInstructionCount() > 2000; };
-  module.getContext().setOptPassGate(llvm::any_of(module, is_long) ? for_long : for_short);
+  static SkipStrengthReduction gate;
+  if (llvm::any_of(module, gate.suits)) module.getContext().setOptPassGate(gate);
   passes.run(module);
   return std::string(code);
 }

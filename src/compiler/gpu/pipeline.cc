@@ -2,6 +2,7 @@
 
 #include <llvm/IR/ConstantRange.h>
 #include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -66,6 +67,23 @@ void lower(Job& job) {
   job.observe("4-lowered");
 }
 
+/// LLVM 22 leaves broken IR when it infers the address space of a masked pointer that goes round a loop.
+void expand_pointer_masks(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    if (function.getIntrinsicID() != llvm::Intrinsic::ptrmask) continue;
+    for (llvm::User* user : llvm::make_early_inc_range(function.users())) {
+      auto* call = llvm::cast<llvm::CallInst>(user);
+      llvm::IRBuilder<> builder(call);
+      llvm::Value* pointer = call->getArgOperand(0);
+      llvm::Value* mask = call->getArgOperand(1);
+      llvm::Value* dropped =
+          builder.CreateAnd(builder.CreatePtrToInt(pointer, mask->getType()), builder.CreateNot(mask));
+      call->replaceAllUsesWith(builder.CreatePtrAdd(pointer, builder.CreateNeg(dropped)));
+      call->eraseFromParent();
+    }
+  }
+}
+
 void generate_emulation(Job& job) {
   const bool ahead_of_time = job.request.instructions != abi::InstructionSet::this_cpu;
   const std::unique_ptr<llvm::Module> module = llvm::CloneModule(job.module);
@@ -94,6 +112,7 @@ void compile_for_gpu(Job& job) {
   finish_for_ptx(job, job.module);
   run_passes(job.module, job.machine, "default<O3>", {.unroll = true});
   move_loads_first(job.module);
+  expand_pointer_masks(job.module);
   job.observe("5-final");
   job.kernel.ptx = generate_code(job.module, job.machine, Output::text);
 }
