@@ -308,20 +308,22 @@ class CudaBackend : public Backend {
     Handle stream = nullptr;
   };
   static constexpr std::uint64_t stage_size = 2 << 20;
-  static constexpr std::uint64_t staged_from = 2 * stage_size;
+  static constexpr std::uint64_t least_part = 256 << 10;
+  static constexpr std::uint64_t staged_from = 2 * least_part;
   static constexpr int stage_count = 16;
 
   void in_stages(std::uint64_t size, const auto& copy) {
     check(driver().wait(queue_.for_copy()), "copy");
+    const std::uint64_t part = std::clamp(std::bit_floor(size / stage_count), least_part, stage_size);
     copiers_.execute([&] {
-      tbb::parallel_for(std::uint64_t{0}, size, stage_size, [&](std::uint64_t offset) {
+      tbb::parallel_for(std::uint64_t{0}, size, part, [&](std::uint64_t offset) {
         const InContext in_context(context_);
         Stage& stage = stages_.at(tbb::this_task_arena::current_thread_index());
         if (stage.stream == nullptr) {
           check(driver().allocate_pinned(&stage.memory, stage_size, 0), "pin memory");
           check(driver().create_stream(&stage.stream, cuda::stream_non_blocking), "make a stream");
         }
-        copy(stage, offset, std::min(stage_size, size - offset));
+        copy(stage, offset, std::min(part, size - offset));
       });
     });
   }
