@@ -1,6 +1,7 @@
 // Accesses whose addresses are known before the launch: they need no checks and no extra rounds, and only the
 // bytes that matter are copied.
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <numeric>
@@ -118,10 +119,32 @@ TEST_P(Ranges, ACheckedLoadMayReadTheItemsOwnOutput) {
   for (size_t i = 0; i < values.size(); ++i) ASSERT_EQ(values[i], 4 * (i + 1)) << i;
 }
 
+TEST_P(Ranges, DataLargerThanTheDeviceGoesInParts) {
+  if (GetParam() == "gpu") GTEST_SKIP() << "a real GPU has too much memory to fill in a test";
+  // The emulated device has a quarter of the machine's memory. Pages that are only read cost the host
+  // nothing.
+  struct Record {
+    long key;
+    char rest[1016];
+  };
+  const size_t count = sysconf(_SC_PHYS_PAGES) * 4096 / 15 * 4 / sizeof(Record);
+  auto* records = static_cast<Record*>(mmap(nullptr, count * sizeof(Record), PROT_READ | PROT_WRITE,
+                                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  records[count - 1].key = 7;
+  std::vector<long> keys(count);
+  for_each(count, [&](size_t i) { keys[i] = records[i].key + 1; }, options);
+  EXPECT_GT(last_report().rounds, 1);
+  EXPECT_EQ(std::accumulate(keys.begin(), keys.end(), size_t{0}), count + 7);
+  munmap(records, count * sizeof(Record));
+}
+
 TEST_P(Ranges, ADivisorThatBecomesZeroIsStillAnError) {
   size_t width = values.size();
   const auto divide = [&](size_t i) { values[i] = static_cast<double>(i / width); };
   for_each(10, divide, options);
+  width = (size_t{1} << 32) + 1;
+  for_each(10, divide, options);
+  EXPECT_EQ(values[9], 0);
   width = 0;
   EXPECT_THAT(error_of([&] { for_each(10, divide, options); }), HasSubstr("by zero"));
 }

@@ -2,6 +2,7 @@
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/Support/KnownBits.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "compiler/gpu/device_calls.hpp"
@@ -25,6 +26,24 @@ llvm::Value* would_trap(llvm::Instruction& division) {
   return type->isVectorTy() ? builder.CreateOrReduce(traps) : traps;
 }
 
+/// An index divided by a width, as in a grid, then needs no code for 64 bits.
+void narrow_if_small(Job& job, llvm::BinaryOperator& division) {
+  const bool is_unsigned =
+      division.getOpcode() == llvm::Instruction::UDiv || division.getOpcode() == llvm::Instruction::URem;
+  if (!is_unsigned ||
+      llvm::computeKnownBits(division.getOperand(0), division.getDataLayout()).countMaxActiveBits() > 32 ||
+      !guard_narrow(job, *division.getOperand(1))) {
+    return;
+  }
+  llvm::IRBuilder<> builder(&division);
+  const auto narrow = [&](unsigned k) {
+    return builder.CreateTrunc(division.getOperand(k), builder.getInt32Ty());
+  };
+  division.replaceAllUsesWith(builder.CreateZExt(
+      builder.CreateBinOp(division.getOpcode(), narrow(0), narrow(1)), division.getType()));
+  division.eraseFromParent();
+}
+
 }  // namespace
 
 void check_divisions(Job& job) {
@@ -37,7 +56,10 @@ void check_divisions(Job& job) {
   }
   for (llvm::Instruction* division : divisions) {
     llvm::Value& divisor = *division->getOperand(1);
-    if (guard_unequal(job, divisor, 0) && guard_unequal(job, divisor, ~std::uint64_t{0})) continue;
+    if (guard_unequal(job, divisor, 0) && guard_unequal(job, divisor, ~std::uint64_t{0})) {
+      narrow_if_small(job, llvm::cast<llvm::BinaryOperator>(*division));
+      continue;
+    }
     llvm::Instruction* trap = llvm::SplitBlockAndInsertIfThen(would_trap(*division), division, true);
     replace_with_stop(*trap, abi::StopReason::bad_division, site_of(job, *division));
   }

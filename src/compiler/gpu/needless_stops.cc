@@ -29,6 +29,16 @@ bool guard_unequal(Job& job, llvm::Value& value, std::uint64_t number) {
   return true;
 }
 
+bool guard_narrow(Job& job, llvm::Value& value) {
+  const auto* frozen = llvm::dyn_cast<llvm::FreezeInst>(&value);
+  const std::optional<std::uint32_t> word = as_word(frozen != nullptr ? *frozen->getOperand(0) : value);
+  if (!job.kernel.hints.specialise || !word || !value.getType()->isIntegerTy(64) ||
+      job.words[*word] > UINT32_MAX)
+    return false;
+  add_guard(job, {.value = {.terms = {{*word}}}, .mask = ~std::uint64_t{UINT32_MAX}});
+  return true;
+}
+
 void remove_needless_stops(Job& job) {
   for (llvm::BasicBlock& block : *job.item) {
     llvm::CmpPredicate comparison;

@@ -10,6 +10,9 @@ namespace ferry::compiler {
 /// If `value` is a word that differs from `number` now, makes that a condition of the kernel.
 bool guard_unequal(Job& job, llvm::Value& value, std::uint64_t number);
 
+/// If `value` is a 64-bit word that fits 32 bits now, makes that a condition of the kernel.
+bool guard_narrow(Job& job, llvm::Value& value);
+
 /// Removes the item's branches to a stop that such a guard rules out.
 void remove_needless_stops(Job& job);
 
