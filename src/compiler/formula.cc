@@ -122,7 +122,14 @@ bool FormulaWriter::write_instruction(llvm::Instruction& instruction, int depth)
       return llvm::cast<llvm::PossiblyDisjointInst>(instruction).isDisjoint() &&
              write_sum(left, right, 1, depth);
     case I::Add: return write_sum(left, right, 1, depth);
-    case I::Sub: return write_sum(left, right, -1, depth);
+    case I::Sub:
+      if (const llvm::BinaryOperator* remainder = as_rounding_down(instruction)) {
+        write_pair(Code::divide, remainder->getOpcode() == I::SRem, left, remainder->getOperand(1), depth);
+        write(remainder->getOperand(1), depth);
+        emit(Code::multiply);
+        return true;
+      }
+      return write_sum(left, right, -1, depth);
     case I::Mul: return write_pair(Code::multiply, true, left, right, depth);
     case I::SDiv:
     case I::UDiv: return write_pair(Code::divide, opcode == I::SDiv, left, right, depth);

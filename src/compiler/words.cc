@@ -56,7 +56,7 @@ class Decomposer {
     if (match(value, pattern::m_AddLike(m_Value(left), m_Value(right)))) {
       return add(left, factor) && add(right, factor);
     }
-    if (match(value, pattern::m_Sub(m_Value(left), m_Value(right))))
+    if (!as_rounding_down(*value) && match(value, pattern::m_Sub(m_Value(left), m_Value(right))))
       return add(left, factor) && add(right, -factor);
     if (match(value, pattern::m_Mul(m_Value(left), m_ConstantInt(constant))))
       return add(left, factor * constant);
@@ -131,6 +131,16 @@ std::optional<std::uint32_t> as_word(const llvm::Value& value) {
   const auto* call = llvm::dyn_cast<llvm::CallInst>(&value);
   const llvm::Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
   return callee != nullptr ? word_of(*callee) : std::nullopt;
+}
+
+llvm::BinaryOperator* as_rounding_down(llvm::Value& value) {
+  namespace pattern = llvm::PatternMatch;
+  llvm::Value* whole = nullptr;
+  llvm::BinaryOperator* remainder = nullptr;
+  return match(&value, pattern::m_Sub(pattern::m_Value(whole), pattern::m_BinOp(remainder))) &&
+                 match(remainder, pattern::m_IRem(pattern::m_Specific(whole), pattern::m_Value()))
+             ? remainder
+             : nullptr;
 }
 
 std::uint32_t first_step_word(const Job& job) { return abi::first_column_word + job.request.columns.size(); }

@@ -9,8 +9,9 @@
 #include "compiler/job.hpp"
 
 namespace llvm {
+class BinaryOperator;
 class IRBuilderBase;
-}
+}  // namespace llvm
 
 namespace ferry::compiler {
 
@@ -23,6 +24,9 @@ struct Linear {
 llvm::Value* read_word(llvm::IRBuilderBase& builder, std::uint32_t word, llvm::Type* type);
 std::optional<std::uint32_t> as_word(const llvm::Value& value);
 std::uint32_t first_step_word(const Job& job);
+/// The optimiser writes x / y * y as x - x % y, whose parts have wider bounds than it has. Gives the
+/// remainder.
+llvm::BinaryOperator* as_rounding_down(llvm::Value& value);
 
 /// Accounts for `factor` times a term that is not linear. Returns what remains of it, which may be null, or
 /// nothing if it cannot.

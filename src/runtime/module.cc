@@ -9,10 +9,13 @@ namespace ferry {
 detail::Entry detail::find_entry(runtime::Source& source, const std::string& name, const Shape* shapes,
                                  std::size_t count) {
   const runtime::LoadedFunction function = runtime::find_function(source, name, {shapes, count});
-  const auto is_whole = [](const Shape& wanted, const abi::Parameter& actual) { return wanted.size == actual.shape.size; };
-  return {function.address, function.body,
-          function.signature.unmappable.empty() &&
-              std::ranges::equal(std::span(shapes, count).subspan(1), function.signature.parameters, is_whole)};
+  const auto is_whole = [](const Shape& wanted, const abi::Parameter& actual) {
+    return wanted.size == actual.shape.size;
+  };
+  return {
+      function.address, function.body,
+      function.signature.unmappable.empty() &&
+          std::ranges::equal(std::span(shapes, count).subspan(1), function.signature.parameters, is_whole)};
 }
 
 std::vector<std::string> Module::function_names() const { return source_->function_names(); }

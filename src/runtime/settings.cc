@@ -87,6 +87,15 @@ std::optional<std::filesystem::path> cache_folder() {
   return std::nullopt;
 }
 
+std::optional<std::uint64_t> emulated_memory() {
+  const std::string_view text = variable("FERRY_EMULATED_MB");
+  if (text.empty()) return std::nullopt;
+  const std::optional<unsigned> megabytes = whole_number(text);
+  if (!megabytes)
+    throw Error(Cause::usage, fmt::format("FERRY_EMULATED_MB is '{}', not a whole number", text));
+  return std::uint64_t{*megabytes} << 20;
+}
+
 std::optional<std::filesystem::path> dump_folder() {
   const std::string_view folder = variable("FERRY_DUMP");
   return folder.empty() ? std::nullopt : std::optional<std::filesystem::path>(folder);

@@ -14,6 +14,8 @@ Options with_environment(Options options);
 /// Nothing if the cache is off.
 std::optional<std::filesystem::path> cache_folder();
 std::optional<std::filesystem::path> dump_folder();
+/// FERRY_EMULATED_MB, in bytes.
+std::optional<std::uint64_t> emulated_memory();
 bool wants_race_checks();
 
 }  // namespace ferry::runtime

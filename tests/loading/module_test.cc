@@ -79,9 +79,12 @@ TEST_P(Loaded, PairsAndArraysOfKnownLength) {
     #include <utility>
     std::pair<int, double> split(double x) { return {int(x), x - int(x)}; }
     double weigh(const double w[3], double x) { return (w[0] + w[2]) * x; })");
-  EXPECT_THAT(map(module.function<std::pair<int, double>(double)>("split"), vector{2.5}, options), ElementsAre(std::pair(2, 0.5)));
+  EXPECT_THAT(map(module.function<std::pair<int, double>(double)>("split"), vector{2.5}, options),
+              ElementsAre(std::pair(2, 0.5)));
   const vector<double> weights{1, 2, 3};
-  EXPECT_THAT(map(module.function<double(const double*, double)>("weigh"), weights.data(), vector{2.0}, options), ElementsAre(8));
+  EXPECT_THAT(
+      map(module.function<double(const double*, double)>("weigh"), weights.data(), vector{2.0}, options),
+      ElementsAre(8));
 }
 
 TEST_P(Loaded, ManyItemsKeepTheirOrder) {

@@ -51,6 +51,20 @@ TEST_P(Ranges, RowsAndColumnsOfAMatrix) {
   });
 }
 
+TEST_P(Ranges, TheStartOfARowIsNotBeforeTheMatrix) {
+  constexpr size_t page = 4096;
+  auto* block = static_cast<char*>(mmap(nullptr, 2 * page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  ASSERT_EQ(mprotect(block, page, PROT_NONE), 0);
+  const char* matrix = block + page;
+  size_t side = values.size() / 2000;
+  expect_unchecked(side * side, [&](size_t cell) {
+    double sum = 1;
+    for (size_t k = 0; k < side; ++k) sum += matrix[cell / side * side + k];
+    return sum;
+  });
+  munmap(block, 2 * page);
+}
+
 TEST_P(Ranges, ATableIndexedByAMaskOrARemainder) {
   expect_unchecked(1000, [&](size_t i) {
     const auto hash = static_cast<size_t>(values[i] * 7919);
@@ -119,23 +133,18 @@ TEST_P(Ranges, ACheckedLoadMayReadTheItemsOwnOutput) {
   for (size_t i = 0; i < values.size(); ++i) ASSERT_EQ(values[i], 4 * (i + 1)) << i;
 }
 
-TEST_P(Ranges, DataLargerThanTheDeviceGoesInParts) {
-  if (GetParam() == "gpu") GTEST_SKIP() << "a real GPU has too much memory to fill in a test";
-  // The emulated device has a quarter of the machine's memory. Pages that are only read cost the host
-  // nothing.
-  struct Record {
-    long key;
-    char rest[1016];
-  };
-  const size_t count = sysconf(_SC_PHYS_PAGES) * 4096 / 15 * 4 / sizeof(Record);
-  auto* records = static_cast<Record*>(mmap(nullptr, count * sizeof(Record), PROT_READ | PROT_WRITE,
-                                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
-  records[count - 1].key = 7;
-  std::vector<long> keys(count);
-  for_each(count, [&](size_t i) { keys[i] = records[i].key + 1; }, options);
-  EXPECT_GT(last_report().rounds, 1);
-  EXPECT_EQ(std::accumulate(keys.begin(), keys.end(), size_t{0}), count + 7);
-  munmap(records, count * sizeof(Record));
+bool runs_in_parts_on_a_small_device() {
+  setenv("FERRY_EMULATED_MB", "32", 1);
+  std::vector<long> numbers(5'000'000, 1);
+  for_each(numbers.size(), [&](size_t i) { numbers[i] += static_cast<long>(i); }, {.device = "emulated"});
+  std::vector<long> expected(numbers.size());
+  std::iota(expected.begin(), expected.end(), 1);
+  return last_report().rounds > 1 && numbers == expected;
+}
+
+TEST(Parts, DataLargerThanTheDeviceGoesInParts) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");  // a new process, whose device is not open yet
+  EXPECT_EXIT(_exit(runs_in_parts_on_a_small_device() ? 0 : 1), testing::ExitedWithCode(0), "");
 }
 
 TEST_P(Ranges, ADivisorThatBecomesZeroIsStillAnError) {

@@ -26,7 +26,6 @@ llvm::Value* would_trap(llvm::Instruction& division) {
   return type->isVectorTy() ? builder.CreateOrReduce(traps) : traps;
 }
 
-/// An index divided by a width, as in a grid, then needs no code for 64 bits.
 void narrow_if_small(Job& job, llvm::BinaryOperator& division) {
   const bool is_unsigned =
       division.getOpcode() == llvm::Instruction::UDiv || division.getOpcode() == llvm::Instruction::URem;
@@ -46,6 +45,13 @@ void narrow_if_small(Job& job, llvm::BinaryOperator& division) {
 
 }  // namespace
 
+void narrow_divisions(Job& job) {
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(*job.item))) {
+    if (auto* operation = llvm::dyn_cast<llvm::BinaryOperator>(&instruction))
+      narrow_if_small(job, *operation);
+  }
+}
+
 void check_divisions(Job& job) {
   std::vector<llvm::Instruction*> divisions;
   for (llvm::Function& function : job.module) {
@@ -56,10 +62,7 @@ void check_divisions(Job& job) {
   }
   for (llvm::Instruction* division : divisions) {
     llvm::Value& divisor = *division->getOperand(1);
-    if (guard_unequal(job, divisor, 0) && guard_unequal(job, divisor, ~std::uint64_t{0})) {
-      narrow_if_small(job, llvm::cast<llvm::BinaryOperator>(*division));
-      continue;
-    }
+    if (guard_unequal(job, divisor, 0) && guard_unequal(job, divisor, ~std::uint64_t{0})) continue;
     llvm::Instruction* trap = llvm::SplitBlockAndInsertIfThen(would_trap(*division), division, true);
     replace_with_stop(*trap, abi::StopReason::bad_division, site_of(job, *division));
   }

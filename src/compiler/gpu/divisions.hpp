@@ -7,4 +7,7 @@ namespace ferry::compiler {
 /// An integer division that x86 would trap gives some number on a GPU, silently. This stops the item instead.
 void check_divisions(Job& job);
 
+/// Divides an index by a width, as in a grid, in 32 bits. Ranges are harder to find afterwards.
+void narrow_divisions(Job& job);
+
 }  // namespace ferry::compiler

@@ -58,6 +58,7 @@ void lower(Job& job) {
   check_divisions(job);
   move_large_locals(job);
   translate_accesses(job);
+  narrow_divisions(job);
   mark_reading_loops(*job.item);
   guard_recursion(job);
   lower_words(job);

@@ -127,7 +127,8 @@ bool has_size(clang::QualType type) {
 /// `double w[3]` is a pointer to the compiler, but it says how much it points to.
 clang::QualType declared_type(const clang::ParmVarDecl& parameter) {
   const clang::QualType written = parameter.getOriginalType();
-  return written->isConstantArrayType() ? parameter.getASTContext().getPointerType(written) : parameter.getType();
+  return written->isConstantArrayType() ? parameter.getASTContext().getPointerType(written)
+                                        : parameter.getType();
 }
 
 abi::Parameter describe(const clang::ASTContext& context, clang::QualType type, std::string name) {
@@ -205,7 +206,8 @@ std::string why_unmappable(const clang::FunctionDecl& function) {
   for (const clang::ParmVarDecl* parameter : function.parameters()) {
     std::string why = why_not_an_element(context, parameter->getType());
     const bool to_struct = element_type(parameter->getType())->isRecordType();
-    if (why.empty() && parameter->getType()->isPointerType() && !parameter->getOriginalType()->isConstantArrayType() &&
+    if (why.empty() && parameter->getType()->isPointerType() &&
+        !parameter->getOriginalType()->isConstantArrayType() &&
         used_as_array(*function.getBody(), *parameter, to_struct)) {
       why = "may be used as an array, and an item has one element";
     }

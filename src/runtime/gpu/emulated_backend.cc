@@ -16,6 +16,7 @@
 #include "runtime/launch.hpp"
 #include "runtime/library.hpp"
 #include "runtime/races/races.hpp"
+#include "runtime/settings.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -170,8 +171,8 @@ class EmulatedBackend : public Backend {
     return given == pointer_to(interval.begin);
   }
 
-  /// A quarter of the machine's, since the host keeps a copy of all that is mirrored.
-  const std::uint64_t memory_ = sysconf(_SC_PHYS_PAGES) / 4 * abi::page_size;
+  /// By default a quarter of the machine's, since the host keeps a copy of all that is mirrored.
+  const std::uint64_t memory_ = emulated_memory().value_or(sysconf(_SC_PHYS_PAGES) / 4 * abi::page_size);
   std::uint64_t mapped_ = 0;
   std::vector<Address> windows_;
 };

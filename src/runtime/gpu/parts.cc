@@ -27,7 +27,7 @@ std::size_t end_of_part(const Launch& launch, const KernelChoice& choice, Worksp
   std::uint64_t items = std::min<std::uint64_t>(launch.end - launch.first, max_items_at_once);
   std::uint64_t bytes = bytes_for(launch, choice, items);
   if (bytes <= sure_to_fit) return launch.first + items;
-  const std::uint64_t room = (workspace.memory.available() + workspace.columns.size()) / 4 * 3;
+  const std::uint64_t room = (workspace.memory.available() + workspace.columns.size()) / 2;
   while (bytes > room && items > 1) {
     const std::uint64_t fewer = bytes_for(launch, choice, (items + 1) / 2);
     if (fewer > bytes - bytes / 64) break;  // what is left is needed by every item
