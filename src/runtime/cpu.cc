@@ -53,6 +53,19 @@ tbb::task_arena& arena_of(unsigned threads) {
   return arenas.try_emplace(threads, static_cast<int>(threads)).first->second;
 }
 
+/// Gives each thread the part that it had in the last launch, whose data may still be in its cache.
+void share_out(const tbb::blocked_range<std::size_t>& range, const auto& run) {
+  static std::mutex mutex;
+  static auto& last_launch = *new tbb::affinity_partitioner;
+  tbb::task_group_context callers_rounding(tbb::task_group_context::isolated,
+                                           tbb::task_group_context::fp_settings);
+  if (const std::unique_lock lock(mutex, std::try_to_lock); lock) {
+    tbb::parallel_for(range, run, last_launch, callers_rounding);
+  } else {
+    tbb::parallel_for(range, run, callers_rounding);
+  }
+}
+
 /// Hands out whole groups of lanes.
 void run_in_parallel(Launch& launch, std::size_t lanes, ShortLoops& short_loops, const RunItems& run) {
   const Stopwatch stopwatch;
@@ -73,11 +86,7 @@ void run_in_parallel(Launch& launch, std::size_t lanes, ShortLoops& short_loops,
         run_groups({done + begin, done + end});
       });
     }
-    arena_of(threads).execute([&] {
-      tbb::task_group_context callers_rounding(tbb::task_group_context::isolated,
-                                               tbb::task_group_context::fp_settings);
-      tbb::parallel_for(tbb::blocked_range<std::size_t>(done, groups), run_groups, callers_rounding);
-    });
+    arena_of(threads).execute([&] { share_out({done, groups}, run_groups); });
     short_loops.note_shared_launch(stopwatch.seconds());
   });
   launch.first = launch.end;
