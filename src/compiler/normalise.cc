@@ -13,6 +13,19 @@ namespace {
 constexpr const char* no_speculation = "ferry.no_speculation";
 constexpr llvm::StringLiteral arrays_mark = "ferry.arrays";
 
+/// Otherwise shared_ptr counts without atomics. It must come before the specialiser, which would ask the
+/// host.
+void assume_several_threads(llvm::Module& module) {
+  llvm::GlobalVariable* flag = module.getNamedGlobal("__libc_single_threaded");
+  if (flag == nullptr) return;
+  for (llvm::User* user : llvm::make_early_inc_range(flag->users())) {
+    if (auto* load = llvm::dyn_cast<llvm::LoadInst>(user)) {
+      load->replaceAllUsesWith(llvm::Constant::getNullValue(load->getType()));
+      load->eraseFromParent();
+    }
+  }
+}
+
 std::vector<llvm::CallInst*> calls_of(llvm::Function& function) {
   std::vector<llvm::CallInst*> calls;
   for (llvm::User* user : llvm::to_vector(function.users())) {
@@ -94,7 +107,10 @@ void forbid_speculation(llvm::Module& module) { module.getOrInsertNamedMetadata(
 bool uses_arrays(const llvm::Module& module) { return module.getNamedMetadata(arrays_mark) != nullptr; }
 
 void assume_kernel(llvm::Module& module) {
-  if (module.getTargetTriple().isNVPTX()) restrain_inlining(module);
+  if (module.getTargetTriple().isNVPTX()) {
+    restrain_inlining(module);
+    assume_several_threads(module);
+  }
   if (module.getNamedMetadata(no_speculation) != nullptr) {
     for (llvm::Function& function : module) {
       if (!function.isDeclaration()) function.addFnAttr(llvm::Attribute::SanitizeThread);

@@ -29,14 +29,6 @@ void lower_builtins(llvm::Module& module) {
   for (llvm::FenceInst* fence : instructions_of<llvm::FenceInst>(module)) {
     fence->setSyncScopeID(llvm::SyncScope::System);
   }
-
-  if (llvm::GlobalVariable* flag = module.getNamedGlobal("__libc_single_threaded")) {
-    for (llvm::User* user : llvm::make_early_inc_range(flag->users())) {
-      if (auto* load = llvm::dyn_cast<llvm::LoadInst>(user)) {
-        replace(*load, llvm::Constant::getNullValue(load->getType()));
-      }
-    }
-  }
 }
 
 }  // namespace ferry::compiler

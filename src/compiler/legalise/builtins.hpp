@@ -1,4 +1,4 @@
-// Compiler built-ins and library flags whose host meaning is wrong, or fatal, on a GPU.
+// Compiler built-ins whose host meaning is wrong, or fatal, on a GPU.
 #pragma once
 
 namespace llvm {
@@ -7,8 +7,7 @@ class Module;
 
 namespace ferry::compiler {
 
-/// A trap raises, since a real one would kill the CUDA context. Hints go. The process reads as having several
-/// threads, so that shared_ptr counts atomically.
+/// A trap raises, since a real one would kill the CUDA context. Hints go.
 void lower_builtins(llvm::Module& module);
 
 }  // namespace ferry::compiler
