@@ -68,6 +68,7 @@ TEST_P(Closures, StandardContainersAreRead) {
 TEST_P(Closures, ItemsGiveContainersToTheHost) {
   expect_serial_results(500, [](size_t i) {
     std::vector<std::string> words;
+    // NOLINTNEXTLINE(performance-inefficient-vector-operation): growing is what is tested
     for (size_t k = 0; k < i % 7; ++k) words.push_back(std::string(20 + k, 'a') + std::to_string(i));
     return words;
   });

@@ -59,7 +59,8 @@ TEST_P(Ranges, TheStartOfARowIsNotBeforeTheMatrix) {
   size_t side = values.size() / 2000;
   expect_unchecked(side * side, [&](size_t cell) {
     double sum = 1;
-    for (size_t k = 0; k < side; ++k) sum += matrix[cell / side * side + k];
+    const char* row = matrix + cell / side * side;
+    for (size_t k = 0; k < side; ++k) sum += row[k];
     return sum;
   });
   munmap(block, 2 * page);
@@ -125,6 +126,7 @@ TEST_P(Ranges, FieldsAndItemsThatAreNotWrittenKeepTheirValues) {
 
 TEST_P(Ranges, ACheckedLoadMayReadTheItemsOwnOutput) {
   std::vector<double*> places;
+  places.reserve(values.size());
   for (double& value : values) places.push_back(&value);
   for (int launch = 0; launch < 2; ++launch) {
     for_each(values.size(), [&](size_t i) { values[i] = 2 * *places[i]; }, options);
@@ -149,7 +151,10 @@ TEST(Parts, DataLargerThanTheDeviceGoesInParts) {
 
 TEST_P(Ranges, ADivisorThatBecomesZeroIsStillAnError) {
   size_t width = values.size();
-  const auto divide = [&](size_t i) { values[i] = static_cast<double>(i / width); };
+  const auto divide = [&](size_t i) {
+    const size_t row = i / width;
+    values[i] = static_cast<double>(row);
+  };
   for_each(10, divide, options);
   width = (size_t{1} << 32) + 1;
   for_each(10, divide, options);
