@@ -14,7 +14,7 @@ TEST(ReplaceInPlace, AgreesWithStdStringForEveryOverlap) {
       for (std::size_t source = 0; source <= size; ++source) {
         for (std::size_t added = 0; source + added <= size; ++added) {
           std::string got = text + std::string(size, '?');
-          ferry::support::replace_in_place(&got[place], removed, &got[source], added, size - place - removed);
+          ferry::library::replace_in_place(&got[place], removed, &got[source], added, size - place - removed);
           got.resize(size - removed + added);
           ASSERT_EQ(got, std::string(text).replace(place, removed, text.substr(source, added)));
         }

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstring>
 
-namespace ferry::support {
+namespace ferry::library {
 
 /// Replaces `removed` characters at `place`, which `tail` more follow, by `added` from the same string.
 inline void replace_in_place(char* place, std::size_t removed, const char* source, std::size_t added,
@@ -18,4 +18,4 @@ inline void replace_in_place(char* place, std::size_t removed, const char* sourc
   std::memmove(place + unmoved, source + unmoved + (added - removed), added - unmoved);
 }
 
-}  // namespace ferry::support
+}  // namespace ferry::library

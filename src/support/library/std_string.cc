@@ -13,6 +13,6 @@ void replace_overlapping(
     std::size_t tail) asm("_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE15_M_replace_coldEPcmPKcmm");
 void replace_overlapping(std::string* /*string*/, char* place, std::size_t removed, const char* source,
                          std::size_t added, std::size_t tail) {
-  ferry::support::replace_in_place(place, removed, source, added, tail);
+  ferry::library::replace_in_place(place, removed, source, added, tail);
 }
 #endif
