@@ -83,8 +83,6 @@ bool agree(const Row& row, long double got, long double wanted, long double modu
   // Infinity is the step after the largest number: libdevice's hypot takes it from there.
   if (std::isinf(got) && std::abs(wanted) == Limits::max()) return std::signbit(got) == std::signbit(wanted);
   long double epsilon = Limits::epsilon();
-  // Infinity is one unit in the last place above the largest number.
-  if (std::isinf(got)) got = std::copysign(std::ldexp(1.0L, Limits::max_exponent), got);
   if (row.kind == double_relative || row.kind == double_absolute) epsilon = std::max(epsilon, 0x1p-52L);
   long double scale = row.kind == on_complex && std::isfinite(modulus) ? modulus : std::abs(wanted);
   scale = std::max<long double>(scale, row.kind == double_absolute ? 1 : Limits::min());
