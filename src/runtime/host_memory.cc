@@ -1,6 +1,5 @@
 #include "runtime/host_memory.hpp"
 
-#include <pthread.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -9,23 +8,14 @@
 
 #include "ferry/error.hpp"
 #include "runtime/arrays.hpp"
+#include "runtime/large_stack.hpp"
 
 namespace ferry::runtime {
 namespace {
 
-Interval own_stack() {
-  pthread_attr_t attributes;
-  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
-  void* lowest = nullptr;
-  std::size_t size = 0;
-  pthread_attr_getstack(&attributes, &lowest, &size);
-  pthread_attr_destroy(&attributes);
-  return {reinterpret_cast<Address>(lowest), reinterpret_cast<Address>(lowest) + size};
-}
-
 /// The frames of this function's callers, where closures mostly are, are certain to be readable.
 bool is_in_a_caller(Address address, std::size_t size) {
-  thread_local const Interval stack = own_stack();
+  const Interval stack = own_stack();
   const auto here = reinterpret_cast<Address>(__builtin_frame_address(0));
   return stack.begin <= here && here <= address && address < stack.end && size <= stack.end - address;
 }

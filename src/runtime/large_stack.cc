@@ -6,7 +6,6 @@
 
 #include <utility>
 
-#include "abi/device.hpp"
 #include "ferry/error.hpp"
 
 namespace ferry::runtime {
@@ -14,7 +13,7 @@ namespace {
 
 constexpr std::size_t guard_size = 64 << 10;
 
-abi::Interval own_stack() {
+abi::Interval find_stack() {
   pthread_attr_t attributes;
   if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
   void* lowest = nullptr;
@@ -25,7 +24,7 @@ abi::Interval own_stack() {
 }
 
 bool has_stack(std::size_t bytes) {
-  static thread_local const abi::Interval stack = own_stack();
+  const abi::Interval stack = own_stack();
   const auto here = reinterpret_cast<abi::Address>(__builtin_frame_address(0));
   return here >= stack.begin + bytes && here < stack.end;
 }
@@ -47,6 +46,11 @@ void run_call() {
 }
 
 }  // namespace
+
+abi::Interval own_stack() {
+  thread_local const abi::Interval stack = find_stack();
+  return stack;
+}
 
 void with_stack(std::size_t bytes, const std::function<void()>& work) {
   if (has_stack(bytes)) return work();

@@ -166,8 +166,7 @@ void link_device_support(Job& job) {
   needs.page_table = needs.checked_stores || uses(module, "ferry_device_reach_load") ||
                      uses(module, "ferry_device_reach_loads");
   needs.mirror |= needs.page_table;
-  // A traced round is always undone.
-  needs.stops = uses(module, "ferry_device_exit") || uses(module, "ferry_device_trace");
+  needs.stops = uses(module, "ferry_device_exit");
 
   llvm::IRBuilder<> builder(module.getContext());
   auto* thread =
