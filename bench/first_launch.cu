@@ -1,11 +1,12 @@
-// first_launch FILE: starts the GPU, and then times compiling the C file with NVRTC, loading it with the
-// driver's JIT, and running its f(x) once. Prints "seconds result".
+// The same as first_launch.cc, with NVRTC and the driver's JIT. Like ferry, it opens its compiler on demand.
 #include <nvrtc.h>
 
 #include <cstdlib>
 #include <fstream>
 
-#include "harness.hpp"
+#include "first_launch.hpp"
+
+#define NVRTC(function) reinterpret_cast<decltype(&function)>(dlsym(nvrtc, #function))
 
 namespace {
 
@@ -16,6 +17,7 @@ void require(int status) {
 }
 
 std::string compile(const char* file, const cudaDeviceProp& card) {
+  void* nvrtc = bench::open_library("libnvrtc.so");
   std::string source;
   std::getline(std::ifstream(file), source, '\0');
   source += "\nextern \"C\" __global__ void kernel(double* x) { *x = f(*x); }";
@@ -24,12 +26,12 @@ std::string compile(const char* file, const cudaDeviceProp& card) {
   const std::string target = "-arch=compute_" + std::to_string(10 * card.major + card.minor);
   const char* options[] = {target.c_str(), "-default-device"};
   nvrtcProgram program;
-  require(nvrtcCreateProgram(&program, source.c_str(), file, 1, &header, &header_name));
-  require(nvrtcCompileProgram(program, 2, options));
+  require(NVRTC(nvrtcCreateProgram)(&program, source.c_str(), file, 1, &header, &header_name));
+  require(NVRTC(nvrtcCompileProgram)(program, 2, options));
   std::size_t size = 0;
-  require(nvrtcGetPTXSize(program, &size));
+  require(NVRTC(nvrtcGetPTXSize)(program, &size));
   std::string ptx(size, '\0');
-  require(nvrtcGetPTX(program, ptx.data()));
+  require(NVRTC(nvrtcGetPTX)(program, ptx.data()));
   return ptx;
 }
 
@@ -45,7 +47,6 @@ void run(const std::string& ptx, double* on_card) {
 }  // namespace
 
 int main(int count, char** arguments) {
-  if (count != 2) return 2;
   cudaDeviceProp card;
   double* on_card = nullptr;
   double value = 0.5;
@@ -53,6 +54,8 @@ int main(int count, char** arguments) {
   require(cudaMalloc(&on_card, sizeof value));
   // ferry's start runs a kernel too, which may load the driver's JIT.
   run(".version 7.0\n.target sm_75\n.address_size 64\n.entry kernel(.param .u64 x) { ret; }", on_card);
+  if (count < 2) return 0;
+  bench::open_libraries(arguments + 2);
   const double seconds = bench::seconds_for([&] {
     require(cudaMemcpy(on_card, &value, sizeof value, cudaMemcpyHostToDevice));
     run(compile(arguments[1], card), on_card);

@@ -19,4 +19,4 @@ simd-loops: by_hand_simd.cc
 cuda-loops: by_hand.cu
 	nvcc -O3 -arch=native -std=c++17 --extended-lambda $< -o $@
 nvrtc-first_launch: first_launch.cu
-	nvcc -O2 -std=c++17 $< -lnvrtc -o $@
+	nvcc -O2 -std=c++17 $< -ldl -Xlinker -rpath=$(dir $(realpath $(shell command -v nvcc)))../lib64 -o $@

@@ -34,11 +34,23 @@ if has_gpu; then
   build ferry-first_launch nvrtc-first_launch
   : >ours
   : >theirs
+  plugins=$(dirname "$(command -v ferry)")/../lib/ferry
+  # empty_caches NAME: they then hold only the kernels with which the programs start the GPU.
+  empty_caches() {
+    export FERRY_CACHE=$PWD/gpu-cache-$1 CUDA_CACHE_PATH=$PWD/driver-cache-$1
+    mkdir -p gpu-cache-0 driver-cache-0
+    [ "$1" = 0 ] || { cp -r gpu-cache-0 "$FERRY_CACHE" && cp -r driver-cache-0 "$CUDA_CACHE_PATH"; }
+  }
+  empty_caches 0
+  ./ferry-first_launch
+  ./nvrtc-first_launch
   for attempt in 1 2; do
-    export FERRY_CACHE=$PWD/gpu-cache-$attempt CUDA_CACHE_PATH=$PWD/driver-cache-$attempt
-    ./ferry-first_launch
+    empty_caches $attempt
     for state in cold warm; do echo "$state $(./ferry-first_launch "$source")"; done >>ours
     ./nvrtc-first_launch "$source" | sed 's/^/cold /p; s/^cold/warm/' >>theirs
+    empty_caches loaded-$attempt
+    echo "compiler-loaded $(./ferry-first_launch "$source" "$plugins"/libferry-{clang,compiler}.so)" >>ours
+    echo "compiler-loaded $(./nvrtc-first_launch "$source" libnvrtc.so)" >>theirs
   done
   compare "Source to first result on the GPU" "NVRTC and the driver's JIT" ours theirs
 fi
