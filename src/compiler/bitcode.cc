@@ -4,6 +4,7 @@
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Linker/Linker.h>
+#include <llvm/Object/IRObjectFile.h>
 
 #include "ferry/error.hpp"
 
@@ -35,6 +36,16 @@ std::unique_ptr<llvm::Module> read_bitcode(llvm::StringRef bitcode, llvm::LLVMCo
 
 std::unique_ptr<llvm::Module> read_bitcode_lazily(llvm::StringRef bitcode, llvm::LLVMContext& context) {
   return require(llvm::getLazyBitcodeModule({bitcode, "unit"}, context));
+}
+
+llvm::StringSet<> defined_names(llvm::StringRef bitcode) {
+  llvm::Expected<llvm::object::IRSymtabFile> file = llvm::object::readIRSymtab({bitcode, "unit"});
+  require(file.takeError());
+  llvm::StringSet<> names;
+  for (const llvm::irsymtab::Symbol& symbol : file->TheReader.symbols()) {
+    if (symbol.isGlobal() && !symbol.isUndefined()) names.insert(symbol.getIRName());
+  }
+  return names;
 }
 
 void link_needed(llvm::Module& into, std::unique_ptr<llvm::Module> library) {

@@ -55,8 +55,10 @@ void remove_indirect_symbols(llvm::Module& module) {
 
 }  // namespace
 
-Importer::Importer(llvm::Module& module, const abi::Program& program, std::vector<llvm::StringRef> support)
-    : module_(module), program_(program), support_(std::move(support)) {}
+Importer::Importer(llvm::Module& module, const abi::Program& program, llvm::ArrayRef<llvm::StringRef> support)
+    : module_(module), program_(program) {
+  for (const llvm::StringRef bitcode : support) support_.push_back({bitcode, defined_names(bitcode)});
+}
 
 Importer::UnitModule Importer::open_unit(abi::Hash id) {
   const abi::Unit* unit = program_.unit(id);
@@ -169,8 +171,8 @@ llvm::Function* Importer::declare_function(const abi::SymbolId& symbol) {
   }
   if (GlobalValue* present = module_.getNamedValue(symbol.name))
     return llvm::dyn_cast<llvm::Function>(present);
-  for (const llvm::StringRef bitcode : support_) {
-    const auto library = read_bitcode_lazily(bitcode, module_.getContext());
+  for (const Support& support : support_) {
+    const auto library = read_bitcode_lazily(support.bitcode, module_.getContext());
     if (const llvm::Function* function = library->getFunction(symbol.name)) return declare_like(*function);
   }
   return nullptr;
@@ -250,7 +252,13 @@ bool Importer::import_from_support() {
     const bool in_a_table = origin != origins_.end() && origin->second.symbol;
     if (in_a_table || !resolve_by_name(*object)) names.push_back(object->getName().str());
   }
-  for (const llvm::StringRef bitcode : support_) link(read_bitcode_lazily(bitcode, module_.getContext()));
+  for (const Support& support : support_) {
+    const auto is_supplied = [&](const llvm::GlobalObject& object) {
+      return object.isDeclaration() && support.defined.contains(object.getName());
+    };
+    if (llvm::any_of(module_.global_objects(), is_supplied))
+      link(read_bitcode_lazily(support.bitcode, module_.getContext()));
+  }
   for (const std::string& name : names) {
     if (module_.getNamedValue(name)->isDeclaration()) unsupported_.insert(name);
   }

@@ -35,7 +35,7 @@ class Importer {
     std::set<abi::Link> links;
   };
 
-  Importer(llvm::Module& module, const abi::Program& program, std::vector<llvm::StringRef> support);
+  Importer(llvm::Module& module, const abi::Program& program, llvm::ArrayRef<llvm::StringRef> support);
 
   /// Declares the function, if that symbol is one. `complete` brings its body.
   llvm::Function* declare_function(const abi::SymbolId& symbol);
@@ -58,6 +58,11 @@ class Importer {
     std::vector<llvm::GlobalValue*> symbols;
   };
 
+  struct Support {
+    llvm::StringRef bitcode;
+    llvm::StringSet<> defined;
+  };
+
   UnitModule open_unit(abi::Hash id);
   /// Opening a large unit takes milliseconds, so it is kept until linking uses it up.
   UnitModule& opened_unit(abi::Hash id);
@@ -71,7 +76,7 @@ class Importer {
 
   llvm::Module& module_;
   const abi::Program& program_;
-  std::vector<llvm::StringRef> support_;
+  std::vector<Support> support_;
   llvm::StringMap<Origin> origins_;
   llvm::StringSet<> unsupported_;  // names that the support library has been found to lack
   std::map<abi::Hash, std::size_t> unit_numbers_;

@@ -196,7 +196,10 @@ void finish_for_ptx(const Job& job, llvm::Module& module) {
   link_primitives(job, module, ptx_primitives, module.getFunction("ferry_thread")->getFunctionType());
   define_launch_block(module, constant_memory);
   call_libdevice(module);
-  if (!job.libraries.libdevice.empty()) {
+  const auto is_in_libdevice = [](const llvm::Function& function) {
+    return function.getName().starts_with("__nv_");
+  };
+  if (!job.libraries.libdevice.empty() && llvm::any_of(module, is_in_libdevice)) {
     link_needed(module, read_bitcode_lazily(job.libraries.libdevice, module.getContext()));
   }
   keep_only_exports(module);

@@ -48,8 +48,7 @@ const char* remedy_for_call(const std::string& name) {
 
 class Finder {
  public:
-  explicit Finder(Job& job)
-      : job_(job), device_(read_bitcode_lazily(job.libraries.device, job.module.getContext())) {}
+  explicit Finder(Job& job) : job_(job), device_(defined_names(job.libraries.device)) {}
 
   std::optional<Problem> problem_of(const llvm::Instruction& instruction) const {
     for (const llvm::Value* operand : instruction.operands()) {
@@ -78,7 +77,7 @@ class Finder {
     const llvm::StringRef name = function.getName();
     return !function.isDeclaration() || function.isIntrinsic() || name.starts_with("ferry.word.") ||
            name.starts_with("ferry_device_") || name.starts_with("ferry_raise_") ||
-           is_device_mathematics(name) || device_->getFunction(name) != nullptr;
+           is_device_mathematics(name) || device_.contains(name);
   }
 
   /// As in "operator>> on std::cin".
@@ -92,7 +91,7 @@ class Finder {
   }
 
   Job& job_;
-  std::unique_ptr<llvm::Module> device_;
+  llvm::StringSet<> device_;
 };
 
 std::string describe(const Problem& problem, const CallChains::Chain& chain) {
