@@ -107,6 +107,7 @@ std::vector<Column> columns_of(const abi::Signature& signature) {
 
 Job::Job(const Request& request)
     : options_(runtime::with_environment(request.options)),
+      early_start_(options_.device),
       program_(load_for_tables(request)),
       inputs_(program_.function.signature, request.inputs),
       progress_(!options_.verbose) {

@@ -12,6 +12,7 @@
 #include "cli/progress.hpp"
 #include "cli/request.hpp"
 #include "cli/table/inputs.hpp"
+#include "runtime/gpu/early_start.hpp"
 #include "runtime/source.hpp"
 
 namespace ferry::cli {
@@ -76,6 +77,7 @@ class Job {
 
   Options options_;
   std::optional<tbb::global_control> thread_limit_;
+  runtime::EarlyStart early_start_;
   Program program_;
   Inputs inputs_;
   std::vector<detail::Column> columns_;    // without their data

@@ -29,13 +29,21 @@ Outcome with_driver(int version, const std::string& script) {
 
 TEST(Hosts, RanksTakeTheGpusOfTheirMachineInTurn) {
   EXPECT_THAT(with_driver(12000, R"(
-    opened() { { map "$@" 2>&1 || true; } | grep -o 'opened .'; }
+    opened() { { map "$@" 2>&1 || true; } | grep -o 'opened .' | uniq; }
     opened --device gpu
     OMPI_COMM_WORLD_LOCAL_RANK=1 SLURM_LOCALID=0 opened --device gpu
     MPI_LOCALRANKID=2 opened --device gpu
     SLURM_LOCALID=3 opened --device gpu
     SLURM_LOCALID=3 opened --device gpu:0)"),
               prints("opened 0\nopened 1\nopened 0\nopened 1\nopened 0\n"));
+}
+
+TEST(Hosts, TheDriverStartsWhileTheFilesLoad) {
+  EXPECT_THAT(with_driver(12000, R"(
+    echo 'int system(const char *);
+      __attribute__((constructor)) void g(void) { system("until grep -q opened log; do sleep 0.01; done"); }' >>f.c
+    timeout 30 ferry map f.c --fn f --set x=7 --device gpu 2>log || echo $?)"),
+              prints("3\n"));
 }
 
 TEST(Hosts, AnOldDriverIsNamedAndAutoDoesWithout) {

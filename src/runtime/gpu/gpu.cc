@@ -7,8 +7,10 @@
 #include <mutex>
 #include <utility>
 
+#include "runtime/gpu/early_start.hpp"
 #include "runtime/gpu/own_gpu.hpp"
 #include "runtime/gpu/transaction.hpp"
+#include "runtime/kernel_choice.hpp"
 #include "runtime/native.hpp"
 
 namespace ferry::runtime {
@@ -74,6 +76,10 @@ class Turn {
 };
 
 std::optional<Raised> run_parts(Launch& launch, Device device) {
+  if (device.kind == Device::gpu && !gpu_started && may_have_gpu()) {
+    const EarlyStart start(device);
+    const KernelChoice compiled_meanwhile(launch, device);
+  }
   Turn turn(device, launch.report);
   while (launch.first < launch.end) {
     if (std::optional<Raised> raised = run_transaction(launch, device, turn.workspace())) return raised;
@@ -85,6 +91,12 @@ std::optional<Raised> run_parts(Launch& launch, Device device) {
 }  // namespace
 
 bool has_started_gpu() { return gpu_started; }
+
+void start_gpu(Device device) {
+  OpenDevice& slot = slot_of(device);
+  const std::scoped_lock lock(slot.mutex);
+  backend_of(slot, device);
+}
 
 void run_on_gpu(Launch& launch, Device device) {
   const std::optional<Raised> raised = run_parts(launch, device);

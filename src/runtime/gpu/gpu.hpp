@@ -10,6 +10,9 @@ namespace ferry::runtime {
 /// One launch at a time runs on each device.
 void run_on_gpu(Launch& launch, Device device);
 
+/// Starts the driver and the device, as the first launch would.
+void start_gpu(Device device);
+
 /// A quick guess that does not start the driver.
 bool may_have_gpu();
 bool has_started_gpu();
