@@ -138,7 +138,8 @@ const char* ferry_function_signature(const ferry_function* function);
 
 typedef void (*ferry_pointer)(void);
 
-/* An ordinary function pointer, once cast to its type. It is valid as long as the function or its module. */
+/* An ordinary function pointer, once cast to its type. It is valid as long as the function or its module.
+ * Null, with ferry_last_error, if its machine code cannot be built. */
 ferry_pointer ferry_function_pointer(const ferry_function* function);
 
 /* An array with an element for each item, or else one value that every item gets. For a pointer parameter,

@@ -26,6 +26,9 @@ struct Entry {
 /// `shapes` are those of the result and then the parameters.
 Entry find_entry(runtime::Source& source, const std::string& name, const Shape* shapes, std::size_t count);
 
+/// Builds the function's machine code, if the load has put that off.
+void prepare_to_call(void* address);
+
 }  // namespace detail
 
 template <class Signature>
@@ -43,11 +46,14 @@ class Function<Result(Parameters...)> {
   }
 
   Result operator()(Parameters... arguments) const {
-    return pointer()(std::forward<Parameters>(arguments)...);
+    return reinterpret_cast<Pointer>(entry_.address)(std::forward<Parameters>(arguments)...);
   }
 
   /// An ordinary function pointer. It is valid for as long as the module or any of its Functions.
-  Pointer pointer() const { return reinterpret_cast<Pointer>(entry_.address); }
+  Pointer pointer() const {
+    if (!ferry_inside_item()) detail::prepare_to_call(entry_.address);
+    return reinterpret_cast<Pointer>(entry_.address);
+  }
 
   const detail::Entry& entry() const { return entry_; }
 

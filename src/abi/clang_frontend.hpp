@@ -1,11 +1,13 @@
 // The runtime's view of the C and C++ front end, which it loads only when the cache has no copy of a load.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "abi/signature.hpp"
 #include "abi/source_file.hpp"
+#include "abi/unit.hpp"
 
 namespace ferry::abi {
 
@@ -29,8 +31,30 @@ struct Import {
   void serialize(auto& archive) { archive(symbol, description); }
 };
 
+/// What it takes to register a module as a unit before it has native code (runtime/stand_in.hpp).
+struct Outline {
+  struct Symbol {
+    enum Kind : std::uint8_t { unplaced, function, constant, import };
+
+    Kind kind = unplaced;
+    std::uint64_t offset = 0;  // of a constant
+    std::string name;          // of an import
+
+    void serialize(auto& archive) { archive(kind, offset, name); }
+  };
+
+  std::string bitcode;  // the unit's
+  Hash hash;
+  std::vector<Symbol> symbols;
+  std::vector<std::optional<std::uint32_t>> exports;  // the symbol of each
+  std::string constants;                              // to be placed at the start of a page
+
+  void serialize(auto& archive) { archive(bitcode, hash, symbols, exports, constants); }
+};
+
 struct Translation {
   std::string bitcode;
+  std::optional<Outline> outline;  // if the module is closed and has no state
   std::vector<Signature> signatures;
   std::vector<Import> imports;
   std::vector<Dependency> dependencies;

@@ -9,6 +9,7 @@
 #include "ferry/error.hpp"
 #include "runtime/archive.hpp"
 #include "runtime/library.hpp"
+#include "runtime/stand_in.hpp"
 #include "runtime/toolchain.hpp"
 
 namespace ferry::runtime {
@@ -36,9 +37,10 @@ struct Build {
   std::vector<abi::Signature> signatures;
   std::vector<abi::Import> imports;
   std::string warnings;
-  std::string library;
+  std::optional<abi::Outline> outline;
+  std::string code;  // a shared library or, with an outline, the bitcode for one
 
-  void serialize(auto& archive) { archive(inputs, signatures, imports, warnings, library); }
+  void serialize(auto& archive) { archive(inputs, signatures, imports, warnings, outline, code); }
 };
 
 abi::Translation translate(const std::vector<SourceFile>& files, std::vector<std::string> flags,
@@ -51,16 +53,25 @@ abi::Translation translate(const std::vector<SourceFile>& files, std::vector<std
   return translation;
 }
 
+bool names_a_library(const std::vector<std::string>& flags) {
+  return std::ranges::any_of(flags,
+                             [](const std::string& flag) { return flag.starts_with("-l") && flag != "-lm"; });
+}
+
 Build build(const std::vector<SourceFile>& files, const std::vector<std::string>& flags) {
   std::vector<std::string> link_flags;
   std::ranges::copy_if(flags, std::back_inserter(link_flags), is_link_flag);
-  Linker linker(link_flags);
+  const bool links_plainly = std::ranges::count(link_flags, "-lm") == std::ssize(link_flags);
   abi::Translation translation = translate(files, flags, abi::Symbols::hidden);
-  Build built{{},
-              std::move(translation.signatures),
-              std::move(translation.imports),
-              std::move(translation.warnings),
-              build_library(translation.bitcode, linker)};
+  Build built{
+      {}, std::move(translation.signatures), std::move(translation.imports), std::move(translation.warnings)};
+  if (translation.outline && links_plainly) {
+    built.outline = std::move(translation.outline);
+    built.code = std::move(translation.bitcode);
+  } else {
+    Linker linker(link_flags);
+    built.code = build_library(translation.bitcode, linker);
+  }
   for (const Dependency& dependency : translation.dependencies) {
     built.inputs.push_back({dependency.path, dependency.state, hash_bytes(dependency.contents)});
   }
@@ -80,7 +91,7 @@ abi::Hash key_of(const std::vector<SourceFile>& files, const std::vector<std::st
 
 std::unique_ptr<Library> open(const Build& built) {
   try {
-    return std::make_unique<Library>(built.library);
+    return built.outline ? load_bitcode(built.code) : std::make_unique<Library>(built.code);
   } catch (const Error& error) {
     for (const abi::Import& import : built.imports) {
       if (std::string_view(error.what()).ends_with("undefined symbol: " + import.symbol)) {
@@ -96,9 +107,11 @@ std::unique_ptr<Library> open(const Build& built) {
 class CSource : public Source {
  public:
   explicit CSource(Build built)
-      : library_(open(built)),
+      : stand_in_(built.outline ? StandIn::create(std::move(*built.outline), built.code) : nullptr),
+        library_(stand_in_ ? nullptr : open(built)),
         signatures_(std::move(built.signatures)),
-        exports_(static_cast<void* const*>(library_->symbol(abi::exports_name))) {}
+        exports_(stand_in_ ? stand_in_->exports()
+                           : static_cast<void* const*>(library_->symbol(abi::exports_name))) {}
   /// For looking names up in code that is not loaded.
   CSource(std::vector<abi::Signature> signatures, void* const* exports)
       : signatures_(std::move(signatures)), exports_(exports) {}
@@ -131,7 +144,8 @@ class CSource : public Source {
     return found;
   }
 
-  std::unique_ptr<Library> library_;
+  std::unique_ptr<StandIn> stand_in_;
+  std::unique_ptr<Library> library_;  // unless it has a stand-in
   std::vector<abi::Signature> signatures_;
   void* const* exports_;
 };
@@ -145,10 +159,7 @@ std::shared_ptr<Source> load_c_source(const std::vector<SourceFile>& files,
   if (!built || !std::ranges::all_of(built->inputs, &Fingerprint::holds)) {
     built = build(files, flags);
     // A static library's code is copied in, and no fingerprint covers it.
-    if (std::ranges::none_of(
-            flags, [](const std::string& flag) { return flag.starts_with("-l") && flag != "-lm"; })) {
-      store_entry(key, *built);
-    }
+    if (!names_a_library(flags)) store_entry(key, *built);
   }
   std::fputs(built->warnings.c_str(), stderr);
   return std::make_shared<CSource>(std::move(*built));

@@ -18,6 +18,7 @@
 #include "runtime/native.hpp"
 #include "runtime/registry.hpp"
 #include "runtime/short_loops.hpp"
+#include "runtime/stubs.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -126,6 +127,7 @@ void learn_targets(KernelChoice& choice, const std::set<Address>& missed) {
 void run_on_cpu(Launch& launch) {
   std::optional<KernelChoice> choice;
   const CpuCode* code = nullptr;
+  if (!Stubs::is_stub(reinterpret_cast<void*>(launch.loop.body))) Stubs::resolve_all();
   try {
     choice.emplace(launch, Device::cpu);
     while (const std::optional<Interval> written = find_overwritten(*choice, launch))
@@ -137,6 +139,7 @@ void run_on_cpu(Launch& launch) {
     // The program's own machine code gives the same answer on the same device, only more slowly.
     if (error.cause() == Cause::usage) throw;
     launch.report.note = fmt::format("running the program's own code, one item at a time: {}", error.what());
+    Stubs::resolve_all();
     ShortLoops unknown;
     return run_in_parallel(launch, 1, unknown, [&](std::size_t begin, std::size_t end) {
       run_natively(launch.loop, begin, end);

@@ -13,6 +13,7 @@
 #include "runtime/gpu/gpu.hpp"
 #include "runtime/gpu/own_gpu.hpp"
 #include "runtime/native.hpp"
+#include "runtime/per_thread.hpp"
 #include "runtime/precompiled.hpp"
 #include "runtime/races/races.hpp"
 #include "runtime/settings.hpp"
@@ -20,8 +21,9 @@
 namespace ferry {
 namespace {
 
-thread_local Report latest;
 thread_local detail::Team* current_team = nullptr;
+
+Report& latest() { return runtime::per_thread<Report, struct Latest>(); }
 
 std::string bytes(std::size_t count) {
   return count < 1000000 ? fmt::format("{:.1f} kB", count / 1e3) : fmt::format("{:.1f} MB", count / 1e6);
@@ -60,7 +62,7 @@ void run_on(runtime::Launch& launch, Device device) {
 
 }  // namespace
 
-const Report& last_report() { return latest; }
+const Report& last_report() { return latest(); }
 
 std::vector<DeviceInfo> devices() {
   std::vector<DeviceInfo> all{{Device::cpu, true, runtime::describe_cpu()}};
@@ -94,7 +96,7 @@ void detail::launch_part(const Loop& loop, std::size_t first, std::size_t end, c
     report.total_seconds = stopwatch.seconds();
     if (options.verbose) log(report);
   }
-  latest = std::move(report);
+  latest() = std::move(report);
 }
 
 }  // namespace ferry

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/source.hpp"
+#include "runtime/stubs.hpp"
 
 namespace ferry {
 
@@ -17,6 +18,8 @@ detail::Entry detail::find_entry(runtime::Source& source, const std::string& nam
       function.signature.unmappable.empty() &&
           std::ranges::equal(std::span(shapes, count).subspan(1), function.signature.parameters, is_whole)};
 }
+
+void detail::prepare_to_call(void* address) { runtime::Stubs::resolve(address); }
 
 std::vector<std::string> Module::function_names() const { return source_->function_names(); }
 

@@ -5,12 +5,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <sstream>
 
 #include "ferry/error.hpp"
 #include "runtime/large_stack.hpp"
 #include "runtime/launch.hpp"
+#include "runtime/stubs.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -18,6 +20,16 @@ namespace {
 namespace fs = std::filesystem;
 
 thread_local bool compiling = false;
+std::atomic<bool> llvm_has_gone = false;
+
+/// LLVM's static objects are destroyed at exit, before any older object whose destructor may still call a
+/// loaded function or start a loop. Handlers run latest first, so this must follow whatever may make one.
+void watch_for_exit() {
+  std::atexit([] {
+    Stubs::resolve_all();
+    llvm_has_gone = true;
+  });
+}
 
 }  // namespace
 
@@ -83,6 +95,7 @@ void* open_plugin(std::string_view name) {
                                "cannot be loaded: {}",
                                dlerror()));
   }
+  watch_for_exit();
   return reinterpret_cast<void* (*)()>(entry)();
 }
 
@@ -90,10 +103,15 @@ bool thread_is_compiling() { return compiling; }
 
 void run_compilation(const std::function<void()>& work) {
   if (compiling) return work();
+  if (llvm_has_gone) {
+    throw NeedsCpu(
+        Cause::environment,
+        "ferry cannot compile any more, because the program is exiting; do this before main returns");
+  }
   static std::mutex one_at_a_time;
   const std::scoped_lock lock(one_at_a_time);
-  const std::unique_ptr<bool, void (*)(bool*)> until_done(&(compiling = true),
-                                                          [](bool* flag) { *flag = false; });
+  const std::unique_ptr<bool, void (*)(bool*)> until_done(
+      &(compiling = true), [](bool* flag) { *flag = false, watch_for_exit(); });
   with_stack(256 << 20, work);
 }
 

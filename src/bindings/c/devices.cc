@@ -3,6 +3,7 @@
 
 #include "bindings/c/status.hpp"
 #include "ferry/report.hpp"
+#include "runtime/per_thread.hpp"
 #include "runtime/settings.hpp"
 
 namespace bindings = ferry::bindings;
@@ -59,8 +60,8 @@ const ferry_device* ferry_device_at(size_t index) {
 }
 
 const ferry_report* ferry_last_report() {
-  thread_local ferry::Report kept;
-  thread_local std::string device;
+  auto& kept = ferry::runtime::per_thread<ferry::Report, struct ReportForC>();
+  auto& device = ferry::runtime::per_thread<std::string, struct DeviceForC>();
   thread_local ferry_report report;
   kept = ferry::last_report();
   device = kept.device.name();

@@ -1,4 +1,6 @@
 // Loading files, and running their functions.
+#include "ferry/module.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -149,7 +151,9 @@ int ferry_find_function(const ferry_module* module, const char* name, const char
 void ferry_free_function(ferry_function* function) { delete function; }
 
 ferry_pointer ferry_function_pointer(const ferry_function* function) {
-  return function != nullptr ? reinterpret_cast<ferry_pointer>(function->loaded.address) : nullptr;
+  const int status = bindings::status_of("ferry_function_pointer", function != nullptr,
+                                         [&] { detail::prepare_to_call(function->loaded.address); });
+  return status == 0 ? reinterpret_cast<ferry_pointer>(function->loaded.address) : nullptr;
 }
 
 const char* ferry_function_signature(const ferry_function* function) {

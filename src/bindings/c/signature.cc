@@ -18,19 +18,20 @@ using detail::shape_of;
 #define FERRY_TYPE(type) {#type, shape_of<type>()}
 
 Shape parse_type(std::string text) {
-  static const std::map<std::string, Shape> types{FERRY_TYPE(void),           FERRY_TYPE(bool),
-                                                  FERRY_TYPE(char),           FERRY_TYPE(signed char),
-                                                  FERRY_TYPE(unsigned char),  FERRY_TYPE(short),
-                                                  FERRY_TYPE(unsigned short), FERRY_TYPE(int),
-                                                  FERRY_TYPE(unsigned),       FERRY_TYPE(unsigned int),
-                                                  FERRY_TYPE(long),           FERRY_TYPE(unsigned long),
-                                                  FERRY_TYPE(long long),      FERRY_TYPE(unsigned long long),
-                                                  FERRY_TYPE(int8_t),         FERRY_TYPE(uint8_t),
-                                                  FERRY_TYPE(int16_t),        FERRY_TYPE(uint16_t),
-                                                  FERRY_TYPE(int32_t),        FERRY_TYPE(uint32_t),
-                                                  FERRY_TYPE(int64_t),        FERRY_TYPE(uint64_t),
-                                                  FERRY_TYPE(size_t),         FERRY_TYPE(float),
-                                                  FERRY_TYPE(double),         FERRY_TYPE(long double)};
+  static const auto& types =
+      *new std::map<std::string, Shape>{FERRY_TYPE(void),           FERRY_TYPE(bool),
+                                        FERRY_TYPE(char),           FERRY_TYPE(signed char),
+                                        FERRY_TYPE(unsigned char),  FERRY_TYPE(short),
+                                        FERRY_TYPE(unsigned short), FERRY_TYPE(int),
+                                        FERRY_TYPE(unsigned),       FERRY_TYPE(unsigned int),
+                                        FERRY_TYPE(long),           FERRY_TYPE(unsigned long),
+                                        FERRY_TYPE(long long),      FERRY_TYPE(unsigned long long),
+                                        FERRY_TYPE(int8_t),         FERRY_TYPE(uint8_t),
+                                        FERRY_TYPE(int16_t),        FERRY_TYPE(uint16_t),
+                                        FERRY_TYPE(int32_t),        FERRY_TYPE(uint32_t),
+                                        FERRY_TYPE(int64_t),        FERRY_TYPE(uint64_t),
+                                        FERRY_TYPE(size_t),         FERRY_TYPE(float),
+                                        FERRY_TYPE(double),         FERRY_TYPE(long double)};
   const std::size_t stars = std::ranges::count(text, '*');
   std::ranges::replace(text, '*', ' ');
   std::istringstream words(text);

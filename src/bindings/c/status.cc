@@ -5,13 +5,15 @@
 #include <cmath>
 #include <span>
 
+#include "runtime/per_thread.hpp"
+
 namespace ferry::bindings {
 namespace {
 
-thread_local std::string last_error;
+std::string& last_error() { return runtime::per_thread<std::string, struct LastError>(); }
 
 int fail(Cause cause, const char* message) {
-  last_error = message;
+  last_error() = message;
   return static_cast<int>(cause);
 }
 
@@ -49,4 +51,4 @@ Options& thread_options() {
 
 }  // namespace ferry::bindings
 
-const char* ferry_last_error() { return ferry::bindings::last_error.c_str(); }
+const char* ferry_last_error() { return ferry::bindings::last_error().c_str(); }

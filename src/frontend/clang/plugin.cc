@@ -14,6 +14,7 @@
 #include "compiler/source_lines.hpp"
 #include "ferry/error.hpp"
 #include "frontend/clang/compile_file.hpp"
+#include "frontend/clang/outline.hpp"
 #include "frontend/clang/watched_files.hpp"
 
 namespace ferry::frontend {
@@ -129,6 +130,7 @@ class Frontend : public abi::ClangFrontend {
     translation.bitcode = compiler::write_bitcode(*linked);
     translation.imports = list_imports(*linked);
     translation.dependencies = watched->dependencies();
+    if (symbols == abi::Symbols::hidden) translation.outline = outline(*linked, translation.signatures);
     return translation;
   }
 };
