@@ -30,8 +30,8 @@ std::string bytes(std::size_t count) {
 }
 
 void log(const Report& report) {
-  std::string line =
-      fmt::format("ferry: {} items on {} ({}): ", report.items, report.device.name(), report.reason);
+  std::string line = fmt::format("ferry: {} item{} on {} ({}): ", report.items, report.items == 1 ? "" : "s",
+                                 report.device.name(), report.reason);
   if (report.device.kind == Device::cpu) {
     line += fmt::format("{} lane{}", report.lanes, report.lanes == 1 ? "" : "s");
   } else {
