@@ -48,6 +48,12 @@ llvm::StringSet<> defined_names(llvm::StringRef bitcode) {
   return names;
 }
 
+bool declares_any(const llvm::Module& module, const llvm::StringSet<>& names) {
+  return llvm::any_of(module.global_objects(), [&](const llvm::GlobalObject& object) {
+    return object.isDeclaration() && names.contains(object.getName());
+  });
+}
+
 void link_needed(llvm::Module& into, std::unique_ptr<llvm::Module> library) {
   require(library->materializeMetadata());
   library->setTargetTriple(into.getTargetTriple());

@@ -20,6 +20,7 @@ std::unique_ptr<llvm::Module> read_bitcode_lazily(llvm::StringRef bitcode, llvm:
 
 /// The external names that the bitcode defines. Reading just these is many times quicker than opening it.
 llvm::StringSet<> defined_names(llvm::StringRef bitcode);
+bool declares_any(const llvm::Module& module, const llvm::StringSet<>& names);
 
 /// Moves into `into` the definitions that it declares, and whatever they need. The library takes its triple.
 void link_needed(llvm::Module& into, std::unique_ptr<llvm::Module> library);

@@ -253,10 +253,7 @@ bool Importer::import_from_support() {
     if (in_a_table || !resolve_by_name(*object)) names.push_back(object->getName().str());
   }
   for (const Support& support : support_) {
-    const auto is_supplied = [&](const llvm::GlobalObject& object) {
-      return object.isDeclaration() && support.defined.contains(object.getName());
-    };
-    if (llvm::any_of(module_.global_objects(), is_supplied))
+    if (declares_any(module_, support.defined))
       link(read_bitcode_lazily(support.bitcode, module_.getContext()));
   }
   for (const std::string& name : names) {

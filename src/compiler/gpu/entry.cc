@@ -153,8 +153,10 @@ void keep_only_exports(llvm::Module& module) {
 void link_device_support(Job& job) {
   llvm::Module& module = job.module;
   abi::Needs& needs = job.kernel.needs;
+  const llvm::StringSet<> defined = defined_names(job.libraries.device);
   const auto link = [&] {
-    link_needed(module, read_bitcode_lazily(job.libraries.device, module.getContext()));
+    if (declares_any(module, defined))
+      link_needed(module, read_bitcode_lazily(job.libraries.device, module.getContext()));
   };
   link();
   needs.heap = uses(module, "ferry_device_allocate") || uses(module, "ferry_device_release");
