@@ -40,6 +40,6 @@ END {
       name in theirs_whole && mine in ours_whole ? cells(ours_whole[mine], theirs_whole[name]) : ""
     if (name == mine) { logs += log(theirs[name] / ours[mine]); counted++ }
   }
-  if (counted > 2) printf "  %-20s  %10s  %10s  %7.2fx\n", "geometric-mean", "-", "-", exp(logs / counted)
+  if (counted > 3) printf "  %-20s  %10s  %10s  %7.2fx\n", "geometric-mean", "-", "-", exp(logs / counted)
   exit wrong || !rows
 }
