@@ -1,10 +1,7 @@
 #include "runtime/cpu.hpp"
 
 #include <fmt/format.h>
-#include <tbb/global_control.h>
 #include <tbb/info.h>
-#include <tbb/parallel_for.h>
-#include <tbb/task_arena.h>
 
 #include <cstring>
 #include <mutex>
@@ -17,20 +14,17 @@
 #include "runtime/library.hpp"
 #include "runtime/native.hpp"
 #include "runtime/registry.hpp"
+#include "runtime/sharing.hpp"
 #include "runtime/short_loops.hpp"
 #include "runtime/stubs.hpp"
 
 namespace ferry::runtime {
 namespace {
 
-constexpr std::size_t stack_bytes = 8 << 20;  // as a main thread has
-
 constexpr std::size_t max_learnt_targets = 64;
 
 /// Where the thread's kernel last made a call that it had not expected, or 0.
 thread_local Address missed_target = 0;
-
-using RunItems = std::function<void(std::size_t begin, std::size_t end)>;
 
 struct CpuCode : DeviceState {
   explicit CpuCode(Kernel& kernel) : library(kernel.compiled().x86) {
@@ -44,52 +38,26 @@ struct CpuCode : DeviceState {
   void (*run)(std::size_t begin, std::size_t end, const std::uint64_t* words);
 };
 
-tbb::task_arena& arena_of(unsigned threads) {
-  // Never destroyed, so that a loop can run while the process exits.
-  [[maybe_unused]] static const auto* stacks =
-      new tbb::global_control(tbb::global_control::thread_stack_size, stack_bytes);
-  static std::mutex mutex;
-  static auto& arenas = *new std::map<unsigned, tbb::task_arena>;
-  const std::scoped_lock lock(mutex);
-  return arenas.try_emplace(threads, static_cast<int>(threads)).first->second;
-}
-
-/// Gives each thread the part that it had in the last launch, whose data may still be in its cache.
-void share_out(const tbb::blocked_range<std::size_t>& range, const auto& run) {
-  static std::mutex mutex;
-  static auto& last_launch = *new tbb::affinity_partitioner;
-  tbb::task_group_context callers_rounding(tbb::task_group_context::isolated,
-                                           tbb::task_group_context::fp_settings);
-  if (const std::unique_lock lock(mutex, std::try_to_lock); lock) {
-    tbb::parallel_for(range, run, last_launch, callers_rounding);
-  } else {
-    tbb::parallel_for(range, run, callers_rounding);
-  }
-}
-
 /// Hands out whole groups of lanes.
-void run_in_parallel(Launch& launch, std::size_t lanes, ShortLoops& short_loops, const RunItems& run) {
+void run_in_parallel(Launch& launch, std::size_t lanes, ShortLoops& short_loops, const RunPiece& run) {
   const Stopwatch stopwatch;
   const std::size_t groups = (launch.end - launch.first - 1) / lanes + 1;
-  const auto run_groups = [&](const tbb::blocked_range<std::size_t>& range) {
+  const auto run_groups = [&](std::size_t begin, std::size_t end) {
     const InsideItems inside;
-    run(launch.first + range.begin() * lanes,
-        range.end() == groups ? launch.end : launch.first + range.end() * lanes);
+    run(launch.first + begin * lanes, end == groups ? launch.end : launch.first + end * lanes);
   };
   const unsigned threads = launch.threads == 0 ? cpu_threads() : std::min(launch.threads, cpu_threads());
-  with_stack(stack_bytes / 2, [&] {
-    if (threads == 1 || groups == 1) return run_groups({0, groups});
-    const std::size_t done = short_loops.start_alone(
-        groups, [&](std::size_t begin, std::size_t end) { run_groups({begin, end}); });
-    if (done == groups) return;
-    if (has_forked()) {
-      return run_on_new_threads(threads, stack_bytes, groups - done, [&](std::size_t begin, std::size_t end) {
-        run_groups({done + begin, done + end});
-      });
-    }
-    arena_of(threads).execute([&] { share_out({done, groups}, run_groups); });
-    short_loops.note_shared_launch(stopwatch.seconds());
-  });
+  const auto run_all = [&] {
+    if (threads == 1 || groups == 1) return run_groups(0, groups);
+    const std::size_t done = short_loops.start_alone(groups, std::ref(run_groups));
+    const std::size_t rest = groups - done;
+    if (rest == 0) return;
+    const auto run_rest = [&](std::size_t begin, std::size_t end) { run_groups(done + begin, done + end); };
+    if (has_forked()) return run_on_new_threads(threads, thread_stack_bytes, rest, run_rest);
+    share_out(threads, rest, short_loops.least_piece(rest / threads), run_rest);
+    short_loops.note_shared_launch(stopwatch.seconds(), groups / threads);
+  };
+  with_stack(thread_stack_bytes / 2, std::ref(run_all));
   launch.first = launch.end;
   launch.report.lanes = lanes;
   launch.report.rounds = 1;
@@ -151,14 +119,15 @@ void run_on_cpu(Launch& launch) {
   }
   std::mutex mutex;
   std::set<Address> missed;
-  run_in_parallel(launch, choice->kernel().compiled().lanes, code->short_loops,
-                  [&](std::size_t begin, std::size_t end) {
-                    missed_target = 0;
-                    code->run(begin, end, choice->arguments().words.data());
-                    if (missed_target == 0) return;
-                    const std::scoped_lock lock(mutex);
-                    missed.insert(missed_target);
-                  });
+  const auto run = [&, kernel = code->run, words = choice->arguments().words.data()](std::size_t begin,
+                                                                                     std::size_t end) {
+    missed_target = 0;
+    kernel(begin, end, words);
+    if (missed_target == 0) return;
+    const std::scoped_lock lock(mutex);
+    missed.insert(missed_target);
+  };
+  run_in_parallel(launch, choice->kernel().compiled().lanes, code->short_loops, std::ref(run));
   if (!missed.empty() && launch.report.lanes > 1) learn_targets(*choice, missed);
 }
 

@@ -33,16 +33,19 @@ std::optional<unsigned> whole_number(std::string_view text) {
 Device::Device(std::string_view name) {
   std::string lower(name);
   std::ranges::transform(lower, lower.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  std::vector<std::string> known;
-  for (const Kind candidate : {automatic, cpu, gpu, emulated}) {
-    known.push_back(Device(candidate).name());
-    if (lower == known.back()) kind = candidate;
+  constexpr Kind kinds[] = {cpu, gpu, automatic, emulated};
+  for (const Kind candidate : kinds) {
+    if (lower != Device(candidate).name()) continue;
+    kind = candidate;
+    return;
   }
   if (const auto number = lower.starts_with("gpu:") ? whole_number(lower.substr(4)) : std::nullopt;
       number && *number < 1024) {
     *this = Device(gpu, static_cast<int>(*number));
   }
   if (kind == from_environment) {
+    std::vector<std::string> known;
+    for (const Kind candidate : kinds) known.push_back(Device(candidate).name());
     throw Error(Cause::usage, fmt::format("'{}' is not a device (auto, cpu, gpu, gpu:N or emulated){}", name,
                                           runtime::suggest_nearest(lower, known)));
   }

@@ -9,6 +9,9 @@ namespace {
 
 constexpr double sharing_seconds = 10e-6;
 constexpr double measurable_seconds = 1e-6;
+const double piece_seconds =
+    1e-6 * std::atof(std::getenv("FERRY_TRY_PIECE") ? std::getenv("FERRY_TRY_PIECE") : "2");
+constexpr std::size_t min_pieces_in_part = 8;
 constexpr unsigned launches_between_trials = 32;
 
 }  // namespace
@@ -32,7 +35,15 @@ std::size_t ShortLoops::start_alone(std::size_t groups,
   return done;
 }
 
-void ShortLoops::note_shared_launch(double seconds) {
+std::size_t ShortLoops::least_piece(std::size_t groups_in_part) const {
+  // This launch's items may be far slower than the last one's.
+  return std::min(least_piece_.load(std::memory_order_relaxed), groups_in_part / min_pieces_in_part + 1);
+}
+
+void ShortLoops::note_shared_launch(double seconds, std::size_t groups_in_part) {
+  const double share = piece_seconds / std::max(seconds, piece_seconds);
+  least_piece_.store(static_cast<std::size_t>(share * static_cast<double>(groups_in_part)) + 1,
+                     std::memory_order_relaxed);
   if (seconds < 4 * sharing_seconds && short_shared_launches_++ % launches_between_trials == 0) {
     seconds_per_group_.store(0, std::memory_order_relaxed);
   }

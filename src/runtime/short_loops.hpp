@@ -15,10 +15,14 @@ class ShortLoops {
   /// Returns how many it ran.
   std::size_t start_alone(std::size_t groups, const std::function<void(std::size_t, std::size_t)>& run);
 
-  void note_shared_launch(double seconds);
+  /// How many groups are worth the cost of taking them, when each thread's part has `groups_in_part`.
+  std::size_t least_piece(std::size_t groups_in_part) const;
+
+  void note_shared_launch(double seconds, std::size_t groups_in_part);
 
  private:
   std::atomic<double> seconds_per_group_ = std::numeric_limits<double>::infinity();
+  std::atomic<std::size_t> least_piece_ = 1;
   std::atomic<unsigned> short_shared_launches_ = 0;
 };
 
