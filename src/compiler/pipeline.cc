@@ -5,6 +5,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "compiler/bitcode.hpp"
+#include "compiler/cpu/calls.hpp"
 #include "compiler/cpu/kernel_loop.hpp"
 #include "compiler/cpu/likely_targets.hpp"
 #include "compiler/embed.hpp"
@@ -40,6 +41,7 @@ std::vector<abi::Address> compile_for_cpu(Job& job, const std::vector<FrozenLoad
     dispatch_indirect_calls(job);
     assume_kernel(job.module);
   }
+  cpu::mark_arithmetic_as_pure(job.module);
   seal(job);
   run_passes(job.module, job.machine, "default<O2>");
   job.importer.prune({job.item});

@@ -45,6 +45,29 @@ TEST(EmittedCode, LeavesLoopsAlongARowToLlvm) {
   EXPECT_THAT(kernel.assembly, AllOf(HasSubstr("vaddpd"), Not(HasSubstr("scatter"))));
 }
 
+TEST(EmittedCode, LeavesTheRowsOfSmallMatricesToLlvm) {
+  const Kernel kernel = Program(INPUTS "/scalar.cc").compile("multiplies_matrices", avx512());
+  EXPECT_THAT(kernel.note, HasSubstr("the fields of one item fill vectors better than lanes would"));
+  EXPECT_THAT(kernel.assembly,
+              AllOf(HasSubstr("vmulps"), Not(HasSubstr("gather")), Not(HasSubstr("scatter"))));
+}
+
+TEST(EmittedCode, MovesRecordsAsWholeRegisters) {
+  const Program program(INPUTS "/vectorised.cc");
+  for (const char* item : {"scaled_points", "mixed_records", "backwards"}) {
+    const Kernel kernel = program.compile(item, avx512());
+    EXPECT_GT(kernel.lanes, 1) << item << ": " << kernel.note;
+    EXPECT_THAT(kernel.assembly,
+                AllOf(HasSubstr("vperm"), Not(HasSubstr("vinsertps")), Not(HasSubstr("vmovhp"))))
+        << item;
+  }
+}
+
+TEST(EmittedCode, AlignsSpiltRegisters) {
+  EXPECT_THAT(Program(INPUTS "/libm.cc").compile("sines_of_a_counter", avx512()).assembly,
+              HasSubstr("andq\t$-64, %rsp"));
+}
+
 TEST(EmittedCode, InterleavesScratchMemory) {
   const Program program(INPUTS "/vectorised.cc");
   for (const char* item : {"variable_length_array", "scratch_from_calloc", "scratch_vectors"}) {

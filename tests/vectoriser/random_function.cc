@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <cstdlib>
 #include <random>
 #include <vector>
 
@@ -176,6 +177,11 @@ class Writer {
 };
 
 }  // namespace
+
+unsigned count_random_functions() {
+  const char* given = std::getenv("FERRY_RANDOM_FUNCTIONS");
+  return given != nullptr ? std::stoul(given) : 32;
+}
 
 std::string random_function(const std::string& name, unsigned seed) { return Writer(seed).function(name); }
 

@@ -5,6 +5,9 @@
 
 namespace ferry::test {
 
+/// How many to try. FERRY_RANDOM_FUNCTIONS sets it.
+unsigned count_random_functions();
+
 /// `ITEM(name)`, with helpers of its own. It mixes values that are the same for all items with ones that
 /// are not, in branches, switches, loops, jumps, local arrays and calls.
 std::string random_function(const std::string& name, unsigned seed);

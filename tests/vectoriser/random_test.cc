@@ -1,7 +1,5 @@
-// FERRY_RANDOM_FUNCTIONS sets how many functions are tried.
+// Random control flow and arithmetic, against native code.
 #include <gmock/gmock.h>
-
-#include <cstdlib>
 
 #include "vectoriser/random_function.hpp"
 #include "vectoriser/table.hpp"
@@ -11,10 +9,7 @@ namespace {
 
 constexpr unsigned batch_size = 8;
 
-unsigned count_batches() {
-  const char* given = std::getenv("FERRY_RANDOM_FUNCTIONS");
-  return ((given != nullptr ? std::stoul(given) : 32) + batch_size - 1) / batch_size;
-}
+unsigned count_batches() { return (count_random_functions() + batch_size - 1) / batch_size; }
 
 std::string name_of(unsigned seed) { return "seed_" + std::to_string(seed); }
 

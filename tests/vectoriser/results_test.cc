@@ -64,6 +64,14 @@ TEST_P(Results, AwkwardItemsAgreeWithNativeCode) {
                            "index_that_wraps",
                            "index_that_wraps_in_32_bits",
                            "backwards",
+                           "complement_of_index",
+                           "matrix_product",
+                           "edges_of_wide_rows",
+                           "scaled_points",
+                           "mixed_records",
+                           "records_of_pointers",
+                           "overlapping_move",
+                           "median_of_five",
                            "narrow_columns",
                            "extremes_of_nan",
                            "sorted_local_array",
@@ -124,13 +132,21 @@ TEST_P(Results, DependNeitherOnTheRangeNorOnWhoInitialisesAStatic) {
   EXPECT_THAT(table.run(program.native("static_table")), Pointwise(NanSensitiveDoubleNear(1e-12), whole));
 }
 
-TEST_P(Results, RegroupingChangesNoBits) {
+TEST_P(Results, NeitherRegroupingNorOddNeighboursChangeAnyBits) {
   const Program program(INPUTS "/libm.cc");
-  const RangeFunction kernel = vectorise(program, "sines_of_a_counter");
-  const auto singly = [&](long begin, long end, const columns* data) {
-    for (long index = begin; index < end; ++index) kernel(index, index + 1, data);
-  };
-  EXPECT_EQ(table.run(kernel), table.run(singly));
+  for (const char* item : {"sines_of_a_counter", "repeated_logarithms", "powers_and_tails"}) {
+    const RangeFunction kernel = vectorise(program, item);
+    const auto singly = [&](long begin, long end, const columns* data) {
+      for (long index = begin; index < end; ++index) kernel(index, index + 1, data);
+    };
+    const std::vector<double> whole = table.run(kernel);
+    EXPECT_THAT(table.run(singly), Pointwise(NanSensitiveDoubleNear(0), whole)) << item;
+    const std::vector<double> native = table.run(program.native(item));
+    for (long index = 0; index < Table::count; ++index) {
+      const double error = std::isfinite(native[index]) ? 1e-9 * (1 + std::abs(native[index])) : 0;
+      EXPECT_THAT(whole[index], NanSensitiveDoubleNear(native[index], error)) << item << " " << index;
+    }
+  }
 }
 
 TEST_P(Results, IdleLanesDoNotDwindleToSubnormals) {

@@ -2,6 +2,7 @@
 
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Module.h>
 
 namespace ferry::compiler::cpu {
 namespace {
@@ -55,6 +56,17 @@ bool is_arithmetic(const llvm::CallBase& call) {
   }
   return llvm::is_contained(arithmetic, name) ||
          ((name.ends_with("f") || name.ends_with("l")) && llvm::is_contained(arithmetic, name.drop_back()));
+}
+
+void mark_arithmetic_as_pure(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    for (llvm::User* user : function.users()) {
+      auto* call = llvm::dyn_cast<llvm::CallInst>(user);
+      if (call == nullptr || !is_arithmetic(*call)) continue;
+      call->setDoesNotAccessMemory();
+      call->addFnAttr(llvm::Attribute::WillReturn);
+    }
+  }
 }
 
 bool is_allocation(const llvm::Value& value) {

@@ -7,6 +7,7 @@
 
 namespace llvm {
 class CallBase;
+class Module;
 class Value;
 }  // namespace llvm
 
@@ -23,6 +24,9 @@ std::string describe_callee(const llvm::CallBase& call);
 
 /// A mathematical function whose only effect is on errno or signgam.
 bool is_arithmetic(const llvm::CallBase& call);
+
+/// LLVM does not know the functions of complex numbers, and would read every pointer again after them.
+void mark_arithmetic_as_pure(llvm::Module& module);
 
 bool is_allocation(const llvm::Value& value);
 bool is_deallocation(const llvm::Value& value);

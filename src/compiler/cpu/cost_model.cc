@@ -4,14 +4,17 @@
 
 #include <llvm/Analysis/BlockFrequencyInfo.h>
 #include <llvm/Analysis/BranchProbabilityInfo.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/ProfDataUtils.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 #include "compiler/cpu/calls.hpp"
 #include "compiler/cpu/lane_types.hpp"
 #include "compiler/cpu/plan.hpp"
 #include "compiler/cpu/stays_scalar.hpp"
 #include "compiler/cpu/vector_math.hpp"
+#include "compiler/passes.hpp"
 
 namespace ferry::compiler::cpu {
 namespace {
@@ -20,6 +23,7 @@ constexpr std::uint64_t max_stack_bytes = 2 << 20;
 constexpr std::uint64_t first_cache_bytes = 32 << 10;
 constexpr unsigned tiny_function_instructions = 20;
 constexpr unsigned long_function_instructions = 300;
+constexpr double long_chain_cycles = 150;  // the processor overlaps shorter ones of neighbouring groups
 constexpr unsigned min_lanes = 4;
 // Awkward work is priced least well, so it calls for a margin.
 constexpr double min_speedup = 1.25;
@@ -112,8 +116,10 @@ bool is_split_into_lanes(const llvm::Instruction& instruction, VectorUnit unit) 
                        instruction.getType()->isIntegerTy(64) && !unit.is_avx512());
 }
 
+bool is_apart(Form form) { return form == Form::scattered || form == Form::strided || form == Form::field; }
+
 bool is_awkward(const Plan& plan, const Work& work) {
-  return work.form == Form::lane_by_lane || work.form == Form::scattered || work.form == Form::strided ||
+  return work.form == Form::lane_by_lane || is_apart(work.form) ||
          (work.form == Form::wide && plan.shape(work.instruction).is_varying() &&
           is_split_into_lanes(*work.instruction, plan.unit));
 }
@@ -139,6 +145,13 @@ double group_cost(const Plan& plan, const Work& work, unsigned lanes) {
     case Form::interleaved:
     case Form::contiguous: return registers * 1.3;
     case Form::strided: return lanes * (plan.unit.is_avx512() ? 2.5 : 1.5);
+    case Form::field: {
+      const Record& record = *plan.records.at(&instruction);
+      const double cost = std::max<double>(1, 8 * record.slot_bytes * lanes / plan.unit.bits) *
+                          record.cost_per_register(plan.unit) / record.fields.size();
+      if (plan.schedule[plan.order.position(instruction.getParent())].is_converged) return cost;
+      return plan.unit.is_avx512() ? 1.5 * cost : cost + lanes;
+    }
     case Form::scattered:
       return lanes * (plan.unit.is_avx512() && llvm::isa<llvm::LoadInst>(instruction) ? 2.0 : 3.0);
     case Form::lane_by_lane: return lanes * (scalar + 4.0 * instruction.getNumOperands());
@@ -159,12 +172,34 @@ bool is_simple_loop(const Plan& plan, const llvm::BasicBlock& block) {
          });
 }
 
+/// The share of an item's instructions that is left if LLVM does its neighbouring fields at once, as it can
+/// the rows of a small matrix.
+double share_after_packing(const Plan& plan, llvm::TargetMachine& machine) {
+  const auto is_row = [](const auto& entry) {
+    return entry.second->is_stored() && entry.second->fields.size() >= 4;
+  };
+  if (!plan.order.loops().empty() || plan.body.getInstructionCount() > 2 * long_function_instructions ||
+      llvm::none_of(plan.records, is_row))
+    return 1;
+  const auto cost_of = [](const llvm::Function& function) {
+    double cost = 0;
+    for (const llvm::Instruction& instruction : llvm::instructions(function))
+      cost += scalar_cost(instruction);
+    return cost;
+  };
+  llvm::ValueToValueMapTy copies;
+  llvm::Function& packed = *llvm::CloneFunction(&plan.body, copies);
+  run_passes(packed, machine, "slp-vectorizer,adce", {.vectorise = true});
+  const double share = cost_of(packed) / cost_of(plan.body);
+  packed.eraseFromParent();
+  return share;
+}
+
 double estimate_speedup(const Plan& plan, const std::vector<Work>& all_work, unsigned lanes) {
   llvm::DenseSet<const llvm::BasicBlock*> better_by_row;
   for (const Work& work : all_work) {
     const llvm::BasicBlock* block = work.instruction->getParent();
-    const bool is_across_rows = work.form == Form::scattered || work.form == Form::strided;
-    if (is_across_rows && is_simple_loop(plan, *block)) better_by_row.insert(block);
+    if (is_apart(work.form) && is_simple_loop(plan, *block)) better_by_row.insert(block);
   }
   double scalar = 0;
   double group = 0;
@@ -182,11 +217,34 @@ double estimate_speedup(const Plan& plan, const std::vector<Work>& all_work, uns
   return scalar * lanes / group;
 }
 
-/// Several registers to a value hide the latency of loops. But local arrays should stay in the first cache,
-/// and a long function has work enough to overlap, more values than registers, and should compile quickly.
-unsigned registers_per_value(const Plan& plan, unsigned lanes_per_register) {
+double latency(const Work& work) {
+  const llvm::Instruction& instruction = *work.instruction;
+  if (work.form == Form::scattered) return 25;
+  if (work.form != Form::wide && work.form != Form::vector_math) return 0;
+  if (instruction.getOpcode() == llvm::Instruction::Mul) return element_bits(instruction) == 64 ? 15 : 10;
+  return std::max(scalar_cost(instruction), instruction.getType()->isFloatingPointTy() ? 4.0 : 0.0);
+}
+
+/// In cycles, for an item with no loops.
+double longest_chain(const std::vector<Work>& all_work) {
+  llvm::DenseMap<const llvm::Value*, double> ready;
+  double longest = 0;
+  for (const Work& work : all_work) {
+    double start = 0;
+    for (const llvm::Value* operand : work.instruction->operand_values())
+      start = std::max(start, ready.lookup(operand));
+    longest = std::max(longest, ready[work.instruction] = start + latency(work));
+  }
+  return longest;
+}
+
+/// Several registers to a value hide the latency of loops and long chains. But local arrays should stay in
+/// the first cache, and a long function has work enough to overlap, more values than registers, and should
+/// compile quickly.
+unsigned registers_per_value(const Plan& plan, const std::vector<Work>& all_work,
+                             unsigned lanes_per_register) {
   const unsigned instructions = plan.body.getInstructionCount();
-  if (plan.unit.is_avx512() && plan.order.loops().empty())
+  if (plan.unit.is_avx512() && plan.order.loops().empty() && longest_chain(all_work) < long_chain_cycles)
     return instructions <= tiny_function_instructions ? 1 : 2;
   const bool is_cramped = 4 * lanes_per_register * plan.arrays.bytes_per_lane > first_cache_bytes;
   return is_cramped || instructions > long_function_instructions ? 2 : 4;
@@ -220,7 +278,7 @@ std::string describe(const Work& work) {
     return "the call of " + describe_callee(*call);
   }
   if (instruction.isAtomic()) return "an atomic operation";
-  if (work.form == Form::scattered || work.form == Form::strided) {
+  if (is_apart(work.form)) {
     return "access to memory that is not adjacent from item to item";
   }
   return instruction.mayReadOrWriteMemory() ? "access to memory" : "arithmetic that has no vector form";
@@ -239,10 +297,10 @@ unsigned typical_bits(const Plan& plan) {
   return 3 * wide > narrow ? 64 : 32;
 }
 
-unsigned choose_lanes(const Plan& plan) {
+unsigned choose_lanes(const Plan& plan, llvm::TargetMachine& machine) {
   const std::vector<Work> all_work = list_work(plan);
   const unsigned lanes_per_register = plan.unit.bits / typical_bits(plan);
-  unsigned lanes = lanes_per_register * registers_per_value(plan, lanes_per_register);
+  unsigned lanes = lanes_per_register * registers_per_value(plan, all_work, lanes_per_register);
   while (lanes * plan.arrays.bytes_per_lane > max_stack_bytes) lanes /= 2;
   if (lanes < min_lanes) throw StaysScalar{"the local arrays are too large to keep a copy for each lane"};
 
@@ -253,12 +311,17 @@ unsigned choose_lanes(const Plan& plan) {
     if (speedup < 1) throw StaysScalar{"lanes would gain too little, since items take different paths"};
     return lanes;
   }
-  const bool is_light = plan.order.loops().empty() && llvm::none_of(all_work, [](const Work& work) {
-                          return work.form == Form::vector_math;
-                        });
+  const bool is_light =
+      slowest->form != Form::field && plan.order.loops().empty() &&
+      llvm::none_of(all_work, [](const Work& work) { return work.form == Form::vector_math; });
   if (speedup < (is_light ? min_speedup_if_light : min_speedup)) {
     throw StaysScalar{
         located(*slowest->instruction, "lanes would gain too little, because of " + describe(*slowest))};
+  }
+  if (speedup * share_after_packing(plan, machine) < min_speedup) {
+    throw StaysScalar{
+        located(*slowest->instruction, "the fields of one item fill vectors better than lanes would"),
+        /*packs_fields=*/true};
   }
   return lanes;
 }
@@ -281,6 +344,19 @@ LoopCost split_cost(const Plan& plan, const llvm::Loop& loop, unsigned lanes) {
     }
   }
   return cost;
+}
+
+double slowdown_without_strides(const Plan& plan, unsigned lanes,
+                                llvm::function_ref<bool(const llvm::Instruction&)> is_chosen) {
+  double with = 0;
+  double without = 0;
+  for (Work work : list_work(plan)) {
+    with += work.group_runs * group_cost(plan, work, lanes);
+    if (work.instruction->mayReadOrWriteMemory() && is_chosen(*work.instruction))
+      work.form = Form::lane_by_lane;
+    without += work.group_runs * group_cost(plan, work, lanes);
+  }
+  return without / with;
 }
 
 std::string describe_lane_by_lane(const Plan& plan) {

@@ -23,6 +23,7 @@ namespace {
 
 // Keeps code generation to about a second.
 constexpr unsigned max_instructions = 6000;
+constexpr int max_unrolling_rounds = 3;
 constexpr unsigned max_peeled_instructions = 150;
 
 bool is_recursive(const llvm::Function& function) {
@@ -107,6 +108,21 @@ void split_sincos(llvm::Function& body) {
   }
 }
 
+std::size_t count_loops(llvm::Function& body) {
+  return llvm::LoopInfo(llvm::DominatorTree(body)).getLoopsInPreorder().size();
+}
+
+/// Unrolling a loop can fix the lengths of those inside it, and shrink the one around it.
+void unroll_short_loops(llvm::Function& body, llvm::TargetMachine& machine) {
+  for (int round = 0; round < max_unrolling_rounds && count_loops(body) != 0; ++round) {
+    const unsigned size = body.getInstructionCount();
+    run_passes(body, machine, "loop-unroll<O3;no-partial;no-peeling;no-runtime;no-upperbound>");
+    if (body.getInstructionCount() == size) break;
+    run_passes(body, machine, "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg");
+  }
+  run_passes(body, machine, "loop-simplify,lcssa");
+}
+
 /// In a loop that writes nothing.
 bool is_same_each_turn(const llvm::Value& value, const llvm::Loop& loop, int depth = 6) {
   if (loop.isLoopInvariant(&value)) return true;
@@ -155,9 +171,10 @@ void flatten(llvm::Function& body, llvm::TargetMachine& machine) {
   Inliner inliner;
   while (inliner.inline_hot_calls(body)) run_passes(body, machine, "sroa,early-cse<memssa>,simplifycfg");
   split_sincos(body);
-  run_passes(body, machine,
-             "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(loop-rotate,licm),"
-             "loop-unroll<O2;no-partial;no-peeling;no-runtime;no-upperbound>,sroa,loop-simplify,lcssa");
+  run_passes(
+      body, machine,
+      "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(loop-rotate,licm)");
+  unroll_short_loops(body, machine);
   peel_repeated_loads(body, machine);
   run_passes(body, machine, "gvn,instcombine<no-verify-fixpoint>,simplifycfg");
 }

@@ -17,6 +17,7 @@
 #include "compiler/cpu/normalise.hpp"
 #include "compiler/cpu/plan.hpp"
 #include "compiler/cpu/range_loop.hpp"
+#include "compiler/cpu/rows.hpp"
 #include "compiler/cpu/scratch.hpp"
 #include "compiler/cpu/stays_scalar.hpp"
 #include "compiler/cpu/vector_math.hpp"
@@ -95,19 +96,22 @@ KernelLoop vectorise(llvm::Function& item, llvm::TargetMachine& machine,
   check(body);
 
   const Plan plan(body, unit);
-  const unsigned lanes = given_lanes ? *given_lanes : choose_lanes(plan);
+  const unsigned lanes = given_lanes ? *given_lanes : choose_lanes(plan, machine);
   GroupForms forms;
   if (!has_static) forms.regrouped = regroup(plan, lanes, machine, given_lanes.has_value());
   forms.general = &widen(plan, lanes);
   if (plan.order.loops().empty() && body.getInstructionCount() <= max_instructions_for_regular_copy) {
-    if (const auto regular = plan_alternative(plan, body, Groups::regular))
+    if (const auto regular = plan_alternative(plan, body, Groups::regular)) {
       forms.regular = &widen(*regular, lanes);
+      const auto even = tests_edges_of_grid(*regular) ? plan_alternative(plan, body, Groups::even) : nullptr;
+      if (even) forms.even = &widen(*even, lanes);
+    }
   }
   if (has_static) {
     for (llvm::BasicBlock* block : find_hot_blocks(restart)) use_vector_math(*block, lanes, plan.unit);
   }
   for (llvm::Function* group :
-       {forms.general, forms.regular, forms.regrouped ? forms.regrouped->group : nullptr}) {
+       {forms.general, forms.even, forms.regular, forms.regrouped ? forms.regrouped->group : nullptr}) {
     if (group == nullptr) continue;
     if (has_static) {
       for (llvm::BasicBlock& block : *group) use_vector_math(block, lanes, plan.unit);
@@ -116,7 +120,7 @@ KernelLoop vectorise(llvm::Function& item, llvm::TargetMachine& machine,
     run_passes(*group, machine, "mem2reg,instsimplify,simplifycfg");
   }
 
-  llvm::Function& loop = build_vector_loop(forms, lanes);
+  llvm::Function& loop = build_vector_loop(forms, lanes, unit);
   optimise_vector_loop(loop, plan, lanes, machine);
   std::string note = describe_lane_by_lane(plan);
   if (note.empty()) note = restart_note;
@@ -132,6 +136,7 @@ KernelLoop build_kernel_loop(llvm::Function& item, llvm::TargetMachine& machine,
                              std::optional<unsigned> lanes) {
   item.setLinkage(llvm::GlobalValue::InternalLinkage);
   std::string note;
+  bool packs_fields = false;
   try {
     if (lanes != 1) {
       KernelLoop loop = cpu::vectorise(item, machine, lanes);
@@ -140,8 +145,9 @@ KernelLoop build_kernel_loop(llvm::Function& item, llvm::TargetMachine& machine,
     }
   } catch (const cpu::StaysScalar& refusal) {
     note = refusal.reason;
+    packs_fields = refusal.packs_fields;
   }
-  llvm::Function& loop = cpu::build_scalar_loop(item);
+  llvm::Function& loop = cpu::build_scalar_loop(item, /*may_vectorise=*/!packs_fields);
   run_passes(*loop.getParent(), machine, "globaldce,default<O3>", {.unroll = true, .vectorise = true});
   return {.function = &loop, .note = note};
 }

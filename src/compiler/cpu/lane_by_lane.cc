@@ -99,6 +99,22 @@ void hold_exception(GroupBuilder& builder, llvm::CallInst& call) {
 
 }  // namespace
 
+void for_each_active_lane(GroupBuilder& builder, llvm::function_ref<void(llvm::Value* lane)> action) {
+  llvm::Value* active = builder.CreateZExt(builder.mask_bits(builder.mask), builder.getInt64Ty());
+  llvm::BasicBlock* before = builder.GetInsertBlock();
+  llvm::BasicBlock* loop = builder.new_block("lane");
+  llvm::BasicBlock* done = builder.new_block();
+  builder.CreateCondBr(builder.CreateIsNotNull(active), loop, done);
+  builder.SetInsertPoint(loop);
+  llvm::PHINode* remaining = builder.CreatePHI(builder.getInt64Ty(), 2);
+  action(builder.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, remaining, builder.getTrue()));
+  llvm::Value* rest = builder.CreateAnd(remaining, builder.CreateSub(remaining, builder.getInt64(1)));
+  remaining->addIncoming(active, before);
+  remaining->addIncoming(rest, builder.GetInsertBlock());
+  builder.CreateCondBr(builder.CreateIsNotNull(rest), loop, done);
+  builder.SetInsertPoint(done);
+}
+
 llvm::Value* emit_lane_by_lane(GroupBuilder& builder, llvm::Instruction& instruction) {
   llvm::SmallDenseMap<llvm::Value*, LaneBuffer> operands;
   for (llvm::Value* operand : instruction.operand_values()) {
@@ -108,31 +124,18 @@ llvm::Value* emit_lane_by_lane(GroupBuilder& builder, llvm::Instruction& instruc
   std::optional<LaneBuffer> results;
   if (!instruction.getType()->isVoidTy()) results.emplace(builder, instruction.getType());
 
-  llvm::Value* active = builder.CreateZExt(builder.mask_bits(builder.mask), builder.getInt64Ty());
-  llvm::BasicBlock* before = builder.GetInsertBlock();
-  llvm::BasicBlock* loop = builder.new_block("lane");
-  llvm::BasicBlock* done = builder.new_block();
-  builder.CreateCondBr(builder.CreateIsNotNull(active), loop, done);
-  builder.SetInsertPoint(loop);
-  llvm::PHINode* remaining = builder.CreatePHI(builder.getInt64Ty(), 2);
-  llvm::Value* lane = builder.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, remaining, builder.getTrue());
-
-  llvm::Instruction* copy = builder.copy(instruction, [&](llvm::Value* operand) -> llvm::Value* {
-    const auto buffer = operands.find(operand);
-    if (buffer == operands.end()) return builder.scalar(operand);
-    return builder.CreateLoad(operand->getType(), buffer->second.address(lane));
+  for_each_active_lane(builder, [&](llvm::Value* lane) {
+    llvm::Instruction* copy = builder.copy(instruction, [&](llvm::Value* operand) -> llvm::Value* {
+      const auto buffer = operands.find(operand);
+      if (buffer == operands.end()) return builder.scalar(operand);
+      return builder.CreateLoad(operand->getType(), buffer->second.address(lane));
+    });
+    if (results) builder.CreateStore(copy, results->address(lane));
+    if (auto* call = llvm::dyn_cast<llvm::CallInst>(copy)) {
+      call->setTailCall(false);
+      if (call->mayThrow() && !results) hold_exception(builder, *call);
+    }
   });
-  if (results) builder.CreateStore(copy, results->address(lane));
-  if (auto* call = llvm::dyn_cast<llvm::CallInst>(copy)) {
-    call->setTailCall(false);
-    if (call->mayThrow() && !results) hold_exception(builder, *call);
-  }
-
-  llvm::Value* rest = builder.CreateAnd(remaining, builder.CreateSub(remaining, builder.getInt64(1)));
-  remaining->addIncoming(active, before);
-  remaining->addIncoming(rest, builder.GetInsertBlock());
-  builder.CreateCondBr(builder.CreateIsNotNull(rest), loop, done);
-  builder.SetInsertPoint(done);
   return results ? results->load_all() : nullptr;
 }
 

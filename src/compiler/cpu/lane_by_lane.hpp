@@ -5,6 +5,9 @@
 
 namespace ferry::compiler::cpu {
 
+/// A loop, in which `action` is given the lane's number in 64 bits.
+void for_each_active_lane(GroupBuilder& builder, llvm::function_ref<void(llvm::Value* lane)> action);
+
 /// Gives the wide result, or null if there is none. An exception from one lane is held, so that the other
 /// lanes still run their destructors.
 llvm::Value* emit_lane_by_lane(GroupBuilder& builder, llvm::Instruction& instruction);

@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::uint64_t max_element_bytes = 8;
 constexpr std::uint64_t max_short_copy_bytes = 128;
+constexpr std::uint64_t max_unrolled_elements = 16;
 
 std::uint64_t access_bytes(const llvm::Instruction& access) {
   return access.getDataLayout().getTypeStoreSize(llvm::getLoadStoreType(&access));
@@ -68,34 +69,64 @@ bool is_whole_elements(const llvm::Use& use, std::uint64_t element) {
          (type->isIntegerTy() && is_machine_element(*type) && llvm::getLoadStoreAlignment(access) >= element);
 }
 
-void expand_as_loop(llvm::MemIntrinsic& call, std::uint64_t element) {
-  llvm::IRBuilder<> builder(&call);
-  llvm::IntegerType* type = builder.getIntNTy(8 * element);
-  auto* copy = llvm::dyn_cast<llvm::MemTransferInst>(&call);
-  llvm::Value* count =
-      builder.CreateLShr(builder.CreateZExt(call.getLength(), builder.getInt64Ty()), llvm::Log2_64(element));
-  llvm::Instruction* start = llvm::SplitBlockAndInsertIfThen(builder.CreateIsNotNull(count), &call, false);
-  auto [position, index] = llvm::SplitBlockAndInsertSimpleForLoop(count, start->getIterator());
-  builder.SetInsertPoint(position);
-  builder.SetCurrentDebugLocation(call.getDebugLoc());
+/// Does a copy or a fill by elements of one size.
+class ElementCopier {
+ public:
+  ElementCopier(llvm::MemIntrinsic& call, std::uint64_t element)
+      : call_(call), element_(element), builder_(&call), type_(builder_.getIntNTy(8 * element)) {}
 
-  if (llvm::isa<llvm::MemMoveInst>(call)) {
-    llvm::Value* from_end = builder.CreateSub(builder.CreateSub(count, builder.getInt64(1)), index);
-    index =
-        builder.CreateSelect(builder.CreateICmpUGT(call.getRawDest(), copy->getRawSource()), from_end, index);
+  void replace_call() {
+    const std::optional<llvm::APInt> bytes = call_.getLengthInBytes();
+    if (bytes && bytes->ule(max_unrolled_elements * element_)) {
+      emit_unrolled(bytes->getZExtValue() / element_);
+    } else {
+      emit_loop();
+    }
+    call_.eraseFromParent();
   }
-  llvm::Value* value = nullptr;
-  if (copy != nullptr) {
-    value = builder.CreateAlignedLoad(type, builder.CreateGEP(type, copy->getRawSource(), index),
-                                      llvm::commonAlignment(copy->getSourceAlign().valueOrOne(), element));
-  } else {
-    value = builder.CreateMul(builder.CreateZExt(llvm::cast<llvm::MemSetInst>(call).getValue(), type),
-                              builder.getInt(llvm::APInt::getSplat(8 * element, llvm::APInt(8, 1))));
+
+ private:
+  llvm::Value* read(llvm::Value* index) {
+    if (const auto* copy = llvm::dyn_cast<llvm::MemTransferInst>(&call_)) {
+      return builder_.CreateAlignedLoad(type_, builder_.CreateGEP(type_, copy->getRawSource(), index),
+                                        llvm::commonAlignment(copy->getSourceAlign().valueOrOne(), element_));
+    }
+    return builder_.CreateMul(builder_.CreateZExt(llvm::cast<llvm::MemSetInst>(call_).getValue(), type_),
+                              builder_.getInt(llvm::APInt::getSplat(8 * element_, llvm::APInt(8, 1))));
   }
-  builder.CreateAlignedStore(value, builder.CreateGEP(type, call.getRawDest(), index),
-                             llvm::commonAlignment(call.getDestAlign().valueOrOne(), element));
-  call.eraseFromParent();
-}
+
+  void write(llvm::Value* index, llvm::Value* value) {
+    builder_.CreateAlignedStore(value, builder_.CreateGEP(type_, call_.getRawDest(), index),
+                                llvm::commonAlignment(call_.getDestAlign().valueOrOne(), element_));
+  }
+
+  void emit_unrolled(std::uint64_t count) {
+    llvm::SmallVector<llvm::Value*> values;
+    for (std::uint64_t index = 0; index < count; ++index) values.push_back(read(builder_.getInt64(index)));
+    for (std::uint64_t index = 0; index < count; ++index) write(builder_.getInt64(index), values[index]);
+  }
+
+  void emit_loop() {
+    llvm::Value* count = builder_.CreateLShr(builder_.CreateZExt(call_.getLength(), builder_.getInt64Ty()),
+                                             llvm::Log2_64(element_));
+    llvm::Instruction* start =
+        llvm::SplitBlockAndInsertIfThen(builder_.CreateIsNotNull(count), &call_, false);
+    auto [position, index] = llvm::SplitBlockAndInsertSimpleForLoop(count, start->getIterator());
+    builder_.SetInsertPoint(position);
+    builder_.SetCurrentDebugLocation(call_.getDebugLoc());
+    if (const auto* move = llvm::dyn_cast<llvm::MemMoveInst>(&call_)) {
+      llvm::Value* from_end = builder_.CreateSub(builder_.CreateSub(count, builder_.getInt64(1)), index);
+      index = builder_.CreateSelect(builder_.CreateICmpUGT(move->getRawDest(), move->getRawSource()),
+                                    from_end, index);
+    }
+    write(index, read(index));
+  }
+
+  llvm::MemIntrinsic& call_;
+  std::uint64_t element_;
+  llvm::IRBuilder<> builder_;
+  llvm::IntegerType* type_;
+};
 
 void split_integer_access(llvm::Instruction& access, std::uint64_t element) {
   llvm::IRBuilder<> builder(&access);
@@ -136,10 +167,10 @@ void access_by_element(llvm::Function& body) {
     if (call == nullptr) {
       if (element != 0 && !is_one_element(*instruction, element)) split_integer_access(*instruction, element);
     } else if (element != 0) {
-      expand_as_loop(*call, element);
+      ElementCopier(*call, element).replace_call();
     } else if (const auto bytes = call->getLengthInBytes();
                bytes && bytes->ule(max_short_copy_bytes) && !call->isVolatile()) {
-      expand_as_loop(*call, length_unit(*call));
+      ElementCopier(*call, length_unit(*call)).replace_call();
     }
   }
 }

@@ -28,7 +28,8 @@ Form form_of_access(const Plan& plan, const llvm::Instruction& access) {
   if (access.isAtomic() || access.isVolatile() || !is_machine_element(*type)) return Form::lane_by_lane;
   if (!shape.is_strided()) return Form::scattered;
   const std::int64_t bytes = access.getDataLayout().getTypeStoreSize(type);
-  return shape.stride == bytes ? Form::contiguous : Form::strided;
+  if (shape.stride == bytes) return Form::contiguous;
+  return plan.records.contains(&access) ? Form::field : Form::strided;
 }
 
 Form form_of_call(const Plan& plan, const llvm::CallInst& call) {
@@ -69,7 +70,7 @@ bool can_widen(const llvm::Instruction& instruction) {
 }
 
 /// What a group does before its first loop, write, or call of a function.
-Tested find_first_steps(const BlockOrder& order) {
+Tested find_first_steps(const BlockOrder& order, bool with_comparisons) {
   Tested steps;
   for (unsigned position = 0; position < order.size() && !order.is_leaving(position); ++position) {
     if (order.loops().isLoopHeader(order[position].block)) break;
@@ -79,7 +80,7 @@ Tested find_first_steps(const BlockOrder& order) {
           (call != nullptr && (!llvm::isa<llvm::IntrinsicInst>(call) || has_vector_math(*call)))) {
         return steps;
       }
-      steps.insert(&instruction);
+      if (with_comparisons || !llvm::isa<llvm::ICmpInst>(instruction)) steps.insert(&instruction);
     }
   }
   return steps;
@@ -107,12 +108,19 @@ std::size_t count_vector_math(const Plan& plan) {
 Plan::Plan(llvm::Function& body, VectorUnit unit, Groups groups)
     : body(body),
       unit(unit),
+      groups(groups),
       order(body),
       arrays(lay_out_local_arrays(body)),
-      tested(groups == Groups::regular ? find_first_steps(order) : Tested()),
+      tested(groups == Groups::any ? Tested() : find_first_steps(order, groups == Groups::regular)),
       shapes(find_shapes(order, arrays, tested)),
       schedule(make_schedule(order, shapes)) {
   refuse_shared_variables(*this);
+  llvm::DenseSet<const llvm::Instruction*> strided;
+  for (const llvm::Instruction& access : llvm::instructions(body)) {
+    if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(access) && form(access) == Form::strided)
+      strided.insert(&access);
+  }
+  records = find_records(body, strided, shapes, unit);
 }
 
 Form Plan::form(const llvm::Instruction& instruction) const {

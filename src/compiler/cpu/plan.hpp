@@ -3,6 +3,7 @@
 
 #include "compiler/cpu/block_order.hpp"
 #include "compiler/cpu/local_arrays.hpp"
+#include "compiler/cpu/records.hpp"
 #include "compiler/cpu/schedule.hpp"
 #include "compiler/cpu/shapes.hpp"
 #include "compiler/cpu/vector_unit.hpp"
@@ -18,14 +19,16 @@ enum class Form {
   interleaved,  // access to a local array, at the same index in every lane
   contiguous,   // access to adjacent elements
   strided,      // access at a constant distance between lanes
+  field,        // the same, as part of a record
   scattered,    // a gather or scatter
   lane_by_lane,
   question,  // about the group and its queue
 };
 
-/// In a regular group, strided values step evenly and comparisons of them agree in all lanes, as they do
-/// inside a grid. Its code tests that as it goes, and gives up before it has done anything costly or lasting.
-enum class Groups { any, regular };
+/// In an even group, strided values step evenly, as they do along a row of a grid. In a regular one,
+/// comparisons of them also agree in all lanes, as they do away from the edges. The code tests that as it
+/// goes, and gives up before it has done anything costly or lasting.
+enum class Groups { any, even, regular };
 
 struct Plan {
   Plan(llvm::Function& body, VectorUnit unit, Groups groups = Groups::any);
@@ -35,11 +38,13 @@ struct Plan {
 
   llvm::Function& body;
   VectorUnit unit;
+  Groups groups;
   BlockOrder order;
   LocalArrays arrays;
   Tested tested;
   Shapes shapes;
   Schedule schedule;
+  Records records;
 };
 
 /// A plan for another form of the same item. Null if there is none that gives the same bits as `usual`.

@@ -66,6 +66,17 @@ GroupValue answer_question(GroupBuilder& builder, const llvm::CallInst& call) {
                                        llvm::Constant::getAllOnesValue(indices->getType()))};
 }
 
+llvm::Value* first_lanes(llvm::IRBuilderBase& builder, llvm::Value* count, unsigned lanes, VectorUnit unit) {
+  if (unit.is_avx512()) {
+    llvm::Value* bits =
+        builder.CreateLShr(builder.getInt64(-1), builder.CreateSub(builder.getInt64(64), count));
+    return builder.CreateBitCast(builder.CreateTrunc(bits, builder.getIntNTy(lanes)),
+                                 llvm::FixedVectorType::get(builder.getInt1Ty(), lanes));
+  }
+  llvm::Value* limit = builder.CreateVectorSplat(lanes, builder.CreateTrunc(count, builder.getInt32Ty()));
+  return builder.CreateICmpSLT(builder.CreateStepVector(limit->getType()), limit);
+}
+
 llvm::Value* read_queue(llvm::IRBuilderBase& builder, llvm::Value* queue, QueueField field) {
   return builder.CreateLoad(builder.getInt64Ty(),
                             builder.CreateConstGEP1_32(builder.getInt64Ty(), queue, field));

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "compiler/cpu/vector_unit.hpp"
+
 namespace llvm {
 class CallInst;
 class IRBuilderBase;
@@ -18,6 +20,7 @@ struct GroupValue;
 /// The queue is an array of these 64-bit integers on the kernel's stack.
 enum QueueField {
   queue_next,
+  queue_taken,    // how many items the present group has taken
   queue_end,      // of the stretch that is being regrouped
   queue_saving,   // what regrouping would have saved in the ordinary groups so far
   queue_sampled,  // the number of those groups
@@ -36,6 +39,9 @@ enum class Question {
 llvm::Value* ask_queue(llvm::IRBuilderBase& builder, Question question, llvm::Value* argument = nullptr);
 std::optional<Question> as_question(const llvm::Value& value);
 GroupValue answer_question(GroupBuilder& builder, const llvm::CallInst& call);
+
+/// The mask of the first `count` lanes, which is from 1 to `lanes`.
+llvm::Value* first_lanes(llvm::IRBuilderBase& builder, llvm::Value* count, unsigned lanes, VectorUnit unit);
 
 llvm::Value* read_queue(llvm::IRBuilderBase& builder, llvm::Value* queue, QueueField field);
 void write_queue(llvm::IRBuilderBase& builder, llvm::Value* queue, QueueField field, llvm::Value* value);

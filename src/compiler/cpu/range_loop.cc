@@ -1,8 +1,11 @@
 #include "compiler/cpu/range_loop.hpp"
 
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
 
 #include "compiler/cpu/queue.hpp"
 
@@ -12,6 +15,8 @@ namespace {
 // Ordinary groups come between regrouped stretches, since the data may change.
 constexpr unsigned groups_in_sample = 4;
 constexpr unsigned groups_in_stretch = 127;
+// Knowing that an index is below this, LLVM drops the tests of whether it wraps.
+constexpr std::int64_t regular_items = std::int64_t{1} << 62;
 
 /// How far into `arguments` its function reads at fixed offsets.
 std::uint64_t bytes_read(const llvm::Argument& arguments) {
@@ -78,7 +83,7 @@ class RangeLoop : public llvm::IRBuilder<> {
   llvm::Value* items_up_to(unsigned most) {
     return CreateBinaryIntrinsic(llvm::Intrinsic::smin, CreateNSWSub(end(), next()), getInt64(most));
   }
-  void advance(unsigned items) { write(queue_next, CreateNSWAdd(next(), getInt64(items))); }
+  void advance(llvm::Value* items) { write(queue_next, CreateNSWAdd(next(), items)); }
 
   llvm::Value* queue;
   llvm::Function* function;
@@ -86,10 +91,13 @@ class RangeLoop : public llvm::IRBuilder<> {
 
 class VectorLoop : public RangeLoop {
  public:
-  VectorLoop(const GroupForms& forms, unsigned lanes)
-      : RangeLoop(*forms.general), forms_(forms), lanes_(lanes) {}
+  VectorLoop(const GroupForms& forms, unsigned lanes, VectorUnit unit)
+      : RangeLoop(*forms.general), forms_(forms), lanes_(lanes), unit_(unit) {}
 
   llvm::Function& build() {
+    // Without one LLVM does not align the frame for spilt registers, so each of them straddles two cache
+    // lines.
+    function->addFnAttr("frame-pointer", "all");
     repeat([&] { return has_items(); },
            [&] {
              if (forms_.regular != nullptr) run_regular_groups();
@@ -107,22 +115,27 @@ class VectorLoop : public RangeLoop {
  private:
   llvm::Value* run(llvm::Function& form, llvm::Value* mask = nullptr) {
     if (mask == nullptr) mask = llvm::Constant::getAllOnesValue(form.getArg(2)->getType());
+    write(queue_taken, getInt64(lanes_));
     return calls_.emplace_back(CreateCall(&form, {next(), arguments(), mask, queue}));
   }
 
   void run_regular_groups() {
     auto* test = llvm::BasicBlock::Create(Context, "regular", function);
-    llvm::Value* last_start = CreateNSWSub(end(), getInt64(lanes_));
+    llvm::Value* last_start = CreateNSWSub(
+        CreateBinaryIntrinsic(llvm::Intrinsic::smin, end(), getInt64(regular_items)), getInt64(lanes_));
     CreateBr(test);
     SetInsertPoint(test);
-    when(CreateICmpSLE(next(), last_start),
-         [&] { when(run(*forms_.regular), [&] { advance(lanes_); }, test); });
+    when(CreateICmpSLE(next(), last_start), [&] {
+      CreateAssumption(CreateICmpULT(next(), getInt64(regular_items)));
+      for (llvm::Function* form : {forms_.regular, forms_.even}) {
+        if (form != nullptr) when(run(*form), [&] { advance(read(queue_taken)); }, test);
+      }
+    });
   }
 
   void run_any_group() {
-    llvm::Value* limit = CreateVectorSplat(lanes_, CreateTrunc(items_up_to(lanes_), getInt32Ty()));
-    run(*forms_.general, CreateICmpSLT(CreateStepVector(limit->getType()), limit));
-    advance(lanes_);
+    run(*forms_.general, first_lanes(*this, items_up_to(lanes_), lanes_, unit_));
+    advance(read(queue_taken));
   }
 
   void regroup_if_it_pays() {
@@ -140,25 +153,30 @@ class VectorLoop : public RangeLoop {
 
   const GroupForms& forms_;
   unsigned lanes_;
+  VectorUnit unit_;
   llvm::SmallVector<llvm::CallInst*> calls_;
 };
 
 }  // namespace
 
-llvm::Function& build_scalar_loop(llvm::Function& item) {
+llvm::Function& build_scalar_loop(llvm::Function& item, bool may_vectorise) {
   RangeLoop loop(item);
   loop.repeat(
       [&] { return loop.has_items(); },
       [&] {
         loop.CreateCall(&item, {loop.next(), loop.arguments()})->setCallingConv(item.getCallingConv());
-        loop.advance(1);
+        loop.advance(loop.getInt64(1));
       });
   loop.CreateRetVoid();
+  if (!may_vectorise) {
+    const llvm::LoopInfo loops((llvm::DominatorTree(*loop.function)));
+    llvm::addStringMetadataToLoop(*loops.begin(), "llvm.loop.isvectorized", 1);
+  }
   return *loop.function;
 }
 
-llvm::Function& build_vector_loop(const GroupForms& forms, unsigned lanes) {
-  return VectorLoop(forms, lanes).build();
+llvm::Function& build_vector_loop(const GroupForms& forms, unsigned lanes, VectorUnit unit) {
+  return VectorLoop(forms, lanes, unit).build();
 }
 
 }  // namespace ferry::compiler::cpu

@@ -54,6 +54,8 @@ Shape stride_of(const llvm::Instruction& instruction, const Shapes& shapes) {
     case llvm::Instruction::GetElementPtr:
     case llvm::Instruction::Add: return strided(left + right, bits);
     case llvm::Instruction::Sub: return strided(left - right, bits);
+    case llvm::Instruction::Xor:
+      return constant != nullptr && constant->isMinusOne() ? strided(-left, bits) : varying;
     case llvm::Instruction::Mul:
       return constant != nullptr ? strided(left * constant->getSExtValue(), bits) : varying;
     case llvm::Instruction::Shl:

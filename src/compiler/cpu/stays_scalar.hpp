@@ -10,6 +10,7 @@ namespace ferry::compiler::cpu {
 /// Thrown to build_kernel_loop, which then builds the scalar loop.
 struct StaysScalar {
   std::string reason;
+  bool packs_fields = false;  // an item fills vectors by itself, so LLVM should not combine items either
 };
 
 /// "FILE:LINE: text", or the text alone where the line is unknown.

@@ -2,6 +2,8 @@
 
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "compiler/cpu/queue.hpp"
+
 namespace ferry::compiler::cpu {
 namespace {
 
@@ -51,8 +53,10 @@ void add_row_or_column(GroupBuilder& builder, const llvm::Instruction& division,
       division.getOpcode() == llvm::Instruction::UDiv || division.getOpcode() == llvm::Instruction::SDiv;
   result.scalar = is_quotient ? row : column;
   require(builder, result.is_exact, builder.CreateIsNotNeg(builder.CreateOr({first, last, length})));
-  require(builder, result.is_exact,
-          builder.CreateICmpULT(builder.CreateAdd(column, builder.CreateSub(last, first)), length));
+  if (stride_of(builder, division.getOperand(0)) == 0) return;
+  llvm::Value* taken =
+      builder.CreateTrunc(read_queue(builder, builder.queue(), queue_taken), column->getType());
+  require(builder, result.is_exact, builder.CreateICmpULE(builder.CreateAdd(column, taken), length));
 }
 
 /// An index that is clamped to an edge steps evenly while no lane is at that edge.

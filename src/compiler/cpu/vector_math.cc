@@ -7,22 +7,51 @@
 #include <llvm/IR/Module.h>
 
 #include "compiler/cpu/calls.hpp"
+#include "compiler/cpu/group_builder.hpp"
 
 namespace ferry::compiler::cpu {
 namespace {
 
+using Arguments = llvm::ArrayRef<llvm::Value*>;
+
 struct MathFunction {
   llvm::StringLiteral name;
+  // libmvec is quick for arguments between these, as doubles and as floats.
+  double low = -1e15;
+  double high = 1e15;
   unsigned arity = 1;
-  double idle_argument = 0.5;  // for lanes that are masked off: well inside the function's fast path
+
+  /// For lanes that are masked off.
+  double idle_argument() const { return low < 0.5 ? 0.5 : 2; }
 };
 
 // All that glibc 2.35 has, but sincos.
-constexpr MathFunction math_functions[] = {
-    {"acos"},   {"acosh", 1, 2.0}, {"asin"},     {"asinh"}, {"atan"},  {"atan2", 2}, {"atanh"},
-    {"cbrt"},   {"cos"},           {"cosh"},     {"erf"},   {"erfc"},  {"exp"},      {"exp10"},
-    {"exp2"},   {"expm1"},         {"hypot", 2}, {"log"},   {"log10"}, {"log1p"},    {"log2"},
-    {"pow", 2}, {"sin"},           {"sinh"},     {"tan"},   {"tanh"}};
+constexpr MathFunction math_functions[] = {{"acos", -1, 1},
+                                           {"acosh", 1},
+                                           {"asin", -1, 1},
+                                           {"asinh"},
+                                           {"atan"},
+                                           {"atan2", 1e-15, 1e15, 2},
+                                           {"atanh", -1, 1},
+                                           {"cbrt", 1e-30},
+                                           {"cos", -1e4, 1e4},
+                                           {"cosh", -87, 87},
+                                           {"erf"},
+                                           {"erfc", -1e15, 9},
+                                           {"exp", -87, 87},
+                                           {"exp10", -37, 37},
+                                           {"exp2", -126, 126},
+                                           {"expm1", -87, 87},
+                                           {"hypot", 1e-15, 1e15, 2},
+                                           {"log", 1e-30},
+                                           {"log10", 1e-30},
+                                           {"log1p", -1},
+                                           {"log2", 1e-30},
+                                           {"pow", 1e-3, 12, 2},
+                                           {"sin", -1e4, 1e4},
+                                           {"sinh", -87, 87},
+                                           {"tan", -1e4, 1e4},
+                                           {"tanh"}};
 
 const MathFunction* find_math_function(const llvm::CallInst& call) {
   llvm::Type* type = call.getType();
@@ -51,44 +80,70 @@ llvm::FunctionCallee declare(llvm::Module& module, const MathFunction& function,
                                        std::string(function.arity, 'v'), function.name.str(),
                                        type->getElementType()->isFloatTy() ? "f" : "");
   const llvm::SmallVector<llvm::Type*> parameters(function.arity, type);
-  return module.getOrInsertFunction(name, llvm::FunctionType::get(type, parameters, false));
+  const auto skips_stub =
+      llvm::AttributeList().addFnAttribute(module.getContext(), llvm::Attribute::NonLazyBind);
+  return module.getOrInsertFunction(name, llvm::FunctionType::get(type, parameters, false), skips_stub);
 }
 
-/// Works on one register. libmvec sends each lane with an unusual argument to libm, which is slower than
-/// scalar code, so this keeps from it those that are not unusual at all: a bell curve's far tail, and powers
-/// of zero or less.
+/// libmvec sends each lane with an unusual argument to libm, which is slower than scalar code, so this keeps
+/// from it those that are not unusual at all: a bell curve's far tail, and powers of zero or less.
 class LibraryCall {
  public:
-  LibraryCall(llvm::IRBuilderBase& builder, const MathFunction& function, llvm::Type* type)
-      : builder_(builder), function_(function), type_(llvm::cast<llvm::FixedVectorType>(type)) {}
+  LibraryCall(llvm::IRBuilderBase& builder, const llvm::CallInst& original, Arguments arguments,
+              VectorUnit unit)
+      : builder_(builder), function_(*find_math_function(original)), arguments_(arguments), unit_(unit) {}
 
-  llvm::Value* emit(llvm::ArrayRef<llvm::Value*> arguments, VectorUnit unit) {
-    const bool is_float = type_->getElementType()->isFloatTy();
-    if (function_.name == "exp") {
-      return call_unless(builder_.CreateFCmpOLT(arguments[0], number(is_float ? -104 : -746)), arguments);
+  void mask_arguments(llvm::Value* mask) {
+    for (llvm::Value*& argument : arguments_)
+      argument = builder_.CreateSelect(mask, argument, number(function_.idle_argument()));
+  }
+
+  llvm::Value* is_quick() {
+    llvm::SmallVector<llvm::Value*> tests;
+    for (llvm::Value* argument : arguments_) {
+      tests.push_back(builder_.CreateFCmpOGT(argument, number(function_.low)));
+      tests.push_back(builder_.CreateFCmpOLT(argument, number(function_.high)));
     }
-    if (function_.name == "erfc") {
-      return call_unless(builder_.CreateFCmpOGT(arguments[0], number(is_float ? 11 : 28)), arguments);
-    }
-    return function_.name == "pow" && unit.has_rounding() ? power(arguments[0], arguments[1])
-                                                          : call(arguments);
+    return builder_.CreateAnd(tests);
+  }
+
+  /// The lanes in which `careful` differs from `plain`. Null if there never are any.
+  llvm::Value* needs_care() {
+    llvm::Value* x = arguments_.front();
+    const bool is_float = x->getType()->getScalarType()->isFloatTy();
+    if (function_.name == "exp") return builder_.CreateFCmpOLT(x, number(is_float ? -104 : -746));
+    if (function_.name == "erfc") return builder_.CreateFCmpOGT(x, number(is_float ? 11 : 28));
+    return function_.name == "pow" && unit_.has_rounding() ? builder_.CreateFCmpULE(x, number(0)) : nullptr;
+  }
+
+  llvm::Value* plain() { return call(arguments_); }
+
+  llvm::Value* careful() {
+    llvm::Value* odd = needs_care();
+    if (odd == nullptr) return plain();
+    return function_.name == "pow" ? power(arguments_[0], arguments_[1]) : call_unless(odd, arguments_);
   }
 
  private:
-  llvm::Value* number(double value) const { return llvm::ConstantFP::get(type_, value); }
-
-  llvm::Value* call(llvm::ArrayRef<llvm::Value*> arguments) {
-    llvm::CallInst* result =
-        builder_.CreateCall(declare(*builder_.GetInsertBlock()->getModule(), function_, type_), arguments);
-    result->setDoesNotAccessMemory();
-    result->setDoesNotThrow();
-    result->addFnAttr(llvm::Attribute::WillReturn);
-    return result;
+  llvm::Value* number(double value) const {
+    return llvm::ConstantFP::get(arguments_.front()->getType(), value);
   }
 
-  llvm::Value* call_unless(llvm::Value* gives_zero, llvm::ArrayRef<llvm::Value*> arguments) {
+  llvm::Value* call(Arguments arguments) {
+    return for_each_register(builder_, arguments, unit_, [&](Arguments parts) {
+      auto* type = llvm::cast<llvm::FixedVectorType>(parts.front()->getType());
+      llvm::CallInst* result =
+          builder_.CreateCall(declare(*builder_.GetInsertBlock()->getModule(), function_, type), parts);
+      result->setDoesNotAccessMemory();
+      result->setDoesNotThrow();
+      result->addFnAttr(llvm::Attribute::WillReturn);
+      return result;
+    });
+  }
+
+  llvm::Value* call_unless(llvm::Value* gives_zero, Arguments arguments) {
     llvm::Value* result = call(llvm::map_to_vector(arguments, [&](llvm::Value* argument) {
-      return builder_.CreateSelect(gives_zero, number(function_.idle_argument), argument);
+      return builder_.CreateSelect(gives_zero, number(function_.idle_argument()), argument);
     }));
     return builder_.CreateSelect(gives_zero, number(0), result);
   }
@@ -109,23 +164,35 @@ class LibraryCall {
 
   llvm::IRBuilderBase& builder_;
   const MathFunction& function_;
-  llvm::FixedVectorType* type_;
+  llvm::SmallVector<llvm::Value*> arguments_;
+  VectorUnit unit_;
 };
+
+/// Whether the call's lanes are those that go round a loop again, which the last turn's last step decides.
+bool is_mask_late(const GroupBuilder& builder, const llvm::CallInst& call) {
+  return !builder.is_converged && builder.plan.order.loops().isLoopHeader(call.getParent());
+}
 
 }  // namespace
 
 bool has_vector_math(const llvm::CallInst& call) { return find_math_function(call) != nullptr; }
 
-llvm::Value* emit_vector_math(llvm::IRBuilderBase& builder, const llvm::CallInst& call,
-                              llvm::ArrayRef<llvm::Value*> arguments, llvm::Value* mask, VectorUnit unit) {
-  const MathFunction& function = *find_math_function(call);
-  const auto safe_arguments = llvm::map_to_vector(arguments, [&](llvm::Value* argument) {
-    return builder.CreateSelect(mask, argument,
-                                llvm::ConstantFP::get(argument->getType(), function.idle_argument));
-  });
-  return for_each_register(builder, safe_arguments, unit, [&](llvm::ArrayRef<llvm::Value*> parts) {
-    return LibraryCall(builder, function, parts.front()->getType()).emit(parts, unit);
-  });
+// The processor guesses these branches, so the calls need not wait for masks, nor keep them.
+llvm::Value* emit_vector_math(GroupBuilder& builder, const llvm::CallInst& call) {
+  const auto arguments = llvm::map_to_vector(
+      call.args(), [&](llvm::Value* argument) { return builder.CreateFreeze(builder.wide(argument)); });
+  LibraryCall library(builder, call, arguments, builder.plan.unit);
+  const auto plain = [&] { return library.plain(); };
+  if (is_mask_late(builder, call)) {
+    return builder.if_else(builder.all(library.is_quick()), plain, [&] {
+      library.mask_arguments(builder.mask);
+      return library.careful();
+    });
+  }
+  library.mask_arguments(builder.mask);
+  llvm::Value* odd = library.needs_care();
+  if (odd == nullptr) return plain();
+  return builder.if_else(builder.CreateNot(builder.any(odd)), plain, [&] { return library.careful(); });
 }
 
 void use_vector_math(llvm::BasicBlock& block, unsigned lanes, VectorUnit unit) {
@@ -136,7 +203,7 @@ void use_vector_math(llvm::BasicBlock& block, unsigned lanes, VectorUnit unit) {
     const unsigned width = std::min(lanes, unit.bits / call->getType()->getScalarSizeInBits());
     const auto arguments = llvm::map_to_vector(
         call->args(), [&](llvm::Value* argument) { return builder.CreateVectorSplat(width, argument); });
-    llvm::Value* results = emit_vector_math(builder, *call, arguments, builder.getTrue(), unit);
+    llvm::Value* results = LibraryCall(builder, *call, arguments, unit).careful();
     call->replaceAllUsesWith(builder.CreateExtractElement(results, std::uint64_t{0}));
     call->eraseFromParent();
   }

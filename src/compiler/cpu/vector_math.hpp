@@ -7,11 +7,12 @@
 
 namespace ferry::compiler::cpu {
 
+class GroupBuilder;
+
 bool has_vector_math(const llvm::CallInst& call);
 
-/// Does `call` for vectors of `arguments`, in the lanes of `mask`.
-llvm::Value* emit_vector_math(llvm::IRBuilderBase& builder, const llvm::CallInst& call,
-                              llvm::ArrayRef<llvm::Value*> arguments, llvm::Value* mask, VectorUnit unit);
+/// Does `call` in the active lanes.
+llvm::Value* emit_vector_math(GroupBuilder& builder, const llvm::CallInst& call);
 
 /// Makes the scalar calls in `block` give the very bits that they would give in a group of `lanes`.
 void use_vector_math(llvm::BasicBlock& block, unsigned lanes, VectorUnit unit);

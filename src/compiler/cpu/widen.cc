@@ -9,6 +9,7 @@
 
 #include "compiler/cpu/decay.hpp"
 #include "compiler/cpu/lane_by_lane.hpp"
+#include "compiler/cpu/rows.hpp"
 #include "compiler/cpu/widen_instruction.hpp"
 
 namespace ferry::compiler::cpu {
@@ -29,6 +30,7 @@ class Widener {
     for (unsigned position = 0; position < order_.size(); ++position) prepare(position);
     starts_.push_back(builder_.new_block("end"));
     builder_.CreateStore(group_.getArg(2), waiting_lanes_.front());
+    builder_.CreateStore(group_.getArg(2), group_lanes_);
     builder_.CreateBr(starts_.front());
 
     for (unsigned position = 0; position < order_.size(); ++position) emit_step(position);
@@ -66,11 +68,17 @@ class Widener {
     return value;
   }
 
+  /// Until the row division, all of the group's lanes are together, and that may drop some of them.
+  llvm::Value* lanes_at(unsigned position) {
+    const bool may_drop = row_division_ != nullptr && position <= order_.position(row_division_->getParent());
+    return may_drop ? read(group_lanes_) : masks_[position];
+  }
+
   void emit_step(unsigned position) {
     const Step& step = plan_.schedule[position];
     llvm::BasicBlock& block = *order_[position].block;
     builder_.SetInsertPoint(starts_[position]);
-    masks_[position] = step.same_lanes_as ? masks_[*step.same_lanes_as] : read(waiting_lanes_[position]);
+    masks_[position] = step.same_lanes_as ? lanes_at(*step.same_lanes_as) : read(waiting_lanes_[position]);
     builder_.CreateStore(no_lanes(), waiting_lanes_[position]);
     builder_.mask = masks_[position];
     builder_.is_converged = step.is_converged;
@@ -88,7 +96,13 @@ class Widener {
       builder_.CreateBr(starts_[order_.position(&block)]);
       return;
     }
-    for (llvm::Instruction& instruction : block) widen_instruction(builder_, instruction);
+    for (llvm::Instruction& instruction : block) {
+      if (&instruction == row_division_) {
+        end_group_with_row(builder_, instruction);
+        builder_.CreateStore(builder_.mask, group_lanes_);
+      }
+      widen_instruction(builder_, instruction);
+    }
     emit_branch(step, block);
   }
 
@@ -169,6 +183,10 @@ class Widener {
   const BlockOrder& order_;
   GroupBuilder builder_;
   llvm::Function& group_;
+  // A regular group has no masks, and leaves the end of a row to another form.
+  const llvm::Instruction* row_division_ =
+      plan_.groups == Groups::regular ? nullptr : find_row_division(plan_, builder_.lanes);
+  llvm::AllocaInst* group_lanes_ = builder_.new_slot(group_.getArg(2)->getType());
   std::vector<llvm::BasicBlock*> starts_;
   std::vector<llvm::AllocaInst*> waiting_lanes_;
   std::vector<llvm::Value*> masks_;

@@ -10,7 +10,7 @@ namespace ferry::compiler::cpu {
 struct Plan;
 
 /// The new function is `i1(i64 first_index, ptr arguments, <lanes x i1> mask, ptr queue)`. The mask is never
-/// empty. It returns false if a regular group has given up.
+/// empty. It returns false if an even or regular group has given up.
 llvm::Function& widen(const Plan& plan, unsigned lanes);
 
 }  // namespace ferry::compiler::cpu

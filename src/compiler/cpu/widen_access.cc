@@ -1,6 +1,7 @@
 #include "compiler/cpu/widen_access.hpp"
 
 #include "compiler/cpu/lane_by_lane.hpp"
+#include "compiler/cpu/prefetch.hpp"
 
 namespace ferry::compiler::cpu {
 namespace {
@@ -52,6 +53,7 @@ class AccessWidener {
 
   llvm::Value* contiguous() {
     const VectorUnit unit = builder_.plan.unit;
+    if (stored_ != nullptr) prefetch_for_later_groups(builder_, access_, builder_.scalar(address_), bytes_);
     const auto masked = [&] {
       if (!unit.has_masked_access(8 * bytes_)) return irregular();
       llvm::Value* base = builder_.scalar(address_);

@@ -11,6 +11,7 @@
 #include "compiler/cpu/vector_math.hpp"
 #include "compiler/cpu/widen_access.hpp"
 #include "compiler/cpu/widen_division.hpp"
+#include "compiler/cpu/widen_record.hpp"
 
 namespace ferry::compiler::cpu {
 namespace {
@@ -173,12 +174,8 @@ GroupValue emit(GroupBuilder& builder, llvm::Instruction& instruction) {
     case Form::wide:
       if (builder.plan.shape(&instruction).is_strided()) return widen_strided(builder, instruction);
       return {.wide = widen_operation(builder, instruction)};
-    case Form::vector_math: {
-      const auto& call = llvm::cast<llvm::CallInst>(instruction);
-      const auto arguments =
-          llvm::map_to_vector(call.args(), [&](llvm::Value* argument) { return builder.wide(argument); });
-      return {.wide = emit_vector_math(builder, call, arguments, builder.mask, builder.plan.unit)};
-    }
+    case Form::vector_math:
+      return {.wide = emit_vector_math(builder, llvm::cast<llvm::CallInst>(instruction))};
     case Form::question: return answer_question(builder, llvm::cast<llvm::CallInst>(instruction));
     case Form::lane_by_lane: return {.wide = emit_lane_by_lane(builder, instruction)};
     default: return {.wide = widen_access(builder, instruction)};
@@ -188,7 +185,11 @@ GroupValue emit(GroupBuilder& builder, llvm::Instruction& instruction) {
 }  // namespace
 
 void widen_instruction(GroupBuilder& builder, llvm::Instruction& instruction) {
-  if (builder.plan.form(instruction) != Form::none) builder.define(&instruction, emit(builder, instruction));
+  if (const std::shared_ptr<const Record> record = builder.plan.records.lookup(&instruction)) {
+    if (record->leader().access == &instruction) widen_record(builder, *record);
+  } else if (builder.plan.form(instruction) != Form::none) {
+    builder.define(&instruction, emit(builder, instruction));
+  }
 }
 
 }  // namespace ferry::compiler::cpu

@@ -74,3 +74,13 @@ ITEM(powers_and_tails) {
   c->out[4 * i + 2] = std::erfc(26 + c->x[i]);
   c->out[4 * i + 3] = (std::exp(-102 - float(c->x[i])) == 0) + 2 * (std::erfc(8.5f + float(c->x[i])) == 0);
 }
+
+// A lane that has finished would go on to the logarithms of negative numbers.
+ITEM(repeated_logarithms) {
+  double value = std::exp(c->x[i] * c->x[i] * 10), total = 0;
+  do {
+    total += std::exp(-value) + std::pow(value - 3, c->parameter);
+    value = std::log(value);
+  } while (value > 0);
+  c->out[i] = total + value;
+}

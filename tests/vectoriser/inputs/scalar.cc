@@ -98,3 +98,12 @@ ITEM(has_huge_array) {
   for (long k = 0; k < c->count; ++k) values[k * 300] = c->x[i] * k;
   c->out[i] = values[c->key[i] % c->count * 300];
 }
+
+ITEM(multiplies_matrices) {
+  const float *left = reinterpret_cast<const float*>(c->x) + 16 * i, *right = reinterpret_cast<const float*>(c->key) + 16 * i;
+  float product[16] = {};
+  for (int row = 0; row < 4; ++row)
+    for (int column = 0; column < 4; ++column)
+      for (int k = 0; k < 4; ++k) product[4 * row + column] += left[4 * row + k] * right[4 * k + column];
+  __builtin_memcpy(c->out + 8 * i, product, sizeof product);
+}

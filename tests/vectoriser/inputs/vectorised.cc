@@ -329,3 +329,54 @@ ITEM(long_divisions) {
 }
 
 ITEM(long_quotient_overflows) { c->out[i] = (i == 20 ? LONG_MIN : c->key[i]) / (6 - c->parameter); }
+
+// Each adds to its result, so an item that ran twice would show.
+ITEM(matrix_product) {
+  const long side = c->parameter * 5, depth = c->parameter;
+  double sum = 0;
+  for (long k = 0; k < depth; ++k) sum += c->x[i / side * depth + k] * c->x[k * side + i % side];
+  c->out[i] += sum;
+}
+
+ITEM(edges_of_wide_rows) {
+  const unsigned long width = c->parameter * 14 + 1, row = i / width, column = i % width, cell = row * width + column;
+  const bool is_edge = row == 0 || column == 0 || column == width - 1;
+  c->out[cell] += is_edge ? c->x[cell] : c->x[cell - 1] + 2 * c->x[cell - width] + c->x[column];
+}
+
+ITEM(complement_of_index) { c->out[c->count + ~i] = c->x[c->count + ~i] + (c->x + c->count)[~int(i)]; }
+
+struct Point { float x, y, z; };
+
+ITEM(scaled_points) {
+  const Point p = reinterpret_cast<const Point*>(c->out + 2 * c->count)[i];
+  const float scale = c->x[i];
+  reinterpret_cast<Point*>(c->out)[i] = {p.y * scale, p.z + scale, p.x - scale};
+}
+
+ITEM(mixed_records) {
+  struct Roots { double low, high; int count, key; };
+  Roots* roots = reinterpret_cast<Roots*>(c->out);
+  if (c->x[i] < 1) roots[i] = {};
+  else roots[i] = {-std::sqrt(c->x[i]), std::sqrt(c->x[i]), 2, int(c->key[i])};
+}
+
+ITEM(records_of_pointers) {
+  const double* choices[2] = {c->x + i, c->x};
+  const double** pairs = reinterpret_cast<const double**>(c->out);
+  pairs[2 * i] = choices[c->key[i] % 2];
+  pairs[2 * i + 1] = c->x + c->key[i] % c->count;
+}
+
+ITEM(overlapping_move) {
+  c->out[4 * i] = c->x[i], c->out[4 * i + 1] = 1, c->out[4 * i + 2] = c->key[i];
+  std::memmove(c->out + 4 * i + (c->parameter == 7), c->out + 4 * i, 3 * sizeof(double));
+}
+
+ITEM(median_of_five) {
+  double v[5] = {c->x[i], 1, double(c->key[i]) / 250, 4 - c->x[i], 3};
+  for (int pass = 0; pass < 3; ++pass)
+    for (int k = 0; k < 4 - pass; ++k)
+      if (v[k] > v[k + 1]) std::swap(v[k], v[k + 1]);
+  c->out[i] = v[2];
+}

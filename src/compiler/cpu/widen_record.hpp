@@ -1,0 +1,11 @@
+// Loads and stores of whole records (records.hpp) for a group of lanes.
+#pragma once
+
+#include "compiler/cpu/group_builder.hpp"
+
+namespace ferry::compiler::cpu {
+
+/// Makes all of the record's accesses, and defines the values of its loads. At least one lane must be active.
+void widen_record(GroupBuilder& builder, const Record& record);
+
+}  // namespace ferry::compiler::cpu
