@@ -44,7 +44,7 @@ if has_gpu; then
   empty_caches 0
   ./ferry-first_launch
   ./nvrtc-first_launch
-  for attempt in 1 2; do
+  for attempt in 1 2 3 4; do
     empty_caches $attempt
     for state in cold warm; do echo "$state $(./ferry-first_launch "$source")"; done >>ours
     ./nvrtc-first_launch "$source" | sed 's/^/cold /p; s/^cold/warm/' >>theirs
