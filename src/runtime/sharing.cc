@@ -2,7 +2,6 @@
 
 #include <immintrin.h>
 #include <tbb/global_control.h>
-#include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
 #include <algorithm>
@@ -19,14 +18,8 @@
 namespace ferry::runtime {
 namespace {
 
-double setting(const char* name, double usual) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::atof(text) : usual;
-}
-const int variant = setting("FERRY_TRY_SHARING", 2);
-const double watch_seconds = setting("FERRY_TRY_WATCH", 100) * 1e-6;
-const std::size_t pieces_in_rest = setting("FERRY_TRY_PIECES", 8);
-
+constexpr double watch_seconds = 50e-6;
+constexpr std::size_t pieces_in_rest = 8;
 constexpr std::size_t line_pair_bytes = 128;  // processors fetch cache lines in pairs
 
 /// Says whether `is_over` came true within `watch_seconds`.
@@ -43,16 +36,6 @@ class Crew {
   explicit Crew(tbb::task_arena& arena) : arena_(arena), parts_(arena.max_concurrency()) {}
 
   void share_out(std::size_t count, std::size_t least_piece, const RunPiece& run) {
-    if (variant == 0) {
-      static auto& last_launch = *new tbb::affinity_partitioner;
-      return arena_.execute([&] {
-        tbb::task_group_context context(tbb::task_group_context::isolated,
-                                        tbb::task_group_context::fp_settings);
-        tbb::parallel_for(
-            tbb::blocked_range<std::size_t>(0, count), [&](const auto& r) { run(r.begin(), r.end()); },
-            last_launch, context);
-      });
-    }
     const auto start_of = [&](std::size_t part) {
       return count / parts_.size() * part + std::min(part, count % parts_.size());
     };
@@ -64,18 +47,6 @@ class Crew {
     least_piece_ = least_piece;
     std::fegetenv(&rounding_);
     has_failed_.store(false, std::memory_order_relaxed);
-    if (variant == 1) {
-      arena_.execute([&] {
-        tbb::task_group_context context(tbb::task_group_context::isolated,
-                                        tbb::task_group_context::fp_settings);
-        tbb::parallel_for(
-            std::size_t{0}, parts_.size(),
-            [&](std::size_t) { keep_failure([&] { work(tbb::this_task_arena::current_thread_index()); }); },
-            tbb::static_partitioner(), context);
-      });
-      if (has_failed_) std::rethrow_exception(std::exchange(failure_, nullptr));
-      return;
-    }
 
     ++phase_;
     keep_failure([&] {
@@ -186,7 +157,7 @@ class HiredCrew {
  private:
   struct Pool {
     tbb::task_arena arena;
-    std::vector<Crew*> idle{};
+    std::vector<Crew*> idle;
   };
 
   static inline std::mutex mutex;

@@ -9,8 +9,7 @@ namespace {
 
 constexpr double sharing_seconds = 10e-6;
 constexpr double measurable_seconds = 1e-6;
-const double piece_seconds =
-    1e-6 * std::atof(std::getenv("FERRY_TRY_PIECE") ? std::getenv("FERRY_TRY_PIECE") : "2");
+constexpr double piece_seconds = 2e-6;
 constexpr std::size_t min_pieces_in_part = 8;
 constexpr unsigned launches_between_trials = 32;
 
