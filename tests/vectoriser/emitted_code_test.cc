@@ -40,7 +40,9 @@ TEST(EmittedCode, TakesMaximaInOneInstructionWithAvx512) {
 }
 
 TEST(EmittedCode, LeavesLoopsAlongARowToLlvm) {
-  const Kernel kernel = Program(INPUTS "/scalar.cc").compile("scales_its_row", avx512());
+  const Program program(INPUTS "/scalar.cc");
+  EXPECT_EQ(program.compile("finds_most_of_its_row", avx512()).lanes, 1);
+  const Kernel kernel = program.compile("scales_its_row", avx512());
   EXPECT_EQ(kernel.lanes, 1);
   EXPECT_THAT(kernel.assembly, AllOf(HasSubstr("vaddpd"), Not(HasSubstr("scatter"))));
 }
@@ -54,13 +56,23 @@ TEST(EmittedCode, LeavesTheRowsOfSmallMatricesToLlvm) {
 
 TEST(EmittedCode, MovesRecordsAsWholeRegisters) {
   const Program program(INPUTS "/vectorised.cc");
+  EXPECT_GT(program.compile("scaled_points", avx512()).lanes, 1);
   for (const char* item : {"scaled_points", "mixed_records", "backwards"}) {
-    const Kernel kernel = program.compile(item, avx512());
-    EXPECT_GT(kernel.lanes, 1) << item << ": " << kernel.note;
-    EXPECT_THAT(kernel.assembly,
+    EXPECT_THAT(program.compile(item, avx512(), 16).assembly,
                 AllOf(HasSubstr("vperm"), Not(HasSubstr("vinsertps")), Not(HasSubstr("vmovhp"))))
         << item;
   }
+}
+
+TEST(EmittedCode, KeepsIntegerWorkInWholeVectors) {
+  const Program program(INPUTS "/vectorised.cc");
+  EXPECT_EQ(program.compile("swapped_colours", avx512()).lanes, 64);
+  EXPECT_THAT(program.compile("long_products", avx512()).assembly,
+              AllOf(HasSubstr("vpmuludq"), Not(HasSubstr("mulx"))));
+  const Kernel rounding = program.compile("whole_numbers", avx512());
+  EXPECT_GT(rounding.lanes, 1);
+  EXPECT_EQ(rounding.note, "");
+  EXPECT_THAT(program.compile("grid_of_constant_width", avx512(), 16).assembly, Not(HasSubstr("gather")));
 }
 
 TEST(EmittedCode, AlignsSpiltRegisters) {

@@ -36,19 +36,20 @@ std::string random_item(unsigned seed) {
     }
     return text + "}}\n";
   }
-  const char* statements[] = {"a = 3 * a + in[{}];\n", "b += out[{}];\n",    "a ^= same[{}];\n",
-                              "out[{}] = ++a;\n",      "out[{}] = a + b;\n", "same[{}] = --b;\n"};
+  const char* statements[] = {"a = 3 * a + in[{}];\n", "b += out[{}];\n",  "out[{}] = ++a;\n",
+                              "out[{}] = a + b;\n",    "a ^= same[{}];\n", "same[{}] = --b;\n"};
+  const unsigned kinds = below(2) == 0 ? 4 : 6;
   for (int count = 0; count < 16; ++count) {
-    const char* statement = statements[below(6)];
+    const char* statement = statements[below(kinds)];
     text += fmt::format(fmt::runtime(statement), below(fields));
   }
   return text + "out[0] += a * b;\n}}\n";
 }
 
-std::vector<unsigned char> run(const RangeFunction& function) {
+std::vector<unsigned char> run(const RangeFunction& function, unsigned seed) {
   FencedArray<unsigned char> in(array_bytes);
   FencedArray<unsigned char> out(array_bytes);
-  std::mt19937 random(1);
+  std::mt19937 random(seed);
   std::ranges::generate(in, std::ref(random));
   std::ranges::generate(out, std::ref(random));
   const columns data{.x = reinterpret_cast<double*>(in.data() + array_bytes),
@@ -73,7 +74,7 @@ TEST(RandomRecords, AgreeWithNativeCode) {
     const unsigned lanes = 4 << (seed / 5 % 4);
     const Kernel kernel = program.compile(name, processors[seed % processors.size()], lanes);
     EXPECT_EQ(kernel.lanes, lanes) << kernel.note;
-    EXPECT_TRUE(run(Program::load(kernel)) == run(program.native(name))) << random_item(seed);
+    EXPECT_TRUE(run(Program::load(kernel), seed) == run(program.native(name), seed)) << random_item(seed);
   }
 }
 

@@ -36,7 +36,11 @@ class Expander : llvm::IRBuilder<> {
       return fits && unit.has_fma() ? remainder() : Expansion();
     }
     if (name == "ldexp" && has_type(real, {real, getInt32Ty()})) return scaled();
-    if ((name == "lround" || name == "llround") && has_type(getInt64Ty(), {real})) return rounded();
+    if (has_type(getInt64Ty(), {real}) || has_type(getInt64Ty(), {single})) {
+      name.consume_back("f");
+      if (name == "lround" || name == "llround") return rounded(intrinsic::round);
+      if ((name == "lrint" || name == "llrint") && unit.has_rounding()) return rounded(intrinsic::rint);
+    }
     if (name == "__divdc3" && has_type(complex, {real, real, real, real})) return complex_quotient();
     if (name == "csqrt" && has_type(complex, {real, real})) return complex_root();
     if (name == "cexp" && has_type(complex, {real, real})) return complex_exponential();
@@ -97,8 +101,8 @@ class Expander : llvm::IRBuilder<> {
             CreateICmpULT(CreateSub(exponent, getInt64(1)), getInt64(2046))};
   }
 
-  Expansion rounded() {
-    return {CreateFPToSI(CreateUnaryIntrinsic(intrinsic::round, operand(0)), getInt64Ty()),
+  Expansion rounded(intrinsic::ID rounding) {
+    return {CreateFPToSI(CreateUnaryIntrinsic(rounding, operand(0)), getInt64Ty()),
             is_below(operand(0), 0x1p62)};
   }
 

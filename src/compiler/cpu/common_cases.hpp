@@ -9,8 +9,8 @@ class Function;
 
 namespace ferry::compiler::cpu {
 
-/// Computes fmod, ldexp, lround, and the quotient, modulus, argument, root and exponential of complex doubles
-/// in place. The call stays for the arguments that need its care, such as infinities.
+/// Computes fmod, ldexp, lround, lrint, and the quotient, modulus, argument, root and exponential of complex
+/// doubles in place. The call stays for the arguments that need its care, such as infinities.
 void expand_common_cases(llvm::Function& body, VectorUnit unit);
 
 }  // namespace ferry::compiler::cpu

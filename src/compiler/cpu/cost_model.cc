@@ -22,6 +22,7 @@ namespace {
 constexpr std::uint64_t max_stack_bytes = 2 << 20;
 constexpr std::uint64_t first_cache_bytes = 32 << 10;
 constexpr unsigned tiny_function_instructions = 20;
+constexpr unsigned short_function_instructions = 100;
 constexpr unsigned long_function_instructions = 300;
 constexpr double long_chain_cycles = 150;  // the processor overlaps shorter ones of neighbouring groups
 constexpr unsigned min_lanes = 4;
@@ -70,6 +71,10 @@ unsigned element_bits(const llvm::Instruction& instruction) {
   return std::max(bits, 8U);
 }
 
+unsigned access_bits(const llvm::Instruction& access) {
+  return access.getDataLayout().getTypeStoreSizeInBits(llvm::getLoadStoreType(&access));
+}
+
 double scalar_cost(const llvm::Instruction& instruction) {
   if (const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction)) {
     if (is_hint(*call)) return 0;
@@ -95,9 +100,10 @@ double scalar_cost(const llvm::Instruction& instruction) {
 
 /// Scalar code guesses at branches, and x86 makes branches of many selects.
 double misprediction_cost(const Plan& plan, const llvm::Instruction& instruction) {
-  if (!plan.shape(&instruction).is_varying() ||
-      plan.order.loops().getLoopFor(instruction.getParent()) == nullptr) {
-    return 0;
+  if (!plan.shape(&instruction).is_varying()) return 0;
+  if (plan.order.loops().getLoopFor(instruction.getParent()) == nullptr) {
+    const auto* branch = llvm::dyn_cast<llvm::BranchInst>(&instruction);
+    return branch != nullptr && !llvm::hasBranchWeightMD(*branch) ? 3 : 0;
   }
   return llvm::isa<llvm::SelectInst>(instruction) ? 2 : llvm::isa<llvm::BranchInst>(instruction) ? 0.5 : 0;
 }
@@ -130,7 +136,11 @@ double group_cost(const Plan& plan, const Work& work, unsigned lanes) {
   const double registers = std::max(1U, lanes * element_bits(instruction) / plan.unit.bits);
   const bool is_long_product =
       instruction.getOpcode() == llvm::Instruction::Mul && element_bits(instruction) == 64;
-  switch (work.form) {
+  const bool is_converged = plan.schedule[plan.order.position(instruction.getParent())].is_converged;
+  // With some lanes idle, a stride is no help.
+  const bool is_gathered = work.form == Form::strided && !is_converged &&
+                           plan.shape(llvm::getLoadStorePointerOperand(&instruction)).stride != 0;
+  switch (is_gathered ? Form::scattered : work.form) {
     case Form::none:
       if (plan.shape(&instruction).is_uniform()) return scalar;
       return instruction.isTerminator() ? 3 + 2.0 * lanes * 64 / plan.unit.bits : registers / 2;
@@ -146,28 +156,30 @@ double group_cost(const Plan& plan, const Work& work, unsigned lanes) {
     case Form::contiguous: return registers * 1.3;
     case Form::strided: return lanes * (plan.unit.is_avx512() ? 2.5 : 1.5);
     case Form::field: {
-      const Record& record = *plan.records.at(&instruction);
-      const double cost = std::max<double>(1, 8 * record.slot_bytes * lanes / plan.unit.bits) *
+      const Record& record = *plan.records.of_access.at(&instruction);
+      const double cost = std::max(1.0, 8.0 * record.slot_bytes * lanes / plan.unit.bits) *
                           record.cost_per_register(plan.unit) / record.fields.size();
-      if (plan.schedule[plan.order.position(instruction.getParent())].is_converged) return cost;
+      if (is_converged) return cost;
       return plan.unit.is_avx512() ? 1.5 * cost : cost + lanes;
     }
     case Form::scattered:
+      if (access_bits(instruction) < 32) return lanes * 4.0;
       return lanes * (plan.unit.is_avx512() && llvm::isa<llvm::LoadInst>(instruction) ? 2.0 : 3.0);
     case Form::lane_by_lane: return lanes * (scalar + 4.0 * instruction.getNumOperands());
   }
   llvm_unreachable("every form has a cost");
 }
 
-/// Whether the block is a loop that carries only counters and integer sums, such as one over an item's row.
-/// In scalar code LLVM would vectorise along it.
+/// Whether the block is a loop that carries only counters and integer reductions, such as one over an item's
+/// row. In scalar code LLVM would vectorise along it.
 bool is_simple_loop(const Plan& plan, const llvm::BasicBlock& block) {
   const llvm::Loop* loop = plan.order.loops().getLoopFor(&block);
   return loop != nullptr && loop->getNumBlocks() == 1 &&
          llvm::all_of(block.phis(), [&](const llvm::PHINode& phi) {
            const auto* next = llvm::dyn_cast<llvm::Instruction>(phi.getIncomingValueForBlock(&block));
            return next != nullptr &&
-                  (next->getOpcode() == llvm::Instruction::Add || llvm::isa<llvm::GetElementPtrInst>(next)) &&
+                  (next->isAssociative() ||
+                   llvm::isa<llvm::GetElementPtrInst, llvm::MinMaxIntrinsic>(next)) &&
                   llvm::is_contained(next->operand_values(), &phi);
          });
 }
@@ -179,7 +191,7 @@ double share_after_packing(const Plan& plan, llvm::TargetMachine& machine) {
     return entry.second->is_stored() && entry.second->fields.size() >= 4;
   };
   if (!plan.order.loops().empty() || plan.body.getInstructionCount() > 2 * long_function_instructions ||
-      llvm::none_of(plan.records, is_row))
+      llvm::none_of(plan.records.of_access, is_row))
     return 1;
   const auto cost_of = [](const llvm::Function& function) {
     double cost = 0;
@@ -196,10 +208,13 @@ double share_after_packing(const Plan& plan, llvm::TargetMachine& machine) {
 }
 
 double estimate_speedup(const Plan& plan, const std::vector<Work>& all_work, unsigned lanes) {
-  llvm::DenseSet<const llvm::BasicBlock*> better_by_row;
+  llvm::DenseMap<const llvm::BasicBlock*, double> share_by_row;
   for (const Work& work : all_work) {
     const llvm::BasicBlock* block = work.instruction->getParent();
-    if (is_apart(work.form) && is_simple_loop(plan, *block)) better_by_row.insert(block);
+    if (is_apart(work.form) && is_simple_loop(plan, *block)) {
+      double& share = share_by_row[block];
+      share = std::max(share, std::max(access_bits(*work.instruction), 16U) / 128.0);
+    }
   }
   double scalar = 0;
   double group = 0;
@@ -209,7 +224,7 @@ double estimate_speedup(const Plan& plan, const std::vector<Work>& all_work, uns
     if (work.form == Form::once && plan.order.loops().getLoopFor(instruction.getParent()) == nullptr)
       continue;
     const double share =
-        better_by_row.contains(instruction.getParent()) && work.form != Form::vector_math ? 0.5 : 1;
+        work.form == Form::vector_math ? 1 : share_by_row.lookup_or(instruction.getParent(), 1);
     scalar += share * work.scalar_runs * (scalar_cost(instruction) + misprediction_cost(plan, instruction));
     group += (work.form == Form::lane_by_lane ? work.scalar_runs : work.group_runs) *
              group_cost(plan, work, lanes);
@@ -248,6 +263,17 @@ unsigned registers_per_value(const Plan& plan, const std::vector<Work>& all_work
     return instructions <= tiny_function_instructions ? 1 : 2;
   const bool is_cramped = 4 * lanes_per_register * plan.arrays.bytes_per_lane > first_cache_bytes;
   return is_cramped || instructions > long_function_instructions ? 2 : 4;
+}
+
+/// A short item with no loops should fill a register with the narrowest elements that it streams.
+unsigned lanes_to_fill_registers(const Plan& plan, const std::vector<Work>& all_work) {
+  if (!plan.order.loops().empty() || plan.body.getInstructionCount() > short_function_instructions) return 0;
+  unsigned bits = 64;
+  for (const Work& work : all_work) {
+    if (work.form == Form::contiguous || work.form == Form::field)
+      bits = std::min(bits, access_bits(*work.instruction));
+  }
+  return plan.unit.bits / bits;
 }
 
 /// As is the call behind a complex product or a common case.
@@ -301,6 +327,7 @@ unsigned choose_lanes(const Plan& plan, llvm::TargetMachine& machine) {
   const std::vector<Work> all_work = list_work(plan);
   const unsigned lanes_per_register = plan.unit.bits / typical_bits(plan);
   unsigned lanes = lanes_per_register * registers_per_value(plan, all_work, lanes_per_register);
+  lanes = std::clamp(lanes_to_fill_registers(plan, all_work), lanes, 4 * lanes_per_register);
   while (lanes * plan.arrays.bytes_per_lane > max_stack_bytes) lanes /= 2;
   if (lanes < min_lanes) throw StaysScalar{"the local arrays are too large to keep a copy for each lane"};
 
@@ -311,9 +338,9 @@ unsigned choose_lanes(const Plan& plan, llvm::TargetMachine& machine) {
     if (speedup < 1) throw StaysScalar{"lanes would gain too little, since items take different paths"};
     return lanes;
   }
-  const bool is_light =
-      slowest->form != Form::field && plan.order.loops().empty() &&
-      llvm::none_of(all_work, [](const Work& work) { return work.form == Form::vector_math; });
+  const bool is_light = plan.order.loops().empty() && llvm::none_of(all_work, [](const Work& work) {
+                          return work.form == Form::vector_math;
+                        });
   if (speedup < (is_light ? min_speedup_if_light : min_speedup)) {
     throw StaysScalar{
         located(*slowest->instruction, "lanes would gain too little, because of " + describe(*slowest))};
@@ -352,6 +379,8 @@ double slowdown_without_strides(const Plan& plan, unsigned lanes,
   double without = 0;
   for (Work work : list_work(plan)) {
     with += work.group_runs * group_cost(plan, work, lanes);
+    if (is_long_division(*work.instruction) && is_chosen(*work.instruction))
+      without += work.group_runs * lanes * (plan.unit.is_avx512() ? 5 : 20);
     if (work.instruction->mayReadOrWriteMemory() && is_chosen(*work.instruction))
       work.form = Form::lane_by_lane;
     without += work.group_runs * group_cost(plan, work, lanes);

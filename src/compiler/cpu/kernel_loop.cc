@@ -14,6 +14,7 @@
 #include "compiler/cpu/flatten.hpp"
 #include "compiler/cpu/hazards.hpp"
 #include "compiler/cpu/integer_masks.hpp"
+#include "compiler/cpu/long_products.hpp"
 #include "compiler/cpu/normalise.hpp"
 #include "compiler/cpu/plan.hpp"
 #include "compiler/cpu/range_loop.hpp"
@@ -83,6 +84,7 @@ KernelLoop vectorise(llvm::Function& item, llvm::TargetMachine& machine,
   const VectorUnit unit = find_vector_unit(machine);
   flatten(body, machine);
   expand_common_cases(body, unit);
+  if (unit.bits > 128) split_long_products(body);
 
   // Which items meet a static before it is initialised is a matter of timing. So that no result depends on
   // it, the scalar code that they restart in gets the same arithmetic as the lanes.
@@ -96,16 +98,21 @@ KernelLoop vectorise(llvm::Function& item, llvm::TargetMachine& machine,
   check(body);
 
   const Plan plan(body, unit);
-  const unsigned lanes = given_lanes ? *given_lanes : choose_lanes(plan, machine);
+  const bool is_short =
+      plan.order.loops().empty() && body.getInstructionCount() <= max_instructions_for_regular_copy;
+  const std::unique_ptr<Plan> regular = is_short ? plan_alternative(plan, body, Groups::regular) : nullptr;
+  const bool has_longer_records = regular && !regular->records.arrays_apart.empty();
+  const unsigned lanes =
+      given_lanes ? *given_lanes : choose_lanes(has_longer_records ? *regular : plan, machine);
   GroupForms forms;
   if (!has_static) forms.regrouped = regroup(plan, lanes, machine, given_lanes.has_value());
   forms.general = &widen(plan, lanes);
-  if (plan.order.loops().empty() && body.getInstructionCount() <= max_instructions_for_regular_copy) {
-    if (const auto regular = plan_alternative(plan, body, Groups::regular)) {
-      forms.regular = &widen(*regular, lanes);
-      const auto even = tests_edges_of_grid(*regular) ? plan_alternative(plan, body, Groups::even) : nullptr;
-      if (even) forms.even = &widen(*even, lanes);
-    }
+  if (regular) {
+    forms.output = find_output(plan);
+    const auto even = tests_edges_of_grid(*regular) ? plan_alternative(plan, body, Groups::even) : nullptr;
+    if (even) forms.even = &widen(*even, lanes);
+    // With another form for what is left of a row, the tests may as well be made half as often.
+    forms.regular = &widen(*regular, even ? std::min(2 * lanes, max_lanes) : lanes);
   }
   if (has_static) {
     for (llvm::BasicBlock* block : find_hot_blocks(restart)) use_vector_math(*block, lanes, plan.unit);
@@ -148,6 +155,7 @@ KernelLoop build_kernel_loop(llvm::Function& item, llvm::TargetMachine& machine,
     packs_fields = refusal.packs_fields;
   }
   llvm::Function& loop = cpu::build_scalar_loop(item, /*may_vectorise=*/!packs_fields);
+  loop.addFnAttr("prefer-vector-width", std::to_string(cpu::find_vector_unit(machine).bits));
   run_passes(*loop.getParent(), machine, "globaldce,default<O3>", {.unroll = true, .vectorise = true});
   return {.function = &loop, .note = note};
 }

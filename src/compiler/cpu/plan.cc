@@ -29,7 +29,7 @@ Form form_of_access(const Plan& plan, const llvm::Instruction& access) {
   if (!shape.is_strided()) return Form::scattered;
   const std::int64_t bytes = access.getDataLayout().getTypeStoreSize(type);
   if (shape.stride == bytes) return Form::contiguous;
-  return plan.records.contains(&access) ? Form::field : Form::strided;
+  return plan.records.of_access.contains(&access) ? Form::field : Form::strided;
 }
 
 Form form_of_call(const Plan& plan, const llvm::CallInst& call) {
@@ -70,7 +70,7 @@ bool can_widen(const llvm::Instruction& instruction) {
 }
 
 /// What a group does before its first loop, write, or call of a function.
-Tested find_first_steps(const BlockOrder& order, bool with_comparisons) {
+Tested find_first_steps(const BlockOrder& order) {
   Tested steps;
   for (unsigned position = 0; position < order.size() && !order.is_leaving(position); ++position) {
     if (order.loops().isLoopHeader(order[position].block)) break;
@@ -80,7 +80,7 @@ Tested find_first_steps(const BlockOrder& order, bool with_comparisons) {
           (call != nullptr && (!llvm::isa<llvm::IntrinsicInst>(call) || has_vector_math(*call)))) {
         return steps;
       }
-      if (with_comparisons || !llvm::isa<llvm::ICmpInst>(instruction)) steps.insert(&instruction);
+      steps.insert(&instruction);
     }
   }
   return steps;
@@ -111,8 +111,8 @@ Plan::Plan(llvm::Function& body, VectorUnit unit, Groups groups)
       groups(groups),
       order(body),
       arrays(lay_out_local_arrays(body)),
-      tested(groups == Groups::any ? Tested() : find_first_steps(order, groups == Groups::regular)),
-      shapes(find_shapes(order, arrays, tested)),
+      tested(groups == Groups::any ? Tested() : find_first_steps(order)),
+      shapes(find_shapes(order, arrays, tested, /*tests_columns=*/groups == Groups::regular)),
       schedule(make_schedule(order, shapes)) {
   refuse_shared_variables(*this);
   llvm::DenseSet<const llvm::Instruction*> strided;
@@ -120,7 +120,7 @@ Plan::Plan(llvm::Function& body, VectorUnit unit, Groups groups)
     if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(access) && form(access) == Form::strided)
       strided.insert(&access);
   }
-  records = find_records(body, strided, shapes, unit);
+  records = find_records(body, strided, shapes, tested, unit);
 }
 
 Form Plan::form(const llvm::Instruction& instruction) const {

@@ -4,9 +4,11 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
+#include "compiler/cpu/plan.hpp"
 #include "compiler/cpu/queue.hpp"
 
 namespace ferry::compiler::cpu {
@@ -15,6 +17,7 @@ namespace {
 // Ordinary groups come between regrouped stretches, since the data may change.
 constexpr unsigned groups_in_sample = 4;
 constexpr unsigned groups_in_stretch = 127;
+constexpr unsigned max_instructions_to_align = 50;
 // Knowing that an index is below this, LLVM drops the tests of whether it wraps.
 constexpr std::int64_t regular_items = std::int64_t{1} << 62;
 
@@ -89,6 +92,10 @@ class RangeLoop : public llvm::IRBuilder<> {
   llvm::Function* function;
 };
 
+unsigned lanes_of(const llvm::Function& form) {
+  return llvm::cast<llvm::FixedVectorType>(form.getArg(2)->getType())->getNumElements();
+}
+
 class VectorLoop : public RangeLoop {
  public:
   VectorLoop(const GroupForms& forms, unsigned lanes, VectorUnit unit)
@@ -98,9 +105,10 @@ class VectorLoop : public RangeLoop {
     // Without one LLVM does not align the frame for spilt registers, so each of them straddles two cache
     // lines.
     function->addFnAttr("frame-pointer", "all");
+    if (forms_.output) head_end_ = first_aligned(*forms_.output);
     repeat([&] { return has_items(); },
            [&] {
-             if (forms_.regular != nullptr) run_regular_groups();
+             if (forms_.regular != nullptr) when(CreateNot(is_in_head()), [&] { run_regular_groups(); });
              when(has_items(), [&] { run_any_group(); });
              if (forms_.regrouped) regroup_if_it_pays();
            });
@@ -115,14 +123,25 @@ class VectorLoop : public RangeLoop {
  private:
   llvm::Value* run(llvm::Function& form, llvm::Value* mask = nullptr) {
     if (mask == nullptr) mask = llvm::Constant::getAllOnesValue(form.getArg(2)->getType());
-    write(queue_taken, getInt64(lanes_));
+    write(queue_taken, getInt64(lanes_of(form)));
     return calls_.emplace_back(CreateCall(&form, {next(), arguments(), mask, queue}));
   }
 
+  llvm::Value* first_aligned(Output output) {
+    llvm::Value* array =
+        CreateLoad(getInt64Ty(), CreatePtrAdd(arguments(), getInt64(output.argument_offset)));
+    llvm::Value* address = CreateAdd(array, CreateMul(begin(), getInt64(output.element_bytes)));
+    const std::uint64_t alignment = std::min<std::uint64_t>(unit_.bits / 8, lanes_ * output.element_bytes);
+    return CreateAdd(
+        begin(), CreateUDiv(CreateAnd(CreateNeg(address), alignment - 1), getInt64(output.element_bytes)));
+  }
+
+  llvm::Value* is_in_head() { return forms_.output ? CreateICmpSLT(next(), head_end_) : getFalse(); }
+
   void run_regular_groups() {
     auto* test = llvm::BasicBlock::Create(Context, "regular", function);
-    llvm::Value* last_start = CreateNSWSub(
-        CreateBinaryIntrinsic(llvm::Intrinsic::smin, end(), getInt64(regular_items)), getInt64(lanes_));
+    llvm::Value* limit = CreateBinaryIntrinsic(llvm::Intrinsic::smin, end(), getInt64(regular_items));
+    llvm::Value* last_start = CreateNSWSub(limit, getInt64(lanes_of(*forms_.regular)));
     CreateBr(test);
     SetInsertPoint(test);
     when(CreateICmpSLE(next(), last_start), [&] {
@@ -134,8 +153,10 @@ class VectorLoop : public RangeLoop {
   }
 
   void run_any_group() {
-    run(*forms_.general, first_lanes(*this, items_up_to(lanes_), lanes_, unit_));
-    advance(read(queue_taken));
+    llvm::Value* limit = CreateSelect(is_in_head(), CreateSub(head_end_, next()), getInt64(lanes_));
+    llvm::Value* items = CreateBinaryIntrinsic(llvm::Intrinsic::smin, items_up_to(lanes_), limit);
+    run(*forms_.general, first_lanes(*this, items, lanes_, unit_));
+    advance(CreateBinaryIntrinsic(llvm::Intrinsic::smin, read(queue_taken), items));
   }
 
   void regroup_if_it_pays() {
@@ -154,10 +175,35 @@ class VectorLoop : public RangeLoop {
   const GroupForms& forms_;
   unsigned lanes_;
   VectorUnit unit_;
+  llvm::Value* head_end_ = begin();
   llvm::SmallVector<llvm::CallInst*> calls_;
 };
 
 }  // namespace
+
+std::optional<Output> find_output(const Plan& plan) {
+  using namespace llvm::PatternMatch;
+  if (plan.body.getInstructionCount() > max_instructions_to_align) return std::nullopt;
+  std::optional<Output> output;
+  for (const llvm::Instruction& instruction : llvm::instructions(plan.body)) {
+    const Form form = plan.form(instruction);
+    // Groups had better start with the rows of a grid.
+    if (form == Form::vector_math || (instruction.isIntDivRem() && plan.shape(&instruction).is_strided()))
+      return std::nullopt;
+    if (output || form != Form::contiguous || !llvm::isa<llvm::StoreInst>(instruction)) continue;
+    const llvm::Value* address = llvm::getLoadStorePointerOperand(&instruction);
+    const auto index = m_Specific(plan.body.getArg(0));
+    llvm::Value* argument = nullptr;
+    llvm::APInt offset(64, 0);
+    if (match(address,
+              m_PtrAdd(m_Load(m_Value(argument)), m_CombineOr(index, m_BinOp(index, m_ConstantInt())))) &&
+        argument->stripAndAccumulateConstantOffsets(plan.body.getDataLayout(), offset, true) ==
+            plan.body.getArg(1)) {
+      output = {offset.getZExtValue(), static_cast<std::uint64_t>(plan.shape(address).stride)};
+    }
+  }
+  return output;
+}
 
 llvm::Function& build_scalar_loop(llvm::Function& item, bool may_vectorise) {
   RangeLoop loop(item);

@@ -4,6 +4,7 @@
 #include <llvm/Analysis/BasicAliasAnalysis.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/TypeBasedAliasAnalysis.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -36,8 +37,9 @@ bool pays(const Record& record, VectorUnit unit) {
 
 class RecordFinder {
  public:
-  RecordFinder(llvm::Function& body, const Shapes& shapes, VectorUnit unit)
+  RecordFinder(llvm::Function& body, const Shapes& shapes, const Tested& tested, VectorUnit unit)
       : shapes_(shapes),
+        tested_(tested),
         unit_(unit),
         no_library_(body.getParent()->getTargetTriple()),
         library_(no_library_),
@@ -90,19 +92,44 @@ class RecordFinder {
     return bytes && bytes->isSignedIntN(32) ? std::optional(bytes->getSExtValue()) : std::nullopt;
   }
 
+  /// For accesses at about the same index of two arrays, in a group that can give up.
+  bool assume_apart(llvm::Instruction& access, llvm::Instruction& other) {
+    llvm::Instruction* arrays[2];
+    const llvm::SCEV* offsets[2];
+    for (const auto [side, one] : llvm::enumerate(std::array{&access, &other})) {
+      const llvm::SCEV* address = evolution_.getSCEV(llvm::getLoadStorePointerOperand(one));
+      const auto* base = llvm::dyn_cast<llvm::SCEVUnknown>(evolution_.getPointerBase(address));
+      if (base == nullptr || !tested_.contains(base->getValue())) return false;
+      arrays[side] = llvm::cast<llvm::Instruction>(base->getValue());
+      if (!shapes_.lookup(arrays[side]).is_uniform() || !arrays[side]->getParent()->isEntryBlock())
+        return false;
+      offsets[side] = evolution_.removePointerBase(address);
+    }
+    const std::optional<llvm::APInt> bytes = evolution_.computeConstantDifference(offsets[0], offsets[1]);
+    if (!bytes || bytes->abs().ugt(min_distance_apart / 2) || arrays[0] == arrays[1]) return false;
+    if (arrays[1]->comesBefore(arrays[0])) std::swap(arrays[0], arrays[1]);
+    records.arrays_apart.insert({arrays[0], arrays[1]});
+    return true;
+  }
+
   /// Within one item. Items do not depend on each other.
   bool can_swap(llvm::Instruction& access, llvm::Instruction& other) {
     if (!llvm::isa<llvm::LoadInst, llvm::StoreInst>(other) || other.isAtomic() || other.isVolatile())
       return false;
     if (llvm::isa<llvm::LoadInst>(access) && llvm::isa<llvm::LoadInst>(other)) return true;
+    // A group that can give up has several items, so a store to what they all read would be a race.
+    if (!tested_.empty() && llvm::isa<llvm::LoadInst>(other) && other.getParent()->isEntryBlock() &&
+        shapes_.lookup(&other).is_uniform())
+      return true;
     if (const auto bytes = distance(access, other))
       return *bytes >= bytes_of(access) || -*bytes >= bytes_of(other);
-    return aliases_.isNoAlias(llvm::MemoryLocation::get(&access), llvm::MemoryLocation::get(&other));
+    return aliases_.isNoAlias(llvm::MemoryLocation::get(&access), llvm::MemoryLocation::get(&other)) ||
+           assume_apart(access, other);
   }
 
   /// A load that leads a record brings the others with it.
   bool can_pass(llvm::Instruction& access, llvm::Instruction& other) {
-    const std::shared_ptr<const Record> record = records.lookup(&other);
+    const std::shared_ptr<const Record> record = records.of_access.lookup(&other);
     if (!record || record->leader().access != &other) return can_swap(access, other);
     return llvm::all_of(record->fields,
                         [&](const Record::Field& field) { return can_swap(access, *field.access); });
@@ -140,10 +167,11 @@ class RecordFinder {
     const std::int64_t lowest = std::ranges::min(record.fields, {}, &Record::Field::slot).slot;
     for (Record::Field& field : record.fields) field.slot -= lowest;
     const auto shared = std::make_shared<const Record>(record);
-    for (const Record::Field& field : record.fields) records[field.access] = shared;
+    for (const Record::Field& field : record.fields) records.of_access[field.access] = shared;
   }
 
   const Shapes& shapes_;
+  const Tested& tested_;
   VectorUnit unit_;
   llvm::TargetLibraryInfoImpl no_library_;
   llvm::TargetLibraryInfo library_;
@@ -172,9 +200,9 @@ double Record::cost_per_register(VectorUnit unit) const {
 }
 
 Records find_records(llvm::Function& body, const llvm::DenseSet<const llvm::Instruction*>& strided,
-                     const Shapes& shapes, VectorUnit unit) {
+                     const Shapes& shapes, const Tested& tested, VectorUnit unit) {
   if (strided.empty()) return Records();
-  RecordFinder finder(body, shapes, unit);
+  RecordFinder finder(body, shapes, tested, unit);
   for (llvm::BasicBlock& block : body) {
     for (const unsigned opcode : {llvm::Instruction::Load, llvm::Instruction::Store}) {
       finder.search(block, [&](const llvm::Instruction& access) {

@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/SmallVector.h>
 
 #include "compiler/cpu/shapes.hpp"
@@ -34,11 +35,19 @@ struct Record {
   double cost_per_register(VectorUnit unit) const;
 };
 
-using Records = llvm::DenseMap<const llvm::Instruction*, std::shared_ptr<const Record>>;
+/// Two arrays that start further apart than this do not overlap in any one item's records.
+constexpr std::int64_t min_distance_apart = 1024;
+
+struct Records {
+  llvm::DenseMap<const llvm::Instruction*, std::shared_ptr<const Record>> of_access;
+  /// The group must give up unless each pair of pointers is apart. They are tested values of the first block,
+  /// in order.
+  llvm::SetVector<std::pair<llvm::Value*, llvm::Value*>> arrays_apart;
+};
 
 /// Groups those of the `strided` accesses for which it pays.
 Records find_records(llvm::Function& body, const llvm::DenseSet<const llvm::Instruction*>& strided,
-                     const Shapes& shapes, VectorUnit unit);
+                     const Shapes& shapes, const Tested& tested, VectorUnit unit);
 
 /// The smallest prime that divides `number`.
 unsigned least_factor(unsigned number);

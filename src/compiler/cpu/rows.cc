@@ -49,6 +49,10 @@ const llvm::Instruction* find_row_division(const Plan& plan, unsigned lanes) {
 
 bool tests_edges_of_grid(const Plan& regular) {
   const auto has = [&](auto is_wanted) { return llvm::any_of(llvm::instructions(regular.body), is_wanted); };
+  // libmvec would dwarf the tests, and its results depend on the width of a call.
+  if (regular.arrays.bytes_per_lane != 0 ||
+      has([&](const llvm::Instruction& other) { return regular.form(other) == Form::vector_math; }))
+    return false;
   return has([&](const llvm::Instruction& other) { return is_row_or_column(regular, other); }) &&
          has([&](const llvm::Instruction& other) { return is_tested_comparison(other, regular.shapes); }) &&
          !has([&](const llvm::Instruction& other) { return is_clamp(other, regular.shapes); });

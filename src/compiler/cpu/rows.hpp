@@ -9,7 +9,7 @@ namespace ferry::compiler::cpu {
 /// The division at which groups should stop short, or null. Nothing lasting comes before it.
 const llvm::Instruction* find_row_division(const Plan& plan, unsigned lanes);
 
-/// Whether the first and last groups of each row would be even but not regular.
+/// Whether the item is light, and the first and last groups of each row would be even but not regular.
 bool tests_edges_of_grid(const Plan& regular);
 
 /// Comes just before the row division. It takes the next row's lanes out of the mask, and tells the queue.

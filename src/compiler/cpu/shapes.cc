@@ -19,8 +19,6 @@ namespace ferry::compiler::cpu {
 namespace {
 
 constexpr Shape varying{.kind = Shape::Kind::varying};
-// A quotient by less changes within most groups of lanes.
-constexpr std::uint64_t min_row_length = 2 * max_lanes;
 
 /// The tests of a stride rely on a group's values spanning less than half of their type's range.
 Shape strided(__int128 stride, unsigned bits) {
@@ -99,8 +97,8 @@ bool is_done_by_each(const llvm::Instruction& instruction) {
 
 class ShapeFinder {
  public:
-  ShapeFinder(const BlockOrder& order, const LocalArrays& arrays, const Tested& tested)
-      : order_(order), arrays_(arrays), tested_(tested) {}
+  ShapeFinder(const BlockOrder& order, const LocalArrays& arrays, const Tested& tested, bool tests_columns)
+      : order_(order), arrays_(arrays), tested_(tested), tests_columns_(tests_columns) {}
 
   Shapes find() {
     shapes_[order_[0].block->getParent()->getArg(0)] = strided(1, 64);
@@ -153,7 +151,8 @@ class ShapeFinder {
     if (llvm::all_of(operands, std::mem_fn(&Shape::is_uniform))) return {};
     if (is_interleaved || llvm::any_of(operands, std::mem_fn(&Shape::is_varying))) return varying;
     if (llvm::isa<llvm::ICmpInst>(instruction) && instruction.getOperand(0)->getType()->isIntegerTy() &&
-        tested_.contains(&instruction)) {
+        tested_.contains(&instruction) &&
+        (tests_columns_ || llvm::none_of(operands, std::mem_fn(&Shape::stride)))) {
       return {};
     }
     return stride_of(instruction, shapes_);
@@ -213,6 +212,7 @@ class ShapeFinder {
   const BlockOrder& order_;
   const LocalArrays& arrays_;
   const Tested& tested_;
+  bool tests_columns_;
   Shapes shapes_;
   llvm::DenseSet<const llvm::BasicBlock*> varying_branches_;
   llvm::DenseSet<const llvm::BasicBlock*> joins_;
@@ -222,8 +222,9 @@ class ShapeFinder {
 
 }  // namespace
 
-Shapes find_shapes(const BlockOrder& order, const LocalArrays& arrays, const Tested& tested) {
-  return ShapeFinder(order, arrays, tested).find();
+Shapes find_shapes(const BlockOrder& order, const LocalArrays& arrays, const Tested& tested,
+                   bool tests_columns) {
+  return ShapeFinder(order, arrays, tested, tests_columns).find();
 }
 
 bool is_tested_comparison(const llvm::Value& value, const Shapes& shapes) {

@@ -17,6 +17,8 @@ class BlockOrder;
 struct LocalArrays;
 
 constexpr unsigned max_lanes = 64;
+// A quotient by less changes within most groups of lanes.
+constexpr unsigned min_row_length = max_lanes;
 
 struct Shape {
   /// A strided value is base + lane * stride. That can fail where an integer wraps or a row of a grid
@@ -38,8 +40,10 @@ using Shapes = llvm::DenseMap<const llvm::Value*, Shape>;
 /// The instructions at which a group gives up if its lanes are not regular.
 using Tested = llvm::DenseSet<const llvm::Value*>;
 
-/// The first argument of the function is the item's index.
-Shapes find_shapes(const BlockOrder& order, const LocalArrays& arrays, const Tested& tested);
+/// The first argument of the function is the item's index. Without `tests_columns`, only comparisons of
+/// values with a stride of zero are tested.
+Shapes find_shapes(const BlockOrder& order, const LocalArrays& arrays, const Tested& tested,
+                   bool tests_columns);
 
 /// A comparison that is uniform only because the group gives up otherwise.
 bool is_tested_comparison(const llvm::Value& value, const Shapes& shapes);

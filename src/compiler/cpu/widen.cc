@@ -11,6 +11,7 @@
 #include "compiler/cpu/lane_by_lane.hpp"
 #include "compiler/cpu/rows.hpp"
 #include "compiler/cpu/widen_instruction.hpp"
+#include "compiler/cpu/widen_record.hpp"
 
 namespace ferry::compiler::cpu {
 namespace {
@@ -102,6 +103,7 @@ class Widener {
         builder_.CreateStore(builder_.mask, group_lanes_);
       }
       widen_instruction(builder_, instruction);
+      test_arrays_apart(builder_, instruction);
     }
     emit_branch(step, block);
   }

@@ -101,11 +101,24 @@ class AccessWidener {
       }
       return finish(builder_.CreateMaskedGather(type_, addresses, alignment_, builder_.mask));
     }
+    if (builder_.plan.unit.is_avx512() && stored_ == nullptr && alignment_ >= bytes_)
+      return from_words(addresses);
     // Idle lanes use a spare slot, which is quicker than a branch for each lane.
     llvm::AllocaInst* spare = builder_.new_slot(element_);
     spare->setAlignment(std::max(alignment_, spare->getAlign()));
     addresses = builder_.blend(builder_.mask, addresses, builder_.splat(spare));
     return by_element([&](unsigned lane) { return builder_.CreateExtractElement(addresses, lane); });
+  }
+
+  /// There is no gather of bytes or shorts. The aligned word that holds one is always on the same page.
+  llvm::Value* from_words(llvm::Value* addresses) {
+    llvm::Type* words = builder_.wide_type(builder_.getInt32Ty());
+    llvm::Type* offsets = builder_.wide_type(builder_.getInt64Ty());
+    llvm::Value* places = builder_.CreateAnd(builder_.CreatePtrToInt(addresses, offsets), 3);
+    llvm::Value* whole = builder_.CreateMaskedGather(
+        words, builder_.CreatePtrAdd(addresses, builder_.CreateNeg(places)), llvm::Align(4), builder_.mask);
+    return builder_.CreateTrunc(
+        builder_.CreateLShr(whole, builder_.CreateShl(builder_.CreateTrunc(places, words), 3)), type_);
   }
 
   llvm::Value* by_element(llvm::function_ref<llvm::Value*(unsigned)> address_of) {

@@ -185,7 +185,7 @@ GroupValue emit(GroupBuilder& builder, llvm::Instruction& instruction) {
 }  // namespace
 
 void widen_instruction(GroupBuilder& builder, llvm::Instruction& instruction) {
-  if (const std::shared_ptr<const Record> record = builder.plan.records.lookup(&instruction)) {
+  if (const std::shared_ptr<const Record> record = builder.plan.records.of_access.lookup(&instruction)) {
     if (record->leader().access == &instruction) widen_record(builder, *record);
   } else if (builder.plan.form(instruction) != Form::none) {
     builder.define(&instruction, emit(builder, instruction));

@@ -247,4 +247,15 @@ class RecordWidener {
 
 void widen_record(GroupBuilder& builder, const Record& record) { RecordWidener(builder, record).emit(); }
 
+void test_arrays_apart(GroupBuilder& builder, const llvm::Instruction& instruction) {
+  for (const auto [earlier, later] : builder.plan.records.arrays_apart) {
+    if (later != &instruction) continue;
+    Value* distance =
+        builder.CreatePtrDiff(builder.getInt8Ty(), builder.scalar(earlier), builder.scalar(later));
+    Value* size = builder.CreateBinaryIntrinsic(llvm::Intrinsic::abs, distance, builder.getFalse());
+    builder.give_up_unless(
+        builder.CreateFreeze(builder.CreateICmpUGT(size, builder.getInt64(min_distance_apart))));
+  }
+}
+
 }  // namespace ferry::compiler::cpu

@@ -107,3 +107,10 @@ ITEM(multiplies_matrices) {
       for (int k = 0; k < 4; ++k) product[4 * row + column] += left[4 * row + k] * right[4 * k + column];
   __builtin_memcpy(c->out + 8 * i, product, sizeof product);
 }
+
+ITEM(finds_most_of_its_row) {
+  const int* row = reinterpret_cast<const int*>(c->key) + i * c->parameter;
+  int most = 0;
+  for (long k = 0; k < c->parameter; ++k) most = row[k] > most ? row[k] : most;
+  c->out[i] = most;
+}

@@ -380,3 +380,41 @@ ITEM(median_of_five) {
       if (v[k] > v[k + 1]) std::swap(v[k], v[k + 1]);
   c->out[i] = v[2];
 }
+
+ITEM(grid_of_constant_width) {
+  const int row = i / 64, column = i % 64;
+  const unsigned start = unsigned(i) / 128 * 128;
+  c->out[row * 64 + column] += c->x[column] * c->x[row] + c->x[start] + c->key[i >> 7];
+}
+
+ITEM(long_products) {
+  const unsigned long a = i % 5 ? random_bits(c->key[i]) : ~0ul, b = i % 3 ? random_bits(i) : ~0ul;
+  const unsigned __int128 product = static_cast<unsigned __int128>(a) * b;
+  for (int part = 0; part < 4; ++part) c->out[4 * i + part] = unsigned(product >> 32 * part);
+}
+
+ITEM(whole_numbers) {
+  const double x = (c->key[i] - 500) * (i % 9 ? 0.25 : 1e16);
+  c->out[4 * i] = std::lrint(x), c->out[4 * i + 1] = std::lrint(float(x));
+  c->out[4 * i + 2] = std::lround(x), c->out[4 * i + 3] = std::llround(float(x));
+}
+
+// The tables end where memory does.
+ITEM(tables_of_bytes_and_shorts) {
+  const auto* bytes = reinterpret_cast<const unsigned char*>(c->x + c->count);
+  const auto* shorts = reinterpret_cast<const short*>(c->x + c->count);
+  c->out[2 * i] = bytes[-1 - c->key[i] % 29];
+  c->out[2 * i + 1] = c->key[i] % 3 ? shorts[-1 - c->key[i] % 13] : 0;
+}
+
+ITEM(weighted_rows) {
+  double* rows = c->out;
+  const double *weights = c->x, *own = c->x + i;
+  for (int k = 0; k < 4; ++k) rows[4 * i + k] = weights[k] * *own;
+}
+
+ITEM(swapped_colours) {
+  auto* to = reinterpret_cast<unsigned char*>(c->out);
+  const auto* from = reinterpret_cast<const unsigned char*>(c->x);
+  for (int k = 0; k < 3; ++k) to[3 * i + k] = from[3 * i + 2 - k] / 4;
+}
