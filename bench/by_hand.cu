@@ -38,10 +38,12 @@ void download(Buffer<T>& buffer) {
   require(cudaMemcpy(buffer.host.data(), buffer.card, buffer.bytes(), cudaMemcpyDeviceToHost));
 }
 
+/// It times the second of two kernels, whose launch is hidden behind the first.
 template <class Start>
 double seconds_on_card(const Start& start) {
   cudaEvent_t events[2];
   for (cudaEvent_t& event : events) require(cudaEventCreate(&event));
+  start();
   require(cudaEventRecord(events[0]));
   start();
   require(cudaEventRecord(events[1]));
@@ -64,7 +66,7 @@ void measure_kernel(const std::string& name, std::size_t count, Start start, con
   unsigned best_block = 0;
   double best = INFINITY;
   for (const unsigned block : {32, 64, 128, 256, 512}) {
-    const double seconds = std::min(run(block), run(block));
+    const double seconds = run(block);
     if (seconds < best) best = seconds, best_block = block;
   }
   best = std::min(best, best_times([&] { return run(best_block); }, 0).kernel);

@@ -46,7 +46,8 @@ Times time_runs(const Run& run) {
 }
 
 using Array = std::vector<double>;
-std::vector<double> to_vector(const Array& array) { return array; }
+void copy(const Array& from, Array& to) { to = from; }
+void wait() {}
 
 /// A loop over rows with a loop over columns inside it, which compilers vectorise.
 void step_plate(const Array& heat, Array& next, std::size_t side) {
@@ -77,10 +78,9 @@ Times time_runs(const Run& run) {
 }
 
 using Array = ferry::Array<double>;
-std::vector<double> to_vector(const Array& array) {
-  const auto view = array.read();
-  return {view.begin(), view.end()};
-}
+void copy(const std::vector<double>& from, Array& to) { std::ranges::copy(from, to.write().begin()); }
+void copy(const Array& from, std::vector<double>& to) { std::ranges::copy(from.read(), to.begin()); }
+void wait() { ferry::last_report(); }
 
 void step_plate(const Array& heat, Array& next, std::size_t side) {
   ferry::for_each(side * side, [&](std::size_t i) { next[i] = diffuse(heat, i / side, i % side, side); });
@@ -96,9 +96,28 @@ void measure(const char* name, std::size_t count, const Work& work) {
   print_row(name, times, results);
 }
 
+/// The same for `work(inputs, i)`. A GPU overlaps such a kernel with its copies, in batches. So the kernel
+/// alone is timed on arrays that are there already, as the peers' are.
+template <class Input, class Work>
+void measure_over(const char* name, const std::vector<Input>& inputs, const Work& work) {
+  const std::size_t count = inputs.size();
+  std::vector<double> results(count);
+  Times times =
+      time_runs([&] { return for_each(count, [&](std::size_t i) { results[i] = work(inputs, i); }); });
+#ifndef OPENMP
+  if (const char* device = std::getenv("FERRY_DEVICE"); device != nullptr && device == std::string("gpu")) {
+    const ferry::Array<Input> on_card(inputs);
+    Array same(count);
+    times.kernel =
+        time_runs([&] { return for_each(count, [&](std::size_t i) { same[i] = work(on_card, i); }); }).kernel;
+    if (!std::ranges::equal(same.read(), results)) results.clear();
+  }
+#endif
+  print_row(name, times, results);
+}
+
 void stream(const char* name, std::size_t count) {
-  const std::vector<double> x = tabulate(count, ramp);
-  measure(name, count, [&](std::size_t i) { return 2 * x[i] + 1; });
+  measure_over(name, tabulate(count, ramp), [](const auto& x, std::size_t i) { return 2 * x[i] + 1; });
 }
 
 void gather(const char* name, std::size_t count) {
@@ -112,22 +131,25 @@ void look_up(const char* name, std::size_t count) {
   measure(name, count, [&](std::size_t i) { return table.find(3 * shuffled(i, count))->second; });
 }
 
-/// The kernel's time is that of all steps and the waits between them. End to end adds making and reading.
+/// The kernel's time is that of all steps. End to end adds writing the first plate and reading the last.
 void stencil(const char* name, std::size_t side) {
   const std::vector<double> first = tabulate(side * side, first_heat);
-  std::vector<double> last;
+  std::vector<double> last(first.size());
+  Array heat(first.size());
+  Array next(first.size());
+  const auto step = [&] {
+    step_plate(heat, next, side);
+    std::swap(heat, next);
+  };
   const Times times = time_runs([&] {
-    Array heat(first);
-    Array next(first.size());
-    const auto step = [&] {
-      step_plate(heat, next, side);
-      std::swap(heat, next);
-    };
+    copy(first, heat);
     step();  // takes the data to the device
+    wait();
     const double seconds = seconds_for([&] {
       for (int count = 1; count < stencil_steps; ++count) step();
+      wait();
     });
-    last = to_vector(heat);
+    copy(heat, last);
     return seconds;
   });
   print_row(name, times, last);
@@ -141,12 +163,14 @@ void launch(const char* name, std::size_t count) {
     for (int k = 0; k < launches; ++k) for_each(count, [&](std::size_t i) { y[i] = 2 * x[i] + 1; });
     return 0.0;
   });
-  print_row(name, {times.end_to_end / launches, times.end_to_end / launches}, to_vector(y));
+  std::vector<double> results(count);
+  copy(y, results);
+  print_row(name, {times.end_to_end / launches, times.end_to_end / launches}, results);
 }
 
 void black_scholes(const char* name, std::size_t count) {
-  const std::vector<Contract> book = tabulate(count, contract);
-  measure(name, count, [&](std::size_t i) { return european_call(book[i]); });
+  measure_over(name, tabulate(count, contract),
+               [](const auto& book, std::size_t i) { return european_call(book[i]); });
 }
 
 void lattice(const char* name, std::size_t count) {
@@ -191,8 +215,8 @@ void path_tracer(const char* name, std::size_t side) {
 }
 
 void newton(const char* name, std::size_t count) {
-  const std::vector<Orbit> orbits = tabulate(count, orbit);
-  measure(name, count, [&](std::size_t i) { return eccentric_anomaly(orbits[i]); });
+  measure_over(name, tabulate(count, orbit),
+               [](const auto& orbits, std::size_t i) { return eccentric_anomaly(orbits[i]); });
 }
 
 }  // namespace

@@ -133,10 +133,9 @@ ANYWHERE double trace(const Scene& scene, std::size_t pixel, std::size_t side) {
       }
       const Vector point = ray.origin + reach * ray.direction;
       const double height = 2 * random.uniform() - 1;
-      const double angle = 2 * M_PI * random.uniform();
+      const auto [sine, cosine] = turn(2 * M_PI * random.uniform());
       const double radius = std::sqrt(1 - height * height);
-      ray = {point,
-             unit(hit->normal(point) + Vector{radius * std::cos(angle), radius * std::sin(angle), height})};
+      ray = {point, unit(hit->normal(point) + Vector{radius * cosine, radius * sine, height})};
       weight *= hit->albedo;
     }
   }

@@ -29,6 +29,20 @@ ANYWHERE inline std::size_t shuffled(std::size_t i, std::size_t count) {
   return i * 2654435761U & (count - 1);
 }
 
+struct Turn {
+  double sine, cosine;
+};
+
+ANYWHERE inline Turn turn(double angle) {
+#ifdef __CUDA_ARCH__
+  Turn both;
+  sincos(angle, &both.sine, &both.cosine);  // nvcc does not join the two itself
+  return both;
+#else
+  return {std::sin(angle), std::cos(angle)};
+#endif
+}
+
 /// SplitMix64.
 struct Generator {
   std::uint64_t state;
@@ -237,8 +251,8 @@ ANYWHERE inline double eccentric_anomaly(const Orbit& orbit) {
   double anomaly = M_PI;
   double step = 1;
   while (std::fabs(step) > 1e-12) {
-    step = (anomaly - orbit.eccentricity * std::sin(anomaly) - orbit.mean_anomaly) /
-           (1 - orbit.eccentricity * std::cos(anomaly));
+    const auto [sine, cosine] = turn(anomaly);
+    step = (anomaly - orbit.eccentricity * sine - orbit.mean_anomaly) / (1 - orbit.eccentricity * cosine);
     anomaly -= step;
   }
   return anomaly;

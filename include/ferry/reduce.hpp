@@ -11,8 +11,23 @@
 namespace ferry {
 namespace detail {
 
-/// Enough items to fill a GPU, and few enough that the host combines their results in no time.
+/// Enough items to fill a GPU.
 inline constexpr std::size_t most_partial_results = std::size_t{1} << 18;
+
+/// What a GPU can add up by itself.
+enum class Number { int32, int64, float32, float64, other };
+
+template <class T>
+constexpr Number number_of() {
+  if (std::is_integral_v<T> && sizeof(T) <= 8) return sizeof(T) == 8 ? Number::int64 : Number::int32;
+  return std::is_same_v<T, double>  ? Number::float64
+         : std::is_same_v<T, float> ? Number::float32
+                                    : Number::other;
+}
+
+/// Launches a loop whose one column holds numbers to be added as a binary tree. It may do the first levels of
+/// that. Returns how many numbers are left, at the start of the column.
+std::size_t launch_for_sum(const Loop& loop, Number number, Device device, unsigned threads, bool verbose);
 
 /// Room for a T, which need not have a default constructor.
 template <class T>
@@ -69,9 +84,10 @@ T combine_in_place(Room<T>* values, std::size_t count, Combine& combine) {
   return values[0].value;
 }
 
-/// Combines `part(i)` for each i below `count`, which is not 0.
+/// Combines `part(i)` for each i below `count`, which is not 0. `number` is `other` unless that is addition.
 template <class T, class Part, class Combine>
-T combine_parts(std::size_t count, Part part, Combine& combine, const Options& options) {
+T combine_parts(std::size_t count, Part part, Combine& combine, const Options& options,
+                Number number = Number::other) {
   Pairwise<T, 64> tree;
   if (ferry_inside_item()) {
     for (std::size_t index = 0; index < count; ++index) tree.add(part(index), combine);
@@ -85,8 +101,9 @@ T combine_parts(std::size_t count, Part part, Combine& combine, const Options& o
   for (std::size_t first = 0; first < count; first += at_once) {
     auto shifted = [part, first](std::size_t index) { return part(first + index); };
     const std::size_t now = count - first < at_once ? count - first : at_once;
-    launch({now, store_result<T, decltype(shifted)>, &shifted, &column, 1}, options);
-    tree.add(combine_in_place(results.get(), now, combine), combine);
+    const std::size_t left = launch_for_sum({now, store_result<T, decltype(shifted)>, &shifted, &column, 1},
+                                            number, options.device, options.threads, options.verbose);
+    tree.add(combine_in_place(results.get(), left, combine), combine);
   }
   return tree.total(combine);
 }
@@ -139,7 +156,7 @@ T sum_numbers(std::size_t count, Term& term, Add& add, const Options& options) {
     for (std::size_t row = 0; row < rows + (index < longer); ++row) stripe.add(term(row * stride + index));
     return static_cast<T>(stripe.total());
   };
-  return combine_parts<T>(stride, sum_stripe, add, options);
+  return combine_parts<T>(stride, sum_stripe, add, options, number_of<T>());
 }
 
 }  // namespace detail

@@ -98,7 +98,7 @@ struct Kernel {
   Hints hints;
   std::vector<Site> sites;
   Needs needs;
-  unsigned lanes = 1;
+  unsigned lanes = 1;  // on a GPU, the items for each thread of a large launch
   std::string note;
 
   void serialize(auto& archive) { archive(x86, ptx, recipe, hints, sites, needs, lanes, note); }

@@ -134,7 +134,7 @@ struct Items {
 
 /// A kernel's constant memory, which seldom changes. Addresses are the device's, except where marked.
 struct LaunchBlock {
-  std::uint64_t threads;  // for a kernel with a heap; any other has one for each item
+  std::uint64_t threads;  // for a kernel with a heap or with lanes; any other has one for each item
   std::uint64_t stack_bytes;
   Address mask;
   Address outcome;

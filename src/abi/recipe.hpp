@@ -101,6 +101,9 @@ struct Range {
   auto operator<=>(const Range&) const = default;
   void serialize(auto& archive) { archive(base, stride, size, alignment, use, spread, always); }
 
+  /// An address that the fields of one array share. A kernel may translate the range as it does this.
+  Expression anchor() const { return {base.symbol, 0, base.terms}; }
+
   /// The bytes that the items from `first` up to `end` may touch, given the value of `base`. Nothing if they
   /// leave the address space, or if the spread makes them far more than those items can use.
   std::optional<Interval> extent(const std::vector<std::uint64_t>& words, Address start, std::uint64_t first,

@@ -27,6 +27,8 @@ struct Job {
   llvm::Function* item = nullptr;    // void(i64 index, ptr words)
   std::vector<std::uint64_t> words;  // the kernel's arguments, as they are now
   abi::Kernel kernel;
+  bool wants_every_thread =
+      false;  // it must use so few registers that a GPU can hold all the threads that it may
 
   bool on_cpu() const { return request.target == abi::Target::cpu; }
   /// Shows the module to whoever asked for the stages.

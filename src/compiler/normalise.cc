@@ -7,6 +7,8 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include "compiler/legalise/mathematics.hpp"
+
 namespace ferry::compiler {
 namespace {
 
@@ -61,6 +63,17 @@ void restrain_inlining(llvm::Module& module) {
   for (llvm::Function& function : module) {
     if (!function.isDeclaration() && function.hasNUsesOrMore(many_calls))
       function.addFnAttr("function-inline-threshold", "225");
+  }
+}
+
+/// LLVM takes these for cheap. A root of a negative number is very slow, and that is what a branch avoids.
+void keep_mathematics_behind_branches(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    const auto* call = function.use_empty() ? nullptr : llvm::dyn_cast<llvm::CallInst>(function.user_back());
+    if (function.isIntrinsic() && call != nullptr &&
+        (function.getIntrinsicID() == llvm::Intrinsic::sqrt || needs_libdevice(*call))) {
+      function.removeFnAttr(llvm::Attribute::Speculatable);
+    }
   }
 }
 
@@ -138,6 +151,7 @@ void assume_kernel(llvm::Module& module) {
   for (llvm::Function& function : llvm::make_early_inc_range(module)) {
     if (!function.isIntrinsic() && is_pure_but_for_errno(function, library)) purify(function, library);
   }
+  if (module.getTargetTriple().isNVPTX()) keep_mathematics_behind_branches(module);
 }
 
 }  // namespace ferry::compiler

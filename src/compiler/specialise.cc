@@ -24,7 +24,8 @@ constexpr std::size_t max_depths = 4;  // at which one object is called, as a re
 /// Ahead of time, ranges are judged as if each width or count were this.
 constexpr std::uint64_t typical_number = 64;
 
-constexpr const char* clean_up = "sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>";
+constexpr const char* clean_up =
+    "sroa,simplifycfg,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>";
 
 template <class Kind>
 std::vector<Kind*> all_of_kind(llvm::Function& function) {

@@ -161,6 +161,25 @@ std::uint64_t evaluate(const Job& job, const abi::Expression& expression) {
   return expression.evaluate(job.words, expression.symbol ? job.program.address_of(*expression.symbol) : 0);
 }
 
+llvm::Value* write_expression(const Job& job, llvm::IRBuilderBase& builder,
+                              const abi::Expression& expression) {
+  llvm::Type* type = builder.getInt64Ty();
+  llvm::Value* sum = builder.getInt64(expression.constant);
+  if (expression.symbol) {
+    const auto variable = llvm::find_if(job.module.globals(), [&](const llvm::GlobalVariable& candidate) {
+      return job.importer.symbol_of(candidate) == expression.symbol;
+    });
+    sum = builder.CreateAdd(builder.CreatePtrToInt(&*variable, type), sum);
+  }
+  for (const abi::Term& term : expression.terms) {
+    llvm::Value* word =
+        builder.CreateTrunc(read_word(builder, term.word, type), builder.getIntNTy(term.signed_bits));
+    sum = builder.CreateAdd(sum,
+                            builder.CreateMul(builder.CreateSExt(word, type), builder.getInt64(term.factor)));
+  }
+  return sum;
+}
+
 void add_guard(Job& job, const abi::Guard& guard) {
   if (!llvm::is_contained(job.kernel.recipe.guards, guard)) job.kernel.recipe.guards.push_back(guard);
 }

@@ -37,6 +37,9 @@ std::optional<Linear> decompose(const Job& job, llvm::Value& value, TakeTerm tak
 /// The same, for a value that is the same in every item.
 std::optional<abi::Expression> decompose_uniform(const Job& job, llvm::Value& value);
 std::uint64_t evaluate(const Job& job, const abi::Expression& expression);
+/// Code in the item for its value, as a 64-bit integer.
+llvm::Value* write_expression(const Job& job, llvm::IRBuilderBase& builder,
+                              const abi::Expression& expression);
 /// Adds it to the recipe, once.
 void add_guard(Job& job, const abi::Guard& guard);
 

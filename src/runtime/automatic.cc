@@ -27,6 +27,7 @@ constexpr double driver_start_seconds = 0.4;
 constexpr double compile_seconds = 0.1;
 constexpr double launch_seconds = 1.5e-5;
 constexpr double bytes_per_second = 25e9;
+constexpr unsigned queued_between_timings = 32;
 
 /// The lesser of the last two figures, since one launch may have been disturbed, or have had to warm up.
 class Timing {
@@ -48,6 +49,7 @@ struct History {
   Timing gpu;  // copies included
   double gpu_when_chosen = 0;
   double lost_seconds = 0;
+  unsigned queued = 0;
   bool on_gpu = false;
   bool uses_arrays = false;
 };
@@ -155,7 +157,13 @@ void try_gpu(Launch& launch, History& history) {
   }
   launch.report.device = Device::gpu;
   launch.report.lanes = 1;
-  history.gpu.add(stopwatch.seconds() / items);
+  double seconds = stopwatch.seconds();
+  if (launch.finish) {
+    // Queued launches go at the pace of the slower side. Asking empties the queue, so it is seldom done.
+    if (history.gpu.is_settled() && ++history.queued % queued_between_timings != 0) return;
+    seconds = std::max(seconds, launch.finish());
+  }
+  history.gpu.add(seconds / items);
   if (!history.gpu.is_settled()) return;
   // If the same loop now takes much longer, its work has changed, and the CPU's figure is stale.
   if (history.gpu_when_chosen != 0 && history.gpu.per_item() > 2 * history.gpu_when_chosen) history.cpu = {};

@@ -39,6 +39,10 @@ class Kernel {
   std::optional<Interval> extent(const abi::Range& range, const Arguments& arguments, std::size_t first,
                                  std::size_t end) const;
 
+  Address anchor(const abi::Range& range, const Arguments& arguments) const {
+    return evaluate(range.base, arguments.words) - range.base.constant;
+  }
+
   /// The table that the code takes its addresses from.
   std::vector<Address> places();
   Interval image();

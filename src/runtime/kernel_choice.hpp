@@ -18,6 +18,7 @@ class KernelChoice {
   KernelChoice(Launch& launch, Device device);
 
   Kernel& kernel() const { return *kernel_; }
+  const std::shared_ptr<Kernel>& shared_kernel() const { return kernel_; }
   const Arguments& arguments() const { return arguments_; }
 
   /// Chooses again, since the host's memory has changed.

@@ -21,9 +21,15 @@
 namespace ferry {
 namespace {
 
+struct Latest {
+  Report report;
+  std::function<double()> finish;  // if the device may still be at work
+  bool was_wanted = false;
+};
+
 thread_local detail::Team* current_team = nullptr;
 
-Report& latest() { return runtime::per_thread<Report, struct Latest>(); }
+Latest& latest() { return runtime::per_thread<Latest, Latest>(); }
 
 std::string bytes(std::size_t count) {
   return count < 1000000 ? fmt::format("{:.1f} kB", count / 1e3) : fmt::format("{:.1f} MB", count / 1e6);
@@ -60,9 +66,46 @@ void run_on(runtime::Launch& launch, Device device) {
   }
 }
 
+/// Returns what launch_for_sum does.
+std::size_t run_and_report(const detail::Loop& loop, std::size_t first, std::size_t end, const Options& given,
+                           detail::Number summed) {
+  const runtime::Stopwatch stopwatch;
+  const Options options = runtime::with_environment({given.device, given.threads, given.verbose});
+  Report report{.device = options.device, .items = end - first};
+  std::function<double()> finish;
+  std::size_t left_to_sum = loop.count;
+  if (first != end) {
+    runtime::watch_for_forks();
+    const runtime::AsPrecompiled adapted(loop);
+    runtime::Launch launch{adapted.loop, first, end, options.threads, report};
+    // Whoever wanted one report will probably want the next.
+    launch.may_return_early = !std::exchange(latest().was_wanted, false) && !options.verbose;
+    if (adapted.loop.body == loop.body) launch.summed = summed;
+    runtime::check_races_if_asked(loop);
+    run_on(launch, options.device);
+    report.device = runtime::numbered(report.device);
+    report.total_seconds = stopwatch.seconds();
+    if (options.verbose) log(report);
+    finish = std::move(launch.finish);
+    if (launch.left_to_sum != 0) left_to_sum = launch.left_to_sum;
+  }
+  latest().report = std::move(report);
+  latest().finish = std::move(finish);
+  return left_to_sum;
+}
+
 }  // namespace
 
-const Report& last_report() { return latest(); }
+const Report& last_report() {
+  Report& report = latest().report;
+  latest().was_wanted = true;
+  if (const std::function<double()> finish = std::exchange(latest().finish, nullptr)) {
+    const runtime::Stopwatch stopwatch;
+    report.kernel_seconds = finish();
+    report.total_seconds = std::max(report.total_seconds + stopwatch.seconds(), report.kernel_seconds);
+  }
+  return report;
+}
 
 std::vector<DeviceInfo> devices() {
   std::vector<DeviceInfo> all{{Device::cpu, true, runtime::describe_cpu()}};
@@ -82,21 +125,15 @@ void detail::launch(const Loop& loop, Device device, unsigned threads, bool verb
 
 detail::Team* detail::exchange_team(Team* team) noexcept { return std::exchange(current_team, team); }
 
-void detail::launch_part(const Loop& loop, std::size_t first, std::size_t end, const Options& given) {
-  const runtime::Stopwatch stopwatch;
-  const Options options = runtime::with_environment({given.device, given.threads, given.verbose});
-  Report report{.device = options.device, .items = end - first};
-  if (first != end) {
-    runtime::watch_for_forks();
-    const runtime::AsPrecompiled adapted(loop);
-    runtime::Launch launch{adapted.loop, first, end, options.threads, report};
-    runtime::check_races_if_asked(loop);
-    run_on(launch, options.device);
-    report.device = runtime::numbered(report.device);
-    report.total_seconds = stopwatch.seconds();
-    if (options.verbose) log(report);
-  }
-  latest() = std::move(report);
+void detail::launch_part(const Loop& loop, std::size_t first, std::size_t end, const Options& options) {
+  run_and_report(loop, first, end, options, Number::other);
+}
+
+std::size_t detail::launch_for_sum(const Loop& loop, Number number, Device device, unsigned threads,
+                                   bool verbose) {
+  if (current_team == nullptr) return run_and_report(loop, 0, loop.count, {device, threads, verbose}, number);
+  launch(loop, device, threads, verbose);
+  return loop.count;
 }
 
 }  // namespace ferry

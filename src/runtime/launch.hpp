@@ -2,9 +2,11 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 
 #include "ferry/error.hpp"
 #include "ferry/loop.hpp"
+#include "ferry/reduce.hpp"
 #include "ferry/report.hpp"
 
 namespace ferry::runtime {
@@ -17,6 +19,11 @@ struct Launch {
   Report& report;
   bool rehearsal = false;    // on the emulated device: trace the items, and commit nothing
   bool uses_arrays = false;  // a device sets it
+  detail::Number summed = detail::Number::other;  // what its one column holds, if only their sum matters
+  std::size_t left_to_sum = 0;                    // a device sets it, if it has begun that sum
+  bool may_return_early = false;
+  /// Set if the device is still at work. It waits, and returns the kernel's seconds.
+  std::function<double()> finish;
 };
 
 /// A failure that leaves the host's memory as it was, and that the CPU would not meet. `auto` runs there

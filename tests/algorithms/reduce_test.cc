@@ -29,6 +29,20 @@ TEST_P(Reductions, SumsHaveTheSameBitsEverywhere) {
   }
 }
 
+TEST_P(Reductions, EachKindOfNumberIsSummedAsOnOneThread) {
+  const auto expect_same = [&](const auto& term) {
+    for (const std::size_t count : {4097, 70'001}) {
+      EXPECT_EQ(sum(count, term, options), sum(count, term, {"cpu", 1}));
+    }
+  };
+  expect_same([](std::size_t i) { return ragged(i); });
+  expect_same([](std::size_t i) { return static_cast<float>(ragged(i)); });
+  expect_same([](std::size_t i) { return static_cast<int>(i % 7) - 4; });
+  expect_same([](std::size_t i) { return i << 40 | i; });
+  sum(many, ragged, options);
+  EXPECT_LT(last_report().bytes_from_device, 40'000);
+}
+
 TEST_P(Reductions, SumsAreAccurateAndKeepInfinity) {
   const auto sum_of = [&](double term) { return sum(many, [term](std::size_t) { return term; }, options); };
   EXPECT_DOUBLE_EQ(sum_of(0.1), 0.1 * many);

@@ -51,6 +51,19 @@ TEST_P(Ranges, RowsAndColumnsOfAMatrix) {
   });
 }
 
+TEST_P(Ranges, ACellFoundByItsRowAndColumnIsOverwrittenWhole) {
+  int width = static_cast<int>(values.size()) / 200;
+  std::vector<int> cells(values.size());
+  const auto fill = [&](size_t i) {
+    const int row = static_cast<int>(i / width);
+    const int column = static_cast<int>(i % width);
+    cells[row * width + column] = 1000 * row + column;
+  };
+  ferry::for_each(cells.size(), fill, options);
+  EXPECT_EQ(last_report().bytes_to_device, 0);
+  for (int i = 0; i < 60000; ++i) ASSERT_EQ(cells[i], i / 300 * 1000 + i % 300);
+}
+
 TEST_P(Ranges, TheStartOfARowIsNotBeforeTheMatrix) {
   constexpr size_t page = 4096;
   auto* block = static_cast<char*>(mmap(nullptr, 2 * page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
@@ -64,6 +77,32 @@ TEST_P(Ranges, TheStartOfARowIsNotBeforeTheMatrix) {
     return sum;
   });
   munmap(block, 2 * page);
+}
+
+TEST_P(Ranges, AnIndexFromMemoryMayLeaveWhatWasFetchedByOneByte) {
+  constexpr int page = 4096;
+  auto* block =
+      static_cast<char*>(mmap(nullptr, size_t{3} * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  char* table = block + page;
+  ASSERT_EQ(mprotect(table, page, PROT_READ | PROT_WRITE), 0);
+  std::iota(table, table + page, 1);
+  std::vector<int> order{0, page - 1};
+  const auto look_up = [&](size_t i) { return table[order[i]]; };
+  expect_serial_results(2, look_up);
+  for (const int outside : {-1, page}) {
+    order[1] = outside;
+    EXPECT_THAT(error_of([&] { expect_serial_results(2, look_up); }),
+                HasSubstr("item 1 uses the invalid address"));
+  }
+  munmap(block, size_t{3} * page);
+}
+
+TEST_P(Ranges, ATableMayBeMisalignedInALaterLaunch) {
+  const std::vector<int> order{7, 3, 500};
+  for (const size_t offset : {0, 3, 0}) {
+    const auto* table = reinterpret_cast<const long*>(reinterpret_cast<const char*>(values.data()) + offset);
+    expect_serial_results(order.size(), [&](size_t i) { return table[order[i]]; });
+  }
 }
 
 TEST_P(Ranges, ATableIndexedByAMaskOrARemainder) {

@@ -2,6 +2,7 @@
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Support/KnownBits.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
@@ -43,7 +44,46 @@ void narrow_if_small(Job& job, llvm::BinaryOperator& division) {
   division.eraseFromParent();
 }
 
+llvm::Value* untruncated(llvm::Value* value) {
+  const auto* truncation = llvm::dyn_cast<llvm::TruncInst>(value);
+  return truncation != nullptr ? truncation->getOperand(0) : value;
+}
+
+/// x, if the sum is x / y * y + x % y. That holds in any narrower type too.
+llvm::Value* rejoined(llvm::Value* product, llvm::Value* rest) {
+  namespace pattern = llvm::PatternMatch;
+  auto* remainder = llvm::dyn_cast<llvm::BinaryOperator>(untruncated(rest));
+  if (remainder == nullptr || !match(remainder, pattern::m_IRem(pattern::m_Value(), pattern::m_Value())))
+    return nullptr;
+  llvm::Value* whole = remainder->getOperand(0);
+  llvm::Value* divisor = remainder->getOperand(1);
+  const unsigned division =
+      remainder->getOpcode() == llvm::Instruction::URem ? llvm::Instruction::UDiv : llvm::Instruction::SDiv;
+  const auto quotient = pattern::m_BinOp(division, pattern::m_Specific(whole), pattern::m_Specific(divisor));
+  llvm::Value* factor = nullptr;
+  return match(untruncated(product),
+               pattern::m_c_Mul(pattern::m_TruncOrSelf(quotient), pattern::m_Value(factor))) &&
+                 (untruncated(factor) == divisor ||
+                  match(divisor, pattern::m_ZExtOrSExt(pattern::m_Specific(factor))))
+             ? whole
+             : nullptr;
+}
+
 }  // namespace
+
+bool rejoin_indices(llvm::Function& item) {
+  bool changed = false;
+  for (llvm::Instruction& sum : llvm::instructions(item)) {
+    if (sum.getOpcode() != llvm::Instruction::Add) continue;
+    for (const unsigned k : {0, 1}) {
+      llvm::Value* whole = rejoined(sum.getOperand(k), sum.getOperand(1 - k));
+      if (whole == nullptr) continue;
+      sum.replaceAllUsesWith(llvm::IRBuilder<>(&sum).CreateTrunc(whole, sum.getType()));
+      changed = true;
+    }
+  }
+  return changed;
+}
 
 void narrow_divisions(Job& job) {
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(*job.item))) {

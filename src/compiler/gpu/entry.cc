@@ -7,8 +7,10 @@
 #include <llvm/Support/SourceMgr.h>
 
 #include "abi/thread_state.hpp"
+#include "abi/windows.hpp"
 #include "compiler/bitcode.hpp"
 #include "compiler/gpu/device_calls.hpp"
+#include "compiler/gpu/sine_pairs.hpp"
 #include "compiler/legalise/mathematics.hpp"
 #include "compiler/normalise.hpp"
 #include "ferry/error.hpp"
@@ -18,6 +20,7 @@ namespace {
 
 constexpr const char* ptx_primitives = R"(
 @states = internal addrspace(3) global [{block_threads} x [{state_size} x i8]] undef, align 16
+@short_states = internal addrspace(3) global [{block_threads} x i32] undef
 
 define ptx_kernel void @ferry_kernel(ptr byval([{parameter_words} x i64]) align 8 %items)
     "nvvm.maxntid"="{block_threads}" {{
@@ -41,11 +44,22 @@ define ptr @ferry_device_thread() alwaysinline {{
   %generic = addrspacecast ptr addrspace(3) %state to ptr
   ret ptr %generic
 }}
+define ptr @ferry_device_short_state() alwaysinline {{
+  %thread = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %state = getelementptr i32, ptr addrspace(3) @short_states, i32 %thread
+  %generic = addrspacecast ptr addrspace(3) %state to ptr
+  ret ptr %generic
+}}
 define zeroext i1 @ferry_device_is_local(ptr %pointer) alwaysinline {{
   %local = call i1 @llvm.nvvm.isspacep.local(ptr %pointer)
   %shared = call i1 @llvm.nvvm.isspacep.shared(ptr %pointer)
   %own = or i1 %local, %shared
   ret i1 %own
+}}
+define void @ferry_device_prefetch(ptr %pointer) alwaysinline {{
+  %global = addrspacecast ptr %pointer to ptr addrspace(1)
+  call void asm sideeffect "prefetch.global.L2 [$0];", "l"(ptr addrspace(1) %global) memory(inaccessiblemem: write)
+  ret void
 }}
 define void @ferry_device_exit() noreturn alwaysinline {{
   call void @llvm.nvvm.exit()
@@ -80,6 +94,10 @@ define ptr @ferry_device_thread() alwaysinline {{
   %state = load ptr, ptr @state
   ret ptr %state
 }}
+define ptr @ferry_device_short_state() alwaysinline {{
+  %state = load ptr, ptr @state
+  ret ptr %state
+}}
 define internal i64 @stack_bound(i64 %index) noinline nounwind willreturn speculatable memory(none) {{
   %bound = call i64 @own_word(i64 %index)
   ret i64 %bound
@@ -92,6 +110,10 @@ define zeroext i1 @ferry_device_is_local(ptr %pointer) alwaysinline {{
   %size = sub i64 %end, %begin
   %own = icmp ult i64 %offset, %size
   ret i1 %own
+}}
+define void @ferry_device_prefetch(ptr %pointer) alwaysinline {{
+  %byte = load volatile i8, ptr %pointer
+  ret void
 }}
 define void @ferry_device_exit() noreturn {{
   %address = call i64 @own_word(i64 3)
@@ -119,10 +141,9 @@ void link_primitives(const Job& job, llvm::Module& module, const char* text, llv
   link_needed(module, std::move(primitives));
 }
 
-void define_launch_block(llvm::Module& module, unsigned address_space) {
-  auto* type =
-      llvm::ArrayType::get(llvm::Type::getInt64Ty(module.getContext()), sizeof(abi::LaunchBlock) / 8);
-  auto* declared = llvm::cast<llvm::GlobalVariable>(module.getOrInsertGlobal(abi::launch_block_name, type));
+void define_constant(llvm::Module& module, const char* name, std::size_t bytes, unsigned address_space) {
+  auto* type = llvm::ArrayType::get(llvm::Type::getInt64Ty(module.getContext()), bytes / 8);
+  auto* declared = llvm::cast<llvm::GlobalVariable>(module.getOrInsertGlobal(name, type));
   auto* defined = new llvm::GlobalVariable(module, type, true, llvm::GlobalValue::ExternalLinkage,
                                            llvm::Constant::getNullValue(type), "", nullptr,
                                            llvm::GlobalValue::NotThreadLocal, address_space, true);
@@ -135,11 +156,18 @@ void define_launch_block(llvm::Module& module, unsigned address_space) {
   declared->eraseFromParent();
 }
 
+/// What the host fills in.
+void define_constants(llvm::Module& module, unsigned address_space) {
+  define_constant(module, abi::launch_block_name, sizeof(abi::LaunchBlock), address_space);
+  if (module.getNamedGlobal(abi::windows_name) != nullptr)
+    define_constant(module, abi::windows_name, sizeof(abi::Windows), address_space);
+}
+
 void keep_only_exports(llvm::Module& module) {
   for (llvm::GlobalObject& object : module.global_objects()) {
     const llvm::StringRef name = object.getName();
     if (object.isDeclaration() || name == abi::kernel_name || name == abi::places_name ||
-        name == abi::launch_block_name) {
+        name == abi::launch_block_name || name == abi::windows_name) {
       continue;
     }
     // The device's malloc must not be taken for the C library's.
@@ -170,14 +198,25 @@ void link_device_support(Job& job) {
   needs.mirror |= needs.page_table;
   needs.stops = uses(module, "ferry_device_exit");
 
+  const bool has_few_items = job.kernel.recipe.most_items <= INT32_MAX;
   llvm::IRBuilder<> builder(module.getContext());
+  if (llvm::Function* item = module.getFunction("ferry_device_item")) {
+    // States are in shared memory, which is taken from the cache.
+    const bool is_short = has_few_items && !uses(module, "ferry_device_thread");
+    builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", item));
+    builder.CreateRet(
+        call_device(builder, is_short ? "item_in_short_state" : "item_in_state", builder.getInt64Ty(), {}));
+    link();
+  }
   auto* thread =
       llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), {builder.getPtrTy()}, false),
                              llvm::GlobalValue::ExternalLinkage, "ferry_thread", module);
   builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", thread));
   call_device(builder, "run", builder.getVoidTy(),
               {thread->getArg(0), builder.getInt1(uses(module, "ferry_device_thread")),
-               builder.getInt1(needs.heap), builder.getInt1(needs.stack_margin != 0)});
+               builder.getInt1(uses(module, "ferry_device_short_state")), builder.getInt1(needs.heap),
+               builder.getInt1(needs.stack_margin != 0), builder.getInt1(job.kernel.lanes > 1),
+               builder.getInt1(has_few_items)});
   builder.CreateRetVoid();
   link();
 
@@ -196,7 +235,9 @@ void link_device_support(Job& job) {
 void finish_for_ptx(const Job& job, llvm::Module& module) {
   constexpr unsigned constant_memory = 4;
   link_primitives(job, module, ptx_primitives, module.getFunction("ferry_thread")->getFunctionType());
-  define_launch_block(module, constant_memory);
+  define_constants(module, constant_memory);
+  if (job.wants_every_thread) module.getFunction(abi::kernel_name)->addFnAttr("nvvm.maxnreg", "32");
+  join_sine_pairs(module);
   call_libdevice(module);
   const auto is_in_libdevice = [](const llvm::Function& function) {
     return function.getName().starts_with("__nv_");
@@ -211,7 +252,7 @@ void finish_for_emulation(const Job& job, llvm::Module& module) {
   llvm::IRBuilder<> types(module.getContext());
   link_primitives(job, module, emulated_primitives,
                   llvm::FunctionType::get(types.getVoidTy(), {types.getPtrTy(), types.getPtrTy()}, false));
-  define_launch_block(module, 0);
+  define_constants(module, 0);
   keep_only_exports(module);
 }
 

@@ -6,12 +6,16 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "compiler/cpu/slow_choices.hpp"
+#include "compiler/gpu/coefficients.hpp"
 #include "compiler/gpu/dispatch.hpp"
 #include "compiler/gpu/divisions.hpp"
 #include "compiler/gpu/early_loads.hpp"
 #include "compiler/gpu/entry.hpp"
 #include "compiler/gpu/frames.hpp"
+#include "compiler/gpu/light_items.hpp"
 #include "compiler/gpu/needless_stops.hpp"
+#include "compiler/gpu/quick_arithmetic.hpp"
 #include "compiler/gpu/refuse.hpp"
 #include "compiler/gpu/trace.hpp"
 #include "compiler/gpu/translate.hpp"
@@ -48,6 +52,7 @@ void lower(Job& job) {
   assume_few_items(job);
 
   run_passes(job.module, job.machine, "default<O3>", {.unroll = true, .keep_ranges = true});
+  if (rejoin_indices(*job.item)) run_passes(*job.item, job.machine, "instcombine<no-verify-fixpoint>");
   job.importer.prune({job.item});
   job.observe("3-optimised");
 
@@ -57,6 +62,7 @@ void lower(Job& job) {
   remove_needless_stops(job);
   check_divisions(job);
   move_large_locals(job);
+  if (job.request.target != abi::Target::traced) pace_light_items(job);
   translate_accesses(job);
   narrow_divisions(job);
   mark_reading_loops(*job.item);
@@ -85,6 +91,12 @@ void expand_pointer_masks(llvm::Module& module) {
   }
 }
 
+/// After the last optimisation, which would undo it.
+void schedule_slow_arithmetic(llvm::Module& module, llvm::TargetMachine& machine) {
+  for (llvm::Function& function : module) cpu::branch_around_slow_choices(function);
+  if (quicken_arithmetic(module)) run_passes(module, machine, "function(early-cse,loop-mssa(licm),adce)");
+}
+
 void generate_emulation(Job& job) {
   const bool ahead_of_time = job.request.instructions != abi::InstructionSet::this_cpu;
   const std::unique_ptr<llvm::Module> module = llvm::CloneModule(job.module);
@@ -92,6 +104,7 @@ void generate_emulation(Job& job) {
   retarget(*module, *machine);
   finish_for_emulation(job, *module);
   run_passes(*module, *machine, "default<O1>");
+  schedule_slow_arithmetic(*module, *machine);
   job.kernel.x86 = generate_code(*module, *machine, Output::object);
 }
 
@@ -113,6 +126,8 @@ void compile_for_gpu(Job& job) {
   finish_for_ptx(job, job.module);
   run_passes(job.module, job.machine, "default<O3>", {.unroll = true});
   move_loads_first(job.module);
+  schedule_slow_arithmetic(job.module, job.machine);
+  tabulate_coefficients(job.module);
   expand_pointer_masks(job.module);
   job.observe("5-final");
   job.kernel.ptx = generate_code(job.module, job.machine, Output::text);

@@ -63,6 +63,21 @@ std::optional<abi::Range> RangeFinder::find(const Access& access) const {
                                                                                      : std::nullopt;
 }
 
+std::optional<std::uint32_t> RangeFinder::aligning_word(const Access& access) const {
+  if (access.instruction().getFunction() != job_.item) return std::nullopt;
+  llvm::ScalarEvolution& evolution = analyses_->evolution;
+  const llvm::SCEV* address = evolution.getSCEV(*access.pointer);
+  const auto* base = llvm::dyn_cast<llvm::SCEVUnknown>(evolution.getPointerBase(address));
+  if (base == nullptr ||
+      evolution.getMinTrailingZeros(evolution.removePointerBase(address)) < Log2(access.alignment))
+    return std::nullopt;
+  return as_word(*base->getValue());
+}
+
+bool RangeFinder::is_in_loop(const llvm::Instruction& instruction) const {
+  return analyses_->loops.getLoopFor(instruction.getParent()) != nullptr;
+}
+
 bool RangeFinder::always_passes(const llvm::SmallPtrSetImpl<const llvm::BasicBlock*>& blocks) const {
   llvm::SmallPtrSet<const llvm::BasicBlock*, 32> seen(blocks.begin(), blocks.end());
   std::vector<const llvm::BasicBlock*> pending{&job_.item->getEntryBlock()};

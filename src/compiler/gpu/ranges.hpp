@@ -18,6 +18,9 @@ class RangeFinder {
 
   /// Nothing unless the range is known, and is not much more than the loop will use.
   std::optional<abi::Range> find(const Access& access) const;
+  /// The argument word, if any, that is aligned just when the access is.
+  std::optional<std::uint32_t> aligning_word(const Access& access) const;
+  bool is_in_loop(const llvm::Instruction& instruction) const;
   /// Whether no item can finish without passing one of these blocks.
   bool always_passes(const llvm::SmallPtrSetImpl<const llvm::BasicBlock*>& blocks) const;
 

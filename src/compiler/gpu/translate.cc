@@ -10,6 +10,7 @@
 #include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/LowerAtomic.h>
 
+#include "abi/windows.hpp"
 #include "compiler/accesses.hpp"
 #include "compiler/gpu/device_calls.hpp"
 #include "compiler/gpu/hot_checks.hpp"
@@ -22,6 +23,7 @@ namespace {
 
 constexpr std::uint64_t largest_prefetch = 16 << 20;  // of a global variable
 constexpr std::uint64_t longest_inline_copy = 128;
+constexpr unsigned global_memory = 1;  // NVPTX's address space
 
 enum class Memory { local, mirror, either };
 
@@ -67,6 +69,8 @@ class Translator {
     Memory memory;
     bool unchecked;
     bool aligned;
+    std::optional<abi::Expression> anchor;  // for an unchecked access in a loop, a fixed address near it
+    unsigned window;
   };
 
   void find_escaping_locals() {
@@ -106,18 +110,31 @@ class Translator {
     return kinds.size() == 1 ? *kinds.begin() : Memory::either;
   }
 
-  /// Fetching what a checked access probably needs saves a round.
-  void add_likely_range(const llvm::Value& pointer) {
-    auto* object = const_cast<llvm::Value*>(llvm::getUnderlyingObject(&pointer, 0));
+  unsigned window_of(const abi::Range& range) const {
+    const auto& ranges = job_.kernel.recipe.ranges;
+    const auto number =
+        1 + std::count_if(ranges.begin(), llvm::find(ranges, range),
+                          [](const abi::Range& earlier) { return earlier.use == abi::Range::likely; });
+    return number < abi::window_count ? number : 0;
+  }
+
+  /// Fetching what a checked access probably needs saves a round. Returns its window.
+  unsigned add_likely_range(const llvm::Value& pointer) {
+    llvm::SmallVector<const llvm::Value*> objects;
+    llvm::getUnderlyingObjects(&pointer, objects, nullptr, 0);
+    if (objects.size() != 1) return 0;
+    auto* object = const_cast<llvm::Value*>(objects[0]);
     const std::optional<abi::Expression> base = decompose_uniform(job_, *object);
-    if (!base || llvm::isa<llvm::ConstantData>(object)) return;
+    if (!base || llvm::isa<llvm::ConstantData>(object)) return 0;
     std::uint64_t size = abi::page_size;
     if (const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(object);
         variable && variable->getValueType()->isSized()) {
       size = std::clamp<std::uint64_t>(job_.module.getDataLayout().getTypeAllocSize(variable->getValueType()),
                                        1, largest_prefetch);
     }
-    add_range(job_, {.base = *base, .size = size});
+    const abi::Range range{.base = *base, .size = size};
+    add_range(job_, range);
+    return window_of(range);
   }
 
   std::vector<Planned> plan_all() {
@@ -155,6 +172,14 @@ class Translator {
     return hints_.check_everything || llvm::is_contained(hints_.unfetchable, range);
   }
 
+  bool guard_alignment(const Access& access, const RangeFinder& finder) {
+    const std::uint64_t low_bits = access.alignment.value() - 1;
+    const std::optional<std::uint32_t> word = hints_.specialise ? finder.aligning_word(access) : std::nullopt;
+    if (!word || (job_.words[*word] & low_bits) != 0) return false;
+    add_guard(job_, {.value = {.terms = {{*word}}}, .mask = low_bits});
+    return true;
+  }
+
   void plan(Access access, const RangeFinder& finder, std::vector<Planned>& plans) {
     llvm::Value& pointer = **access.pointer;
     if (pointer.getType()->getPointerAddressSpace() != 0) return;  // a column
@@ -164,17 +189,24 @@ class Translator {
 
     const Memory memory = memory_of(pointer);
     bool unchecked = false;
+    std::optional<abi::Expression> anchor;
+    unsigned window = 0;
     if (memory != Memory::local) {
       if (std::optional<abi::Range> range = finder.find(access)) {
         unchecked = !is_unfetchable(*range) && !instruction.isAtomic() && !instruction.isVolatile();
         if (!unchecked) range->use = abi::Range::likely;
         add_range(job_, *range);
+        if (!unchecked) window = window_of(*range);
+        if (unchecked && llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction) &&
+            finder.is_in_loop(instruction))
+          anchor = range->anchor();
         if (access.writes) writers_[*range].insert(instruction.getParent());
       } else {
-        add_likely_range(pointer);
+        window = add_likely_range(pointer);
       }
     }
-    plans.push_back({access, memory, unchecked, aligned || access.alignment == 1});
+    const bool is_sure = aligned || access.alignment == 1 || unchecked || guard_alignment(access, finder);
+    plans.push_back({access, memory, unchecked, is_sure, std::move(anchor), window});
   }
 
   static llvm::Align drop_alignment(const Access& access) {
@@ -211,7 +243,7 @@ class Translator {
     make_ordinary(*ordinary);
   }
 
-  static const char* check_for(const Access& access) {
+  static llvm::StringRef check_for(const Access& access) {
     if (llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(access.instruction())) return "reach_atomic";
     const auto* size = llvm::dyn_cast<llvm::ConstantInt>(access.size);
     if (size != nullptr && !size->isZero() && size->getZExtValue() <= access.alignment.value()) {
@@ -233,6 +265,16 @@ class Translator {
     return is_near ? builder_.CreatePtrAdd(reached, builder_.getInt(offset)) : reached;
   }
 
+  llvm::Value* reach_by_distance(llvm::Value* pointer, const abi::Expression& anchor) {
+    llvm::Value*& distance = distances_[anchor];
+    if (distance == nullptr) {
+      llvm::IRBuilder<> entry(&*job_.item->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+      distance = call_device(entry, "distance", entry.getInt64Ty(), {write_expression(job_, entry, anchor)});
+    }
+    return builder_.CreateAddrSpaceCast(builder_.CreatePtrAdd(pointer, distance),
+                                        builder_.getPtrTy(global_memory));
+  }
+
   void translate(const Planned& planned) {
     const Access& access = planned.access;
     llvm::Instruction& instruction = access.instruction();
@@ -245,21 +287,25 @@ class Translator {
 
     builder_.SetInsertPoint(&instruction);
     llvm::Value* pointer = *access.pointer;
-    if (!planned.aligned && !planned.unchecked) {
+    if (!planned.aligned) {
       call_device(builder_, "check_alignment", builder_.getVoidTy(),
                   {pointer, builder_.getInt64(access.alignment.value()), site_of(job_, instruction)});
     }
     if (memory == Memory::local) return;
     job_.kernel.needs.mirror = true;
+    if (planned.anchor) return access.pointer->set(reach_by_distance(pointer, *planned.anchor));
     if (planned.unchecked) return access.pointer->set(reach_unchecked(pointer));
 
     if ((instruction.isAtomic() || instruction.isVolatile()) && !instruction.use_empty()) {
       call_device(builder_, "poll", builder_.getVoidTy(), {});
     }
-    llvm::CallInst* reached =
-        call_device(builder_, check_for(access), pointer->getType(),
-                    {pointer, builder_.getInt1(memory == Memory::either),
-                     builder_.CreateZExt(access.size, builder_.getInt64Ty()), site_of(job_, instruction)});
+    const llvm::StringRef check = check_for(access);
+    llvm::SmallVector<llvm::Value*> arguments{pointer, builder_.getInt1(memory == Memory::either),
+                                              builder_.CreateZExt(access.size, builder_.getInt64Ty()),
+                                              site_of(job_, instruction)};
+    const bool is_within_a_page = !check.ends_with("s");
+    if (is_within_a_page) arguments.push_back(builder_.getInt32(planned.window));
+    llvm::CallInst* reached = call_device(builder_, check, pointer->getType(), arguments);
     reached->addFnAttr(inline_checks_ ? llvm::Attribute::AlwaysInline : llvm::Attribute::NoInline);
     access.pointer->set(reached);
   }
@@ -289,6 +335,7 @@ class Translator {
   const abi::Hints& hints_;
   llvm::IRBuilder<> builder_;
   std::map<abi::Range, llvm::SmallPtrSet<const llvm::BasicBlock*, 2>> writers_;
+  std::map<abi::Expression, llvm::Value*> distances_;
   bool has_locals_ = false;
   bool locals_escape_ = false;
   bool inline_checks_ = true;

@@ -203,6 +203,8 @@ llvm::Value* call_for_each_lane(llvm::Instruction& instruction, llvm::StringRef 
 
 }  // namespace
 
+bool needs_libdevice(const llvm::Instruction& instruction) { return !libdevice_name(instruction).empty(); }
+
 bool is_device_mathematics(llvm::StringRef name) { return find_variant(name).entry != nullptr; }
 
 llvm::FunctionType* mathematics_prototype(llvm::StringRef name, llvm::LLVMContext& context) {

@@ -5,6 +5,7 @@
 
 namespace llvm {
 class FunctionType;
+class Instruction;
 class LLVMContext;
 class Module;
 }  // namespace llvm
@@ -13,6 +14,9 @@ namespace ferry::compiler {
 
 /// Whether a declaration may stay undefined, because libdevice or the GPU itself has the function.
 bool is_device_mathematics(llvm::StringRef name);
+
+/// Whether it becomes a call of libdevice.
+bool needs_libdevice(const llvm::Instruction& instruction);
 
 /// The prototype of such a function, or null.
 llvm::FunctionType* mathematics_prototype(llvm::StringRef name, llvm::LLVMContext& context);

@@ -1,26 +1,64 @@
 // The little that a real GPU and the emulated one do differently. Addresses here are the device's.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "abi/compiler.hpp"
 #include "abi/device.hpp"
+#include "abi/windows.hpp"
+#include "runtime/gpu/folding.hpp"
 
 namespace ferry::runtime {
 
 using abi::Address;
 using abi::Interval;
 
+struct Copy {
+  Address host;
+  Address device;
+  std::uint64_t size;
+  bool is_readable = false;  // the caller vouches for the host's bytes
+
+  Interval on_host() const { return {host, host + size}; }
+};
+
+/// Some items of a launch, with what must go up before them and come down after.
+struct Batch {
+  abi::Items items;
+  std::vector<Copy> up;
+  std::vector<Copy> down;
+};
+
+/// A kernel's arguments.
+struct Call {
+  abi::LaunchBlock block;
+  const abi::Windows& windows;
+  std::span<std::uint64_t> parameters;  // room for an abi::Items, and then the argument words
+  std::uint64_t most_threads;
+
+  /// Returns how many threads to start.
+  std::uint64_t aim_at(abi::Items items) const {
+    parameters[0] = items.first;
+    parameters[1] = items.end;
+    return std::min(items.end - items.first, most_threads);
+  }
+};
+
 class Backend {
  public:
   class Code {
    public:
     virtual ~Code() = default;
-    /// Runs that many threads and waits. `parameters` are an abi::Items and the argument words. Returns the
-    /// seconds that the kernel took.
-    virtual double run(const abi::LaunchBlock& block, std::span<const std::uint64_t> parameters,
-                       std::uint64_t threads) = 0;
+    /// These two wait, and return the seconds that the kernel took.
+    virtual double run(const Call& call, abi::Items items) = 0;
+    virtual double run(const Call& call, std::span<const Batch> batches) = 0;
+    /// This need not wait. Whatever the device is given later comes after it.
+    virtual void enqueue(const Call& call, abi::Items items, bool must_time) = 0;
+    /// Waits for all that the device has been given. Returns the seconds of a recent run of the same size.
+    virtual double finish() = 0;
     /// Makes room for recursion that deep. False if the device cannot.
     virtual bool reserve_stack(std::uint64_t bytes) = 0;
   };
@@ -61,6 +99,8 @@ class Backend {
   virtual void copy(Address to, Address from, std::uint64_t size) = 0;
   virtual void download(void* to, Address from, std::uint64_t size) = 0;
   virtual void zero(Address address, std::uint64_t size) = 0;
+  /// One pass over that many numbers.
+  virtual void fold(Number number, Address to, Address from, std::uint64_t count) = 0;
 
   virtual std::unique_ptr<Code> load(const abi::Kernel& kernel, std::span<const Address> places) = 0;
 

@@ -16,12 +16,16 @@ class DeviceColumns {
   /// Uploads the inputs or, for a later round, just those that the last may have changed.
   void upload();
   void download();
+  /// For a single column that is to be summed. Returns how many numbers it left at its start.
+  std::uint64_t download_folded(Number number, Buffer& scratch);
+  /// Instead of uploading and downloading.
+  void add_copies(Batch& batch) const;
   /// Replaces the host's pointers among the kernel's words.
   void point_at_device(std::span<std::uint64_t> words) const;
 
  private:
   struct Part {
-    detail::Column::Access access;
+    detail::Column column;
     char* host;
     std::uint64_t size;
     std::uint64_t skipped;  // the bytes of the items before `first`
@@ -29,6 +33,7 @@ class DeviceColumns {
   };
 
   DeviceMemory& memory_;
+  std::size_t first_;
   std::vector<Part> parts_;
   bool uploaded_ = false;
 };

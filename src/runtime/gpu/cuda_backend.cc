@@ -1,18 +1,14 @@
 // A real GPU. It shares the primary context with the application, on a stream of its own.
 #include <fmt/format.h>
-#include <tbb/parallel_for.h>
-#include <tbb/task_arena.h>
 #include <unistd.h>
 
 #include <array>
-#include <atomic>
-#include <cstring>
+#include <map>
 #include <set>
 
 #include "runtime/gpu/backend.hpp"
-#include "runtime/gpu/cuda_driver.hpp"
+#include "runtime/gpu/cuda_queue.hpp"
 #include "runtime/gpu/gpu.hpp"
-#include "runtime/host_memory.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -20,6 +16,8 @@ namespace {
 using cuda::check;
 using cuda::driver;
 using cuda::Handle;
+using cuda::InContext;
+using cuda::Queue;
 
 int attribute(int device, int which) {
   int value = 0;
@@ -52,41 +50,17 @@ int usable_device(int index) {
   return device;
 }
 
-class InContext {
- public:
-  explicit InContext(Handle context) : pushed_(driver().push_context(context) == 0) {}
-  InContext(const InContext&) = delete;
-  InContext& operator=(const InContext&) = delete;
-  ~InContext() {
-    Handle popped = nullptr;
-    if (pushed_) driver().pop_context(&popped);
-  }
-
- private:
-  bool pushed_;
-};
-
-/// The stream that kernels and short copies share.
-struct Queue {
-  Handle stream = nullptr;
-  Handle started = nullptr;
-  Handle ended = nullptr;
-  std::uint64_t multiprocessors = 0;
-  std::atomic<bool> busy = false;
-
-  Handle for_copy() {
-    busy = true;
-    return stream;
-  }
-  void wait_if_busy() {
-    if (busy.exchange(false)) check(driver().wait(stream), "copy");
-  }
-};
+Handle retain_context(int device) {
+  Handle context = nullptr;
+  check(driver().retain_context(&context, device), "start");
+  return context;
+}
 
 class CudaCode : public Backend::Code {
  public:
-  CudaCode(Handle context, Queue& queue, const std::string& ptx, std::span<const Address> places)
-      : context_(context), queue_(queue) {
+  CudaCode(Queue& queue, std::uint64_t multiprocessors, const std::string& ptx,
+           std::span<const Address> places)
+      : queue_(queue), multiprocessors_(multiprocessors) {
     std::array<char, 4096> log{};
     // The driver's higher levels take minutes over a very large kernel.
     const std::uintptr_t level = ptx.size() > 1 << 20 ? 1 : 4;
@@ -99,40 +73,53 @@ class CudaCode : public Backend::Code {
     check(driver().get_function(&function_, module_, abi::kernel_name), "find the kernel");
     check(driver().function_attribute(&registers_, cuda::function_registers, function_),
           "describe the kernel");
-    block_ = global(abi::launch_block_name);
+    block_.address = global(abi::launch_block_name);
+    const cuda::Result found = driver().get_global(&windows_.address, nullptr, module_, abi::windows_name);
+    if (found != cuda::not_found) check(found, "find the kernel's constants");
     if (!places.empty()) {
-      check(driver().upload(global(abi::places_name), places.data(), places.size_bytes(), queue_.for_copy()),
+      check(driver().upload(global(abi::places_name), places.data(), places.size_bytes(), queue_.add()),
             "copy");
     }
   }
   CudaCode(const CudaCode&) = delete;
   CudaCode& operator=(const CudaCode&) = delete;
   ~CudaCode() override {
-    const InContext in_context(context_);
+    const InContext in_context(queue_.context());
+    driver().wait(queue_.add());
     driver().unload_module(module_);
   }
 
-  double run(const abi::LaunchBlock& block, std::span<const std::uint64_t> parameters,
-             std::uint64_t threads) override {
-    if (block != uploaded_) check(driver().upload(block_, &block, sizeof block, queue_.for_copy()), "copy");
-    uploaded_ = block;
-
-    // Events tell the kernel from the copies before it. A launch with none is spared their cost.
-    const bool follows_copies = queue_.busy.exchange(false);
-    const unsigned block_threads = block_for(threads);
-    const unsigned blocks = (threads + block_threads - 1) / block_threads;
-    void* parameter = const_cast<std::uint64_t*>(parameters.data());
+  double run(const Call& call, abi::Items items) override {
+    upload(call);
+    // Events tell the kernel from what is before it. A short launch with nothing there is spared their cost.
+    if (queue_.is_busy() || latest_seconds_ > long_seconds) {
+      start_timed(call, items);
+      return finish();
+    }
     const Stopwatch stopwatch;
-    if (follows_copies) check(driver().record_event(queue_.started, queue_.stream), "time the kernel");
-    check(
-        driver().launch(function_, blocks, 1, 1, block_threads, 1, 1, 0, queue_.stream, &parameter, nullptr),
-        "start the kernel");
-    if (follows_copies) check(driver().record_event(queue_.ended, queue_.stream), "time the kernel");
-    check(driver().wait(queue_.stream), "run the kernel");
-    if (!follows_copies) return stopwatch.seconds();
-    float milliseconds = 0;
-    check(driver().elapsed_milliseconds(&milliseconds, queue_.started, queue_.ended), "time the kernel");
-    return milliseconds / 1e3;
+    start(call, items);
+    queue_.wait("run the kernel");
+    is_timing_ = false;
+    timed_items_ = items.end - items.first;
+    return latest_seconds_ = stopwatch.seconds();
+  }
+
+  double run(const Call& call, std::span<const Batch> batches) override {
+    upload(call);
+    return queue_.overlap(batches, [&](const Batch& batch) { start(call, batch.items); });
+  }
+
+  /// A pair of events takes nearly as long as a short kernel, so few launches have one.
+  void enqueue(const Call& call, abi::Items items, bool must_time) override {
+    upload(call);
+    const bool is_new = items.end - items.first != timed_items_;
+    must_time || is_new || ++untimed_ == most_untimed ? start_timed(call, items) : start(call, items);
+  }
+
+  double finish() override {
+    queue_.wait("run the kernel");
+    if (std::exchange(is_timing_, false)) latest_seconds_ = timer_.seconds();
+    return latest_seconds_;
   }
 
   bool reserve_stack(std::uint64_t bytes) override {
@@ -154,11 +141,49 @@ class CudaCode : public Backend::Code {
   }
 
  private:
+  static constexpr double long_seconds = 1e-4;
+  static constexpr unsigned most_untimed = 32;
+
+  /// The host's record of a variable in the kernel's constant memory.
+  template <class T>
+  struct Constant {
+    cuda::Pointer address = 0;
+    std::optional<T> contents;
+
+    void set(const T& value, Queue& queue) {
+      if (address != 0 && value != contents) queue.upload(address, &value, sizeof value);
+      contents = value;
+    }
+  };
+
+  void upload(const Call& call) {
+    block_.set(call.block, queue_);
+    windows_.set(call.windows, queue_);
+  }
+
+  void start(const Call& call, abi::Items items) {
+    const std::uint64_t threads = call.aim_at(items);
+    const unsigned block_threads = block_for(threads);
+    const unsigned blocks = (threads + block_threads - 1) / block_threads;
+    void* parameter = call.parameters.data();
+    check(driver().launch(function_, blocks, 1, 1, block_threads, 1, 1, 0, queue_.add(), &parameter, nullptr),
+          "start the kernel");
+  }
+
+  void start_timed(const Call& call, abi::Items items) {
+    timer_.started.record(queue_.add());
+    start(call, items);
+    timer_.ended.record(queue_.add());
+    is_timing_ = true;
+    timed_items_ = items.end - items.first;
+    untimed_ = 0;
+  }
+
   /// Light threads end faster than small blocks can be started. Otherwise small blocks are better: they waste
   /// fewer registers, and spread a few threads over every multiprocessor.
   unsigned block_for(std::uint64_t threads) const {
     unsigned size = registers_ <= 32 ? abi::block_threads : abi::block_threads / 2;
-    while (size > 32 && threads / size < 4 * queue_.multiprocessors) size /= 2;
+    while (size > 32 && threads / size < 4 * multiprocessors_) size /= 2;
     return size;
   }
 
@@ -168,26 +193,27 @@ class CudaCode : public Backend::Code {
     return address;
   }
 
-  Handle context_;
   Queue& queue_;
+  std::uint64_t multiprocessors_;
   Handle module_ = nullptr;
   Handle function_ = nullptr;
   int registers_ = 0;
-  cuda::Pointer block_ = 0;
-  std::optional<abi::LaunchBlock> uploaded_;
+  Constant<abi::LaunchBlock> block_;
+  Constant<abi::Windows> windows_;
+
+  cuda::Timer timer_;
+  bool is_timing_ = false;
+  std::uint64_t timed_items_ = 0;
+  unsigned untimed_ = 0;
+  double latest_seconds_ = 0;
 };
 
 class CudaBackend : public Backend {
  public:
   explicit CudaBackend(int index) : device_(usable_device(index)) {
     properties_.location.id = device_;
-    check(driver().retain_context(&context_, device_), "start");
     const InContext in_context(context_);
-    check(driver().create_stream(&queue_.stream, cuda::stream_non_blocking), "make a stream");
-    for (Handle* event : {&queue_.started, &queue_.ended})
-      check(driver().create_event(event, 0), "make an event");
     check(driver().granularity(&granule_, &properties_, 0), "give its page size");
-    queue_.multiprocessors = attribute(device_, cuda::multiprocessor_count);
   }
 
   void enter() override { check(driver().push_context(context_), "take its context"); }
@@ -225,7 +251,7 @@ class CudaBackend : public Backend {
   }
 
   void unmap(Interval interval) override {
-    queue_.wait_if_busy();
+    queue_.wait("copy");
     check(driver().unmap(interval.begin, interval.end - interval.begin), "unmap memory");
   }
 
@@ -246,97 +272,51 @@ class CudaBackend : public Backend {
     return free;
   }
 
-  std::uint64_t resident_threads() const override { return 512 * queue_.multiprocessors; }
+  std::uint64_t resident_threads() const override { return 512 * multiprocessors_; }
 
-  void upload(Address to, const void* from, std::uint64_t size) override {
-    if (size < staged_from) return check(driver().upload(to, from, size, queue_.for_copy()), "copy");
-    in_stages(size, [&](const Stage& stage, std::uint64_t offset, std::uint64_t part) {
-      std::memcpy(stage.memory, static_cast<const char*>(from) + offset, part);
-      check(driver().upload(to + offset, stage.memory, part, stage.stream), "copy");
-      check(driver().wait(stage.stream), "copy");
-    });
-  }
-
+  void upload(Address to, const void* from, std::uint64_t size) override { queue_.upload(to, from, size); }
   std::uint64_t upload_readable(Address to, Address from, std::uint64_t size) override {
-    if (size < staged_from) {
-      const auto bytes = std::make_unique_for_overwrite<std::byte[]>(size);
-      const std::uint64_t read = read_host(from, bytes.get(), size);
-      if (read != 0) upload(to, bytes.get(), read);
-      return read;
-    }
-    std::atomic<std::uint64_t> readable = size;
-    in_stages(size, [&](const Stage& stage, std::uint64_t offset, std::uint64_t part) {
-      const std::uint64_t read = read_host(from + offset, stage.memory, part);
-      for (std::uint64_t known = readable; read < part && offset + read < known;) {
-        readable.compare_exchange_weak(known, offset + read);
-      }
-      check(driver().upload(to + offset, stage.memory, part, stage.stream), "copy");
-      check(driver().wait(stage.stream), "copy");
-    });
-    return readable;
+    return queue_.upload_readable(to, from, size);
   }
 
   void copy(Address to, Address from, std::uint64_t size) override {
-    check(driver().copy(to, from, size, queue_.for_copy()), "copy");
+    check(driver().copy(to, from, size, queue_.add()), "copy");
   }
 
-  void download(void* to, Address from, std::uint64_t size) override {
-    if (size < staged_from) {
-      check(driver().download(to, from, size, queue_.stream), "copy");
-      return check(driver().wait(queue_.stream), "copy");
-    }
-    in_stages(size, [&](const Stage& stage, std::uint64_t offset, std::uint64_t part) {
-      check(driver().download(stage.memory, from + offset, part, stage.stream), "copy");
-      check(driver().wait(stage.stream), "copy");
-      std::memcpy(static_cast<char*>(to) + offset, stage.memory, part);
-    });
-  }
+  void download(void* to, Address from, std::uint64_t size) override { queue_.download(to, from, size); }
 
   void zero(Address address, std::uint64_t size) override {
-    check(driver().fill(address, 0, size, queue_.for_copy()), "clear memory");
+    check(driver().fill(address, 0, size, queue_.add()), "clear memory");
+  }
+
+  void fold(Number number, Address to, Address from, std::uint64_t count) override {
+    Handle& kernel = folds_[number];
+    if (kernel == nullptr) {
+      Handle module = nullptr;
+      check(driver().load_module(&module, fold_ptx(number).c_str(), 0, nullptr, nullptr), "load a kernel");
+      check(driver().get_function(&kernel, module, "fold"), "find a kernel");
+    }
+    constexpr unsigned block_threads = 64;
+    const unsigned blocks = (count_after_fold(count) + block_threads - 1) / block_threads;
+    std::array<void*, 3> parameters{&to, &from, &count};
+    check(driver().launch(kernel, blocks, 1, 1, block_threads, 1, 1, 0, queue_.add(), parameters.data(),
+                          nullptr),
+          "start a kernel");
   }
 
   std::unique_ptr<Code> load(const abi::Kernel& kernel, std::span<const Address> places) override {
-    return std::make_unique<CudaCode>(context_, queue_, kernel.ptx, places);
+    return std::make_unique<CudaCode>(queue_, multiprocessors_, kernel.ptx, places);
   }
 
  private:
-  // The driver copies ordinary memory at a fraction of the bus's speed, and pinning it is slower still. So
-  // long copies pass through small pinned buffers, which several threads fill at once.
-  struct Stage {
-    void* memory = nullptr;
-    Handle stream = nullptr;
-  };
-  static constexpr std::uint64_t stage_size = 2 << 20;
-  static constexpr std::uint64_t least_part = 256 << 10;
-  static constexpr std::uint64_t staged_from = 2 * least_part;
-  static constexpr int stage_count = 16;
-
-  void in_stages(std::uint64_t size, const auto& copy) {
-    check(driver().wait(queue_.for_copy()), "copy");
-    const std::uint64_t part = std::clamp(std::bit_floor(size / stage_count), least_part, stage_size);
-    copiers_.execute([&] {
-      tbb::parallel_for(std::uint64_t{0}, size, part, [&](std::uint64_t offset) {
-        const InContext in_context(context_);
-        Stage& stage = stages_.at(tbb::this_task_arena::current_thread_index());
-        if (stage.stream == nullptr) {
-          check(driver().allocate_pinned(&stage.memory, stage_size, 0), "pin memory");
-          check(driver().create_stream(&stage.stream, cuda::stream_non_blocking), "make a stream");
-        }
-        copy(stage, offset, std::min(part, size - offset));
-      });
-    });
-  }
-
   int device_;
+  std::uint64_t multiprocessors_ = attribute(device_, cuda::multiprocessor_count);
+  Handle context_ = retain_context(device_);
+  Queue queue_{context_};
   cuda::AllocationProperties properties_;
-  Handle context_ = nullptr;
-  Queue queue_;
   std::size_t granule_ = 0;
-
   std::set<Address> windows_;
-  std::array<Stage, stage_count> stages_;
-  tbb::task_arena copiers_{std::min(stage_count, tbb::this_task_arena::max_concurrency())};
+  std::map<Number, Handle> folds_;
 };
 
 DeviceInfo describe(int index) {

@@ -12,7 +12,9 @@ using Handle = void*;  // a context, module, function, stream or event
 using Pointer = std::uint64_t;
 
 inline constexpr Result out_of_memory = 2;
+inline constexpr Result not_found = 500;
 inline constexpr unsigned stream_non_blocking = 1;
+inline constexpr unsigned event_without_time = 2;
 inline constexpr int limit_stack_size = 0;
 inline constexpr int function_local_size = 3;
 inline constexpr int function_registers = 4;
@@ -66,6 +68,10 @@ struct AccessDescription {
   X(download, cuMemcpyDtoHAsync_v2, void*, Pointer, std::size_t, Handle)                                  \
   X(copy, cuMemcpyDtoDAsync_v2, Pointer, Pointer, std::size_t, Handle)                                    \
   X(create_event, cuEventCreate, Handle*, unsigned)                                                       \
+  X(destroy_event, cuEventDestroy_v2, Handle)                                                             \
+  X(query_event, cuEventQuery, Handle)                                                                    \
+  X(wait_for_event, cuEventSynchronize, Handle)                                                           \
+  X(wait_in_stream, cuStreamWaitEvent, Handle, Handle, unsigned)                                          \
   X(record_event, cuEventRecord, Handle, Handle)                                                          \
   X(elapsed_milliseconds, cuEventElapsedTime, float*, Handle, Handle)                                     \
   X(fill, cuMemsetD8Async, Pointer, unsigned char, std::size_t, Handle)                                   \

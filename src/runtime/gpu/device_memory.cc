@@ -192,6 +192,13 @@ void DeviceMemory::copy_to_mirror(Interval host, Address device) {
   });
 }
 
+void DeviceMemory::count_copies(std::span<const Batch> batches) {
+  for (const Batch& batch : batches) {
+    for (const Copy& copy : batch.up) bytes_up += copy.size;
+    for (const Copy& copy : batch.down) bytes_down += copy.size;
+  }
+}
+
 Address Buffer::reserve(std::uint64_t size) {
   if (size > size_) {
     release();

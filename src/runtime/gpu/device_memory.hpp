@@ -43,6 +43,8 @@ class DeviceMemory {
   void copy_from_mirror(Address device, Interval host);
   void copy_to_mirror(Interval host, Address device);
 
+  void count_copies(std::span<const Batch> batches);
+
   std::uint64_t bytes_up = 0;
   std::uint64_t bytes_down = 0;
 

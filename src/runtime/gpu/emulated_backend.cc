@@ -66,6 +66,8 @@ void* work(void* shared) {
   return nullptr;
 }
 
+void* pointer_to(Address address) { return reinterpret_cast<void*>(address); }
+
 class EmulatedCode : public Backend::Code {
  public:
   EmulatedCode(const abi::Kernel& kernel, std::span<const Address> places)
@@ -73,13 +75,14 @@ class EmulatedCode : public Backend::Code {
     std::ranges::copy(places, static_cast<Address*>(library_.symbol(abi::places_name)));
   }
 
-  double run(const abi::LaunchBlock& block, std::span<const std::uint64_t> parameters,
-             std::uint64_t threads) override {
+  double run(const Call& call, abi::Items items) override {
     const Stopwatch stopwatch;
-    *static_cast<abi::LaunchBlock*>(library_.symbol(abi::launch_block_name)) = block;
+    *static_cast<abi::LaunchBlock*>(library_.symbol(abi::launch_block_name)) = call.block;
+    if (void* windows = library_.symbol(abi::windows_name))
+      *static_cast<abi::Windows*>(windows) = call.windows;
     RaceDetector detector;
-    Grid grid{reinterpret_cast<decltype(Grid::kernel)>(library_.symbol(abi::kernel_name)), parameters.data(),
-              threads, traced_ ? &detector : nullptr};
+    Grid grid{reinterpret_cast<decltype(Grid::kernel)>(library_.symbol(abi::kernel_name)),
+              call.parameters.data(), call.aim_at(items), traced_ ? &detector : nullptr};
 
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
@@ -97,15 +100,34 @@ class EmulatedCode : public Backend::Code {
     return stopwatch.seconds();
   }
 
+  /// Results stay on the device for as long as they could on a real one.
+  double run(const Call& call, std::span<const Batch> batches) override {
+    double seconds = 0;
+    for (const Batch& batch : batches) {
+      for (const Copy& copy : batch.up)
+        std::memcpy(pointer_to(copy.device), pointer_to(copy.host), copy.size);
+      seconds += run(call, batch.items);
+    }
+    for (const Batch& batch : batches) {
+      for (const Copy& copy : batch.down)
+        std::memcpy(pointer_to(copy.host), pointer_to(copy.device), copy.size);
+    }
+    return seconds;
+  }
+
+  void enqueue(const Call& call, abi::Items items, bool /*must_time*/) override {
+    latest_seconds_ = run(call, items);
+  }
+  double finish() override { return latest_seconds_; }
+
   bool reserve_stack(std::uint64_t bytes) override { return bytes <= largest_device_stack; }
 
  private:
   Library library_;
   bool traced_;
   std::vector<abi::Site> sites_;
+  double latest_seconds_ = 0;
 };
-
-void* pointer_to(Address address) { return reinterpret_cast<void*>(address); }
 
 class EmulatedBackend : public Backend {
  public:
@@ -156,6 +178,10 @@ class EmulatedBackend : public Backend {
     std::memcpy(to, pointer_to(from), size);
   }
   void zero(Address address, std::uint64_t size) override { std::memset(pointer_to(address), 0, size); }
+
+  void fold(Number number, Address to, Address from, std::uint64_t count) override {
+    fold_on_host(number, pointer_to(to), pointer_to(from), count);
+  }
 
   std::unique_ptr<Code> load(const abi::Kernel& kernel, std::span<const Address> places) override {
     return std::make_unique<EmulatedCode>(kernel, places);

@@ -35,40 +35,46 @@ std::vector<Interval> overwritten_intervals(const std::vector<Extent>& extents) 
   return dense;
 }
 
-std::optional<ExactCopies> ExactCopies::upload(const std::vector<Extent>& extents, Interval image,
-                                               DeviceMemory& memory) {
-  ExactCopies copies;
-  copies.overwritten_ = overwritten_intervals(extents);
-  std::vector<Interval> read{image};
+std::optional<ExactCopies> ExactCopies::plan(const std::vector<Extent>& extents, Interval image) {
+  ExactCopies copies{{image}, overwritten_intervals(extents)};
   for (const Extent& extent : extents) {
     if (!is_ordinary(extent.interval)) return std::nullopt;
     if (extent.range->use == abi::Range::read) {
-      read.push_back(extent.interval);
-    } else if (!covers(copies.overwritten_, extent.interval)) {
+      copies.read.push_back(extent.interval);
+    } else if (!covers(copies.overwritten, extent.interval)) {
       return std::nullopt;
     }
   }
-  merge(read);
-
-  // Listing the mappings takes longer than a small launch, and reading fails safely without them.
-  const bool reads_much =
-      std::ranges::any_of(read, [](Interval part) { return part.end - part.begin > 1 << 20; });
-  if (!copies.overwritten_.empty() || reads_much) {
-    const Mappings mappings;
-    if (!std::ranges::all_of(copies.overwritten_, [&](Interval part) { return mappings.is_plain(part); }) ||
-        !std::ranges::all_of(read, [&](Interval part) { return mappings.is_fit(part); })) {
-      return std::nullopt;
-    }
-  }
-  for (const Interval interval : copies.overwritten_) memory.mirror(interval);
-  for (const Interval interval : read) {
-    if (!memory.can_mirror(interval.begin) || memory.fetch(interval) != interval.end) return std::nullopt;
-  }
+  merge(copies.read);
   return copies;
 }
 
+void ExactCopies::add(const ExactCopies& others) {
+  read.insert(read.end(), others.read.begin(), others.read.end());
+  overwritten.insert(overwritten.end(), others.overwritten.begin(), others.overwritten.end());
+  merge(read);
+  merge(overwritten);
+}
+
+bool ExactCopies::upload(DeviceMemory& memory) const {
+  // Listing the mappings takes longer than a small launch, and reading fails safely without them.
+  const bool reads_much =
+      std::ranges::any_of(read, [](Interval part) { return part.end - part.begin > 1 << 20; });
+  if (!overwritten.empty() || reads_much) {
+    const Mappings mappings;
+    if (!std::ranges::all_of(overwritten, [&](Interval part) { return mappings.is_plain(part); }) ||
+        !std::ranges::all_of(read, [&](Interval part) { return mappings.is_fit(part); })) {
+      return false;
+    }
+  }
+  for (const Interval interval : overwritten) memory.mirror(interval);
+  return std::ranges::all_of(read, [&](Interval interval) {
+    return memory.can_mirror(interval.begin) && memory.fetch(interval) == interval.end;
+  });
+}
+
 void ExactCopies::download(DeviceMemory& memory) const {
-  for (const Interval interval : overwritten_) {
+  for (const Interval interval : overwritten) {
     memory.download_mirrored(reinterpret_cast<void*>(interval.begin), interval);
   }
 }

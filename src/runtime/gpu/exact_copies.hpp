@@ -18,15 +18,18 @@ struct Extent {
 /// The stretches of which the items write every byte, sorted.
 std::vector<Interval> overwritten_intervals(const std::vector<Extent>& extents);
 
-class ExactCopies {
- public:
-  /// Copies what the kernel reads. Nothing if its ranges do not allow this way.
-  static std::optional<ExactCopies> upload(const std::vector<Extent>& extents, Interval image,
-                                           DeviceMemory& memory);
+struct ExactCopies {
+  /// Nothing if the ranges do not allow this way.
+  static std::optional<ExactCopies> plan(const std::vector<Extent>& extents, Interval image);
+  void add(const ExactCopies& others);
+
+  /// False if the host's memory does not allow it.
+  bool upload(DeviceMemory& memory) const;
   void download(DeviceMemory& memory) const;
 
- private:
-  std::vector<Interval> overwritten_;
+  // Both are merged.
+  std::vector<Interval> read;
+  std::vector<Interval> overwritten;
 };
 
 }  // namespace ferry::runtime

@@ -6,6 +6,7 @@
 
 #include "abi/probe.hpp"
 #include "runtime/gpu/deferred_log.hpp"
+#include "runtime/gpu/windows.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -15,9 +16,10 @@ using abi::Range;
 
 constexpr unsigned max_conflicts = 3;
 
-bool can_go_unchecked(const Range& range, Interval extent) {
-  return (extent.begin | range.stride) % range.alignment == 0 &&
-         ((extent.begin - abi::page_size) ^ (extent.end + abi::page_size)) >> abi::lowest_mask_bit == 0;
+bool can_go_unchecked(const Range& range, Interval extent, Address anchor) {
+  const Address differences =
+      ((extent.begin - abi::page_size) ^ (extent.end + abi::page_size)) | (anchor ^ extent.begin);
+  return (extent.begin | range.stride) % range.alignment == 0 && differences >> abi::lowest_mask_bit == 0;
 }
 
 /// Those that are long, and that no unchecked load reads.
@@ -62,7 +64,8 @@ std::optional<std::vector<Extent>> LaunchMemory::find_extents() {
     if (range.use == Range::likely) {
       if (extent) arrays_.take_at(extent->begin + (extent->end - extent->begin) / 2);
       if (extent) ordinary.push_back({&range, *extent});
-    } else if (!extent || !can_go_unchecked(range, *extent)) {
+    } else if (!extent ||
+               !can_go_unchecked(range, *extent, choice_.kernel().anchor(range, choice_.arguments()))) {
       unfit.push_back(range);
     } else if (writes && first_frozen_in(choice_.arguments(), *extent)) {
       overwritten.push_back(*extent);
@@ -79,14 +82,19 @@ std::optional<std::vector<Extent>> LaunchMemory::find_extents() {
   return std::nullopt;
 }
 
-bool LaunchMemory::prepare() {
+bool LaunchMemory::prepare(const DeviceColumns& columns) {
   exact_.reset();
-  if (!compiled().needs.mirror) return true;
   const std::optional<std::vector<Extent>> extents = find_extents();
   if (!extents) return false;
+  if (!compiled().needs.stops && !snapshot_) {
+    batches_ = plan_batches(items_, *extents, choice_, columns, workspace_.memory);
+    if (!batches_.empty()) return true;
+  }
+  if (!compiled().needs.mirror) return true;
   if (!compiled().needs.page_table && !snapshot_) {
-    exact_ = ExactCopies::upload(*extents, choice_.kernel().image(), workspace_.memory);
-    if (exact_) return true;
+    exact_ = ExactCopies::plan(*extents, choice_.kernel().image());
+    if (exact_ && exact_->upload(workspace_.memory)) return true;
+    exact_.reset();
   }
   return fetch_pages(*extents);
 }
@@ -141,6 +149,16 @@ Interval LaunchMemory::device_only(Address begin, std::uint64_t size) {
   return {begin, begin + size};
 }
 
+void LaunchMemory::place_windows(Interval heap) {
+  std::vector<abi::Window> present = arrays_.windows();
+  for (const auto [begin, end] : snapshot_->intervals()) present.push_back({begin, end - begin, 0});
+  std::vector<Interval> missed = plan_.pages;
+  missed.insert(missed.end(), missed_.begin(), missed_.end());
+  merge(missed);
+  windows_ = choose_windows(choice_, items_, present, missed);
+  if (compiled().needs.heap) windows_[0] = {heap.begin, heap.end - heap.begin, heap.end - heap.begin};
+}
+
 void LaunchMemory::describe_pages(abi::LaunchBlock& block, std::uint64_t threads) {
   const abi::Needs& needs = compiled().needs;
   PageTable& pages = workspace_.pages;
@@ -157,7 +175,6 @@ void LaunchMemory::describe_pages(abi::LaunchBlock& block, std::uint64_t threads
     }
   }
   if (needs.heap) {
-    block.threads = threads;
     block.heap = device_only(workspace_.reserved(), plan_.heap_bytes);
     block.free_lists = workspace_.free_lists.zeroed(abi::block_classes * threads * sizeof(abi::FreeList));
     pools_->upload(workspace_.pools, workspace_.pool_blocks, block);
@@ -168,7 +185,8 @@ void LaunchMemory::describe_pages(abi::LaunchBlock& block, std::uint64_t threads
     pages.set({at, at + 1}, PageState::absent);  // so that it is uploaded
     pages.page(at) = abi::unreadable_page;
   }
-  pages.upload(block);
+  pages.upload(block, may_mark_pages());
+  place_windows(block.heap);
   if (needs.checked_stores) {
     block.frozen = workspace_.frozen.holding(choice_.arguments().frozen);
     block.frozen_count = choice_.arguments().frozen.size();
@@ -182,7 +200,7 @@ void LaunchMemory::begin_round(abi::LaunchBlock& block, std::uint64_t threads) {
 }
 
 void LaunchMemory::end_round() {
-  if (compiled().needs.checked_stores) workspace_.pages.download();
+  if (may_mark_pages()) workspace_.pages.download();
 }
 
 void LaunchMemory::undo_round() {

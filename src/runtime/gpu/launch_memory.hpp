@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "runtime/gpu/exact_copies.hpp"
+#include "runtime/gpu/batches.hpp"
 #include "runtime/gpu/plan.hpp"
 #include "runtime/gpu/resident_arrays.hpp"
 #include "runtime/gpu/snapshot.hpp"
@@ -18,9 +18,16 @@ class LaunchMemory {
       : workspace_(workspace), choice_(choice), plan_(plan), items_(items), arrays_(workspace) {}
 
   /// Puts on the device what the kernel is known to need. Returns false if that changed the kernel.
-  bool prepare();
+  bool prepare(const DeviceColumns& columns);
+  /// If there are any, they have all the copies of the launch, and those are yet to be made.
+  const std::vector<Batch>& batches() const { return batches_; }
+  /// Whether the kernel cannot stop, and writes to nothing but arrays.
+  bool has_no_results() const {
+    return !compiled().needs.stops && batches_.empty() && exact_ && exact_->overwritten.empty();
+  }
   /// The last step before a round.
   void begin_round(abi::LaunchBlock& block, std::uint64_t threads);
+  const abi::Windows& windows() const { return windows_; }
   void end_round();
   void undo_round();
 
@@ -38,11 +45,14 @@ class LaunchMemory {
 
  private:
   const abi::Kernel& compiled() const { return choice_.kernel().compiled(); }
+  /// The pages of arrays are read-only, or dirty from the start.
+  bool may_mark_pages() const { return compiled().needs.checked_stores && snapshot_->bytes() != 0; }
   /// Takes the ranges that lie in arrays, and returns the rest. Nothing if that changed the kernel.
   std::optional<std::vector<Extent>> find_extents();
   bool fetch_pages(const std::vector<Extent>& extents);
   void check_instead(std::vector<abi::Range> ranges);
   void describe_pages(abi::LaunchBlock& block, std::uint64_t threads);
+  void place_windows(Interval heap);
   Interval device_only(Address begin, std::uint64_t size);
   bool commit_pages(const abi::Outcome& outcome);
 
@@ -52,6 +62,8 @@ class LaunchMemory {
   const abi::Items items_;
   ResidentArrays arrays_;
   std::optional<ExactCopies> exact_;
+  std::vector<Batch> batches_;
+  abi::Windows windows_{};
   std::optional<Pools> pools_;
   std::optional<Snapshot> snapshot_;
   std::vector<Interval> written_;  // by unchecked stores

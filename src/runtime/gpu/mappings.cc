@@ -7,6 +7,7 @@
 #include <string>
 
 #include "ferry/error.hpp"
+#include "runtime/host_memory.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -94,6 +95,14 @@ bool Mappings::is_fit(abi::Interval interval) const {
     interval.begin = mapping.interval.end;
   }
   return interval.begin >= interval.end;
+}
+
+bool Mappings::is_readable(abi::Interval interval) const {
+  return is_fit(interval) && std::ranges::all_of(overlapping(interval), [&](const Mapping& mapping) {
+           char last = 0;
+           return mapping.anonymous ||
+                  read_host(std::min(mapping.interval.end, interval.end) - 1, &last, 1) == 1;
+         });
 }
 
 bool Mappings::is_plain(abi::Interval interval) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <utility>
 
 namespace ferry::runtime {
@@ -36,13 +37,6 @@ PageTable::Leaf& PageTable::leaf_of(Address address) {
 
 abi::Page& PageTable::page(Address address) { return leaf_of(address).pages[index_in_leaf(address)]; }
 
-bool PageTable::has_dirty(Interval pages) {
-  for (Address at = pages.begin; at < pages.end; at += abi::page_size) {
-    if (page(at).state == abi::PageState::dirty) return true;
-  }
-  return false;
-}
-
 void PageTable::set(Interval interval, abi::PageState state) {
   for (Address at = interval.begin; at < interval.end;) {
     const Address end = std::min(interval.end, ((at >> entry_shift) + 1) << entry_shift);
@@ -58,16 +52,26 @@ Address PageTable::device_address(const Leaf& leaf, std::uint64_t page) const {
   return leaves_.address() + leaf.number * leaf_bytes + page * sizeof(abi::Page);
 }
 
-void PageTable::upload(abi::LaunchBlock& block) {
+void PageTable::upload(abi::LaunchBlock& block, bool will_mark) {
   if (const std::uint64_t needed = (by_entry_.size() + 1) * leaf_bytes; needed > leaves_.size()) {
     directory_.zeroed(abi::directory_size * sizeof(std::uint32_t));
     leaves_.zeroed(std::bit_ceil(needed));
-    for (auto& [entry, leaf] : by_entry_) leaf.listed = false;
+    for (auto& [entry, leaf] : by_entry_) leaf.listed = false, leaf.sent.clear();
   }
   for (auto& [entry, leaf] : by_entry_) {
     if (!std::exchange(leaf.listed, true)) {
       memory_.upload(directory_.address() + entry * sizeof leaf.number, &leaf.number, sizeof leaf.number);
     }
+    const std::span pages(leaf.pages.data() + leaf.used.begin, leaf.used.bytes() / sizeof(abi::Page));
+    const bool is_there =
+        leaf.used == leaf.on_device && pages.size() == leaf.sent.size() &&
+        (pages.empty() || std::memcmp(pages.data(), leaf.sent.data(), pages.size_bytes()) == 0);
+    if (will_mark) {
+      leaf.sent.clear();
+    } else if (!is_there) {
+      leaf.sent.assign(pages.begin(), pages.end());
+    }
+    if (is_there) continue;
     const Span both{std::min(leaf.used.begin, leaf.on_device.begin),
                     std::max(leaf.used.end, leaf.on_device.end)};
     memory_.upload(device_address(leaf, both.begin), leaf.pages.data() + both.begin, both.bytes());

@@ -17,9 +17,9 @@ class PageTable {
   /// Sets each page that the interval touches.
   void set(Interval interval, abi::PageState state);
   abi::Page& page(Address address);
-  bool has_dirty(Interval pages);
 
-  void upload(abi::LaunchBlock& block);
+  /// `will_mark` says that the kernel may change it.
+  void upload(abi::LaunchBlock& block, bool will_mark);
   /// Reads back the marks that the kernel made.
   void download();
 
@@ -29,6 +29,7 @@ class PageTable {
     std::uint64_t begin = abi::leaf_pages;
     std::uint64_t end = 0;
 
+    bool operator==(const Span&) const = default;
     std::uint64_t bytes() const { return begin < end ? (end - begin) * sizeof(abi::Page) : 0; }
   };
 
@@ -36,7 +37,8 @@ class PageTable {
     std::uint32_t number;
     std::vector<abi::Page> pages = std::vector<abi::Page>(abi::leaf_pages);
     Span used;
-    Span on_device;  // what may be other than absent there
+    Span on_device;               // what may be other than absent there
+    std::vector<abi::Page> sent;  // what is there, or empty if that is not known
     bool listed = false;
   };
 

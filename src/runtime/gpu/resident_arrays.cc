@@ -121,8 +121,17 @@ bool ResidentArrays::holds(Address address) const {
 void ResidentArrays::describe(PageTable& table) const {
   for (const Taken& taken : taken_) {
     table.set(taken.array->contents(),
-              taken.takes_stores ? abi::PageState::clean : abi::PageState::read_only);
+              taken.takes_stores ? abi::PageState::dirty : abi::PageState::read_only);
   }
+}
+
+std::vector<abi::Window> ResidentArrays::windows() const {
+  std::vector<abi::Window> windows;
+  for (const Taken& taken : taken_) {
+    const std::uint64_t size = size_of(taken.array->contents());
+    windows.push_back({taken.array->contents().begin, size, taken.takes_stores ? size : 0});
+  }
+  return windows;
 }
 
 void ResidentArrays::save() {
@@ -149,10 +158,7 @@ void ResidentArrays::restore() {
 
 void ResidentArrays::commit() {
   for (const Taken& taken : taken_) {
-    if (size_of(taken.written) != 0 ||
-        (taken.takes_stores && workspace_.pages.has_dirty(taken.array->contents()))) {
-      taken.array->note_written(*taken.copy);
-    }
+    if (size_of(taken.at_risk()) != 0) taken.array->note_written(*taken.copy);
   }
 }
 

@@ -28,6 +28,7 @@ class ResidentArrays {
 
   /// An array is read-only until a store is known to reach it, so that only such arrays are saved.
   void describe(PageTable& table) const;
+  std::vector<abi::Window> windows() const;
   /// Saves what the next round may write.
   void save();
   /// Puts back what was saved, if anything.

@@ -39,7 +39,7 @@ std::uint64_t read_in_parallel(Interval interval, std::byte* to) {
 Snapshot::Snapshot(DeviceMemory& memory, Writes writes) : memory_(memory), writes_(std::move(writes)) {
   for (const Interval output : writes_.outputs) {
     const Interval pages{(output.begin + page_size - 1) & -page_size, output.end & -page_size};
-    if (!mappings_.is_plain(pages) || !is_ordinary(pages)) continue;
+    if (!mappings().is_plain(pages) || !is_ordinary(pages)) continue;
     memory_.mirror(pages);
     output_pages_.push_back(pages);
   }
@@ -64,7 +64,7 @@ void Snapshot::fetch_run(Interval interval, bool with_twin) {
 
 void Snapshot::fetch_pages(Interval interval, bool with_twin) {
   if (interval.begin >= interval.end) return;
-  for (const Mapping& mapping : mappings_.overlapping(interval)) {
+  for (const Mapping& mapping : mappings().overlapping(interval)) {
     const Address end = std::min(interval.end, mapping.interval.end);
     for (Address at = std::max(interval.begin, mapping.interval.begin);
          mapping.unfit == nullptr && at < end;) {
@@ -103,7 +103,7 @@ void Snapshot::follow_pointers(std::vector<Address> from, std::uint64_t budget) 
     std::array<Address, page_size / sizeof(Address)> words{};
     read_host(page, words.data(), page_size);
     for (const Address word : words) {
-      if (word >= highest_address || mappings_.overlapping({word, word + 1}).empty() ||
+      if (word >= highest_address || mappings().overlapping({word, word + 1}).empty() ||
           holds({word, word + 1}) || !memory_.can_mirror(word)) {
         continue;
       }
@@ -113,7 +113,7 @@ void Snapshot::follow_pointers(std::vector<Address> from, std::uint64_t budget) 
   }
 }
 
-bool Snapshot::could_hold(Interval interval) const { return mappings_.is_fit(interval); }
+bool Snapshot::could_hold(Interval interval) const { return mappings().is_fit(interval); }
 
 bool Snapshot::holds_with_outputs(Interval interval) const {
   return std::ranges::all_of(without({interval}, output_pages_),
@@ -134,7 +134,7 @@ bool Snapshot::holds(Interval interval, bool for_writing) const {
 }
 
 const char* Snapshot::why_unfit(Address address) const {
-  const std::span<const Mapping> found = mappings_.overlapping({address, address + 1});
+  const std::span<const Mapping> found = mappings().overlapping({address, address + 1});
   return found.empty() ? nullptr : found.front().unfit;
 }
 

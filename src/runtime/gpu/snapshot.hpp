@@ -4,6 +4,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "runtime/gpu/changes.hpp"
@@ -54,6 +55,8 @@ class Snapshot {
     std::unique_ptr<std::byte[]> twin;  // null if the loop may not write there
   };
 
+  /// Listing them takes longer than a small launch, and one that uses only arrays has no need to.
+  const Mappings& mappings() const { return mappings_ ? *mappings_ : mappings_.emplace(); }
   void fetch_run(Interval interval, bool with_twin);
   void fetch_pages(Interval interval, bool with_twin);
   /// Calls visit(interval, twin, atomic) on each stretch of dirty pages.
@@ -62,7 +65,7 @@ class Snapshot {
   DeviceMemory& memory_;
   Writes writes_;
   std::vector<Interval> output_pages_;
-  Mappings mappings_;
+  mutable std::optional<Mappings> mappings_;
   std::map<Address, Run> runs_;
   std::uint64_t bytes_ = 0;
 };

@@ -43,7 +43,7 @@ class Transaction {
   std::optional<Raised> run() {
     while (true) {
       load_kernel();
-      if (!memory_.prepare()) continue;
+      if (!memory_.prepare(columns_)) continue;
       run_round();
       if (outcome_.stopped == 0) {
         if (launch_.rehearsal) {
@@ -70,6 +70,10 @@ class Transaction {
   const abi::Kernel& compiled() const { return choice_.kernel().compiled(); }
   std::size_t items() const { return end_ - launch_.first; }
 
+  bool is_folded() const {
+    return launch_.summed != Number::other && items() == launch_.loop.count && memory_.batches().empty();
+  }
+
   void load_kernel() {
     auto& loaded = static_cast<GpuCode&>(choice_.device_state([&] {
       auto state = std::make_unique<GpuCode>();
@@ -81,10 +85,43 @@ class Transaction {
     loaded_ = &loaded;
   }
 
+  std::uint64_t most_threads() const {
+    const std::uint64_t resident = device_.backend().resident_threads();
+    if (compiled().needs.heap) return std::min({items(), resident, plan_.max_threads});
+    if (compiled().lanes == 1) return ~std::uint64_t{0};
+    // Threads take several light items only once the GPU is full. A block has no spare thread, which would
+    // repeat an item.
+    const abi::Items first =
+        memory_.batches().empty() ? abi::Items{launch_.first, end_} : memory_.batches()[0].items;
+    const std::uint64_t threads =
+        std::max((first.end - first.first - 1) / compiled().lanes + 1, 4 * resident);
+    return (threads + abi::block_threads - 1) / abi::block_threads * abi::block_threads;
+  }
+
+  void run_kernel(const Call& call) {
+    Backend::Code& code = *loaded_->code;
+    double& seconds = launch_.report.kernel_seconds;
+    launch_.finish = nullptr;
+    if (!memory_.batches().empty()) {
+      seconds = code.run(call, memory_.batches());
+      device_.count_copies(memory_.batches());
+    } else if (launch_.may_return_early && launch_.loop.column_count == 0 && memory_.has_no_results()) {
+      code.enqueue(call, {launch_.first, end_}, false);
+      launch_.finish = [&code, owner = choice_.shared_kernel(), &workspace = workspace_] {
+        const std::scoped_lock lock(workspace.turn);
+        const Backend::Use use(workspace.memory.backend());
+        return code.finish();
+      };
+    } else if (is_folded() && !compiled().needs.stops) {
+      code.enqueue(call, {launch_.first, end_}, true);  // so that the folds are waiting when it ends
+    } else {
+      seconds = code.run(call, abi::Items{launch_.first, end_});
+    }
+  }
+
   void run_round() {
     const abi::Needs& needs = compiled().needs;
-    threads_ =
-        needs.heap ? std::min({items(), device_.backend().resident_threads(), plan_.max_threads}) : items();
+    threads_ = most_threads();
     if (needs.stack_margin != 0 && !loaded_->code->reserve_stack(plan_.stack_bytes + needs.stack_margin)) {
       throw NeedsCpu(Cause::code,
                      fmt::format("{}recursion needs more than the {} kB of stack that this GPU can give each "
@@ -93,21 +130,19 @@ class Transaction {
                      ~deepest_.inverted_item);
     }
     if (!std::exchange(workspace_.outcome_is_zero, false)) workspace_.outcome.zeroed(sizeof outcome_);
-    abi::LaunchBlock block{.stack_bytes = plan_.stack_bytes,
+    abi::LaunchBlock block{.threads = threads_,
+                           .stack_bytes = plan_.stack_bytes,
                            .mask = device_.mask(),
                            .outcome = workspace_.outcome.address(),
                            .stops = workspace_.stops.address()};
-    columns_.upload();
+    if (memory_.batches().empty()) columns_.upload();
     memory_.begin_round(block, threads_);
 
     const std::vector<std::uint64_t>& words = choice_.arguments().words;
     std::array<std::uint64_t, 2 + abi::max_words> parameters;
-    parameters[0] = launch_.first;
-    parameters[1] = end_;
     std::ranges::copy(words, &parameters[2]);
     columns_.point_at_device({&parameters[2], words.size()});
-    launch_.report.kernel_seconds =
-        loaded_->code->run(block, {parameters.data(), 2 + words.size()}, threads_);
+    run_kernel({block, memory_.windows(), {parameters.data(), 2 + words.size()}, threads_});
     ++launch_.report.rounds;
 
     outcome_ = {};
@@ -242,7 +277,12 @@ class Transaction {
       choice_.rebind();
       return false;
     }
-    columns_.download();
+    if (is_folded()) {
+      launch_.left_to_sum = columns_.download_folded(launch_.summed, workspace_.folded);
+      if (!compiled().needs.stops) launch_.report.kernel_seconds = loaded_->code->finish();
+    } else if (memory_.batches().empty()) {
+      columns_.download();
+    }
     loaded_->plan = plan_;
     launch_.first = end_;
     launch_.uses_arrays = compiled().needs.arrays;

@@ -22,6 +22,7 @@ struct Workspace {
   DeviceMemory memory;
   PageTable pages{memory};
   Buffer columns{memory};
+  Buffer folded{memory};
   Buffer saved_arrays{memory};
   Buffer outcome{memory};
   Buffer stops{memory};

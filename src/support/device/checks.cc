@@ -58,38 +58,57 @@ Address next_page(Address address) { return (address | (abi::page_size - 1)) + 1
 
 Address bits(const char* pointer) { return reinterpret_cast<Address>(pointer); }
 
+[[gnu::always_inline]] void check_store(Address address, std::uint64_t size, std::uint32_t site) {
+  if (PageState& state = page_of(address).state; state != PageState::dirty) [[unlikely]] {
+    if (state == PageState::clean) {
+      state = PageState::dirty;
+    } else {
+      check_stores(address, size, site);
+    }
+  }
+}
+
+bool is_readable(const char* pointer, std::uint32_t window) {
+  return bits(pointer) - ferry_windows[window].begin < ferry_windows[window].readable;
+}
+
+bool is_writable(const char* pointer, std::uint32_t window) {
+  return bits(pointer) - ferry_windows[window].begin < ferry_windows[window].writable;
+}
+
 }  // namespace
 
 extern "C" {
 
 char* ferry_device_reach(char* pointer) { return mirrored<char>(bits(pointer)); }
 
+/// What to add to an address near this one. Unlike the mask, it can join a loop's own arithmetic.
+Address ferry_device_distance(Address address) { return bits(mirrored<char>(address)) - address; }
+
 /// A page never arrives during a round, so the compiler marks the loads here as invariant.
-char* ferry_device_reach_load(char* pointer, bool may_be_local, std::uint64_t /*size*/, std::uint32_t site) {
+char* ferry_device_reach_load(char* pointer, bool may_be_local, std::uint64_t /*size*/, std::uint32_t site,
+                              std::uint32_t window) {
   if (may_be_local && ferry_device_is_local(pointer)) return pointer;
-  if (page_of(bits(pointer)).state == PageState::absent) [[unlikely]] {
+  if (!is_readable(pointer, window) && page_of(bits(pointer)).state == PageState::absent) [[unlikely]] {
     stop(StopReason::absent_page, site, bits(pointer), 1);
   }
   return ferry_device_reach(pointer);
 }
 
-char* ferry_device_reach_store(char* pointer, bool may_be_local, std::uint64_t size, std::uint32_t site) {
+char* ferry_device_reach_store(char* pointer, bool may_be_local, std::uint64_t size, std::uint32_t site,
+                               std::uint32_t window) {
   if (may_be_local && ferry_device_is_local(pointer)) return pointer;
-  if (PageState& state = page_of(bits(pointer)).state; state != PageState::dirty) [[unlikely]] {
-    if (state == PageState::clean) {
-      state = PageState::dirty;
-    } else {
-      check_stores(bits(pointer), size, site);
-    }
-  }
+  if (!is_writable(pointer, window)) check_store(bits(pointer), size, site);
   return ferry_device_reach(pointer);
 }
 
-char* ferry_device_reach_atomic(char* pointer, bool /*may_be_local*/, std::uint64_t size,
-                                std::uint32_t site) {
-  char* reached = ferry_device_reach_store(pointer, false, size, site);
-  if (bool& atomic = page_of(bits(pointer)).atomic; !atomic) atomic = true;
-  return reached;
+char* ferry_device_reach_atomic(char* pointer, bool /*may_be_local*/, std::uint64_t size, std::uint32_t site,
+                                std::uint32_t window) {
+  if (!is_writable(pointer, window)) {
+    check_store(bits(pointer), size, site);
+    if (bool& atomic = page_of(bits(pointer)).atomic; !atomic) atomic = true;
+  }
+  return ferry_device_reach(pointer);
 }
 
 char* ferry_device_reach_loads(char* pointer, bool may_be_local, std::uint64_t size, std::uint32_t site) {

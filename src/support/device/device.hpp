@@ -5,12 +5,19 @@
 #include <cstdint>
 
 #include "abi/device.hpp"
+#include "abi/windows.hpp"
 #include "support/primitives.hpp"
 
 // The compiler defines these for each target.
 extern "C" {
 extern const ferry::abi::LaunchBlock ferry_launch_block;
+extern const ferry::abi::Window ferry_windows[ferry::abi::window_count];
 [[noreturn]] void ferry_device_exit() noexcept;
+/// A kernel that keeps nothing else for a thread has this in place of a ThreadState.
+[[gnu::const]] std::uint32_t* ferry_device_short_state() noexcept;
+/// One of the two functions in thread.cc that give the running item.
+std::uint64_t ferry_device_item() noexcept;
+void ferry_device_prefetch(const void* pointer) noexcept;
 [[gnu::const]] std::uint64_t ferry_device_thread_number() noexcept;
 /// True for the thread's stack and its ThreadState.
 [[gnu::const]] bool ferry_device_is_local(const void* pointer) noexcept;
@@ -32,7 +39,7 @@ T* at(Address device_address) {
 
 template <class T>
 T* mirrored(Address host_address) {
-  return at<T>(host_address ^ launch().mask);
+  return at<T>(host_address ^ (launch().mask & ~Address{UINT32_MAX}));  // so that the low half stays as it is
 }
 
 inline abi::Outcome& outcome() { return *at<abi::Outcome>(launch().outcome); }

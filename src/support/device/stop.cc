@@ -9,7 +9,7 @@ namespace ferry::device {
   abi::Stop& slot =
       at<abi::Stop>(launch().stops)[(key + 997 * static_cast<unsigned>(reason)) % abi::stop_slots];
   const std::uint64_t claim = key << 8 | (static_cast<unsigned>(reason) + 1);
-  const std::uint64_t inverted_item = ~ferry_device_thread()->item;
+  const std::uint64_t inverted_item = ~ferry_device_item();
 
   std::uint64_t owner = __atomic_load_n(&slot.claimed, __ATOMIC_RELAXED);
   if (owner == 0 &&
