@@ -59,6 +59,7 @@ bool is_arithmetic(const llvm::CallBase& call) {
 }
 
 void mark_arithmetic_as_pure(llvm::Module& module) {
+  if (module.getFunction("__errno_location") != nullptr) return;  // the item may read what they set
   for (llvm::Function& function : module) {
     for (llvm::User* user : function.users()) {
       auto* call = llvm::dyn_cast<llvm::CallInst>(user);
