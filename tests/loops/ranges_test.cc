@@ -97,6 +97,49 @@ TEST_P(Ranges, AnIndexFromMemoryMayLeaveWhatWasFetchedByOneByte) {
   munmap(block, size_t{3} * page);
 }
 
+TEST_P(Ranges, RowsOfAnyLengthAreReadAndWrittenInEitherDirection) {
+  std::vector<std::vector<long>> rows;
+  for (const size_t length : {0, 1, 5, 40'000, 3, 100'001}) rows.emplace_back(length, 2);
+  auto expected = rows;
+  const auto accumulate = [](std::vector<long>& row) {
+    long sum = 0;
+    for (long& value : row) value = sum += value;
+    for (size_t k = row.size(); k-- > 0;) sum = (3 * sum + row[k]) % 1009;
+    return sum;
+  };
+  std::vector<long> sums(rows.size());
+  ferry::for_each(rows.size(), [&](size_t i) { sums[i] = accumulate(rows[i]); }, options);
+  for (size_t i = 0; i < rows.size(); ++i) EXPECT_EQ(sums[i], accumulate(expected[i]));
+  EXPECT_EQ(rows, expected);
+}
+
+TEST_P(Ranges, ALoopMayClaimMoreThanThereIsOnlyIfItDoesNotGoThere) {
+  constexpr size_t page = 4096;
+  auto* bytes = static_cast<char*>(mmap(nullptr, 2 * page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  ASSERT_EQ(mprotect(bytes + page, page, PROT_NONE), 0);
+  std::vector<size_t> lengths{page, 7};
+  const auto add_all = [&](size_t i) {
+    long sum = 0;
+    for (size_t k = 0; k < lengths[i]; ++k) sum += bytes[k] + 1;
+    return sum;
+  };
+  expect_serial_results(2, add_all);
+  lengths[1] = page + 1;
+  EXPECT_THAT(error_of([&] { expect_serial_results(2, add_all); }),
+              HasSubstr("item 1 uses the invalid address"));
+  expect_serial_results(2, [&](size_t i) {
+    long sum = 0;
+    for (size_t k = 0; k < lengths[i]; ++k) sum = k * k < 999 ? 3 * sum % 101 + bytes[k] + 1 : sum ^ 1;
+    return sum;
+  });
+  expect_serial_results(2, [&](size_t i) {
+    long sum = 0;
+    for (size_t k = 0; k < lengths[i] && sum < 50; ++k) sum += bytes[k] + 1;
+    return sum;
+  });
+  munmap(bytes, 2 * page);
+}
+
 TEST_P(Ranges, ATableMayBeMisalignedInALaterLaunch) {
   const std::vector<int> order{7, 3, 500};
   for (const size_t offset : {0, 3, 0}) {

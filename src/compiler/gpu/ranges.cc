@@ -74,6 +74,10 @@ std::optional<std::uint32_t> RangeFinder::aligning_word(const Access& access) co
   return as_word(*base->getValue());
 }
 
+std::optional<Sweep> RangeFinder::sweep(const Access& access) const {
+  return write_sweep(access, *analyses_);
+}
+
 bool RangeFinder::is_in_loop(const llvm::Instruction& instruction) const {
   return analyses_->loops.getLoopFor(instruction.getParent()) != nullptr;
 }

@@ -4,13 +4,11 @@
 
 #include <memory>
 
-#include "compiler/accesses.hpp"
+#include "compiler/gpu/sweeps.hpp"
 
 namespace ferry::compiler {
 
-struct LoopAnalyses;
-
-/// The item must not change while this exists.
+/// The item must not change while this exists, other than by its sweeps.
 class RangeFinder {
  public:
   explicit RangeFinder(const Job& job);
@@ -20,6 +18,8 @@ class RangeFinder {
   std::optional<abi::Range> find(const Access& access) const;
   /// The argument word, if any, that is aligned just when the access is.
   std::optional<std::uint32_t> aligning_word(const Access& access) const;
+  /// See sweeps.hpp.
+  std::optional<Sweep> sweep(const Access& access) const;
   bool is_in_loop(const llvm::Instruction& instruction) const;
   /// Whether no item can finish without passing one of these blocks.
   bool always_passes(const llvm::SmallPtrSetImpl<const llvm::BasicBlock*>& blocks) const;

@@ -72,6 +72,11 @@ bool is_readable(const char* pointer, std::uint32_t window) {
   return bits(pointer) - ferry_windows[window].begin < ferry_windows[window].readable;
 }
 
+std::uint64_t bytes_from(const char* pointer, std::uint32_t window, std::uint64_t abi::Window::* size) {
+  const std::uint64_t offset = bits(pointer) - ferry_windows[window].begin;
+  return offset < ferry_windows[window].*size ? ferry_windows[window].*size - offset : 0;
+}
+
 bool is_writable(const char* pointer, std::uint32_t window) {
   return bits(pointer) - ferry_windows[window].begin < ferry_windows[window].writable;
 }
@@ -111,15 +116,17 @@ char* ferry_device_reach_atomic(char* pointer, bool /*may_be_local*/, std::uint6
   return ferry_device_reach(pointer);
 }
 
-char* ferry_device_reach_loads(char* pointer, bool may_be_local, std::uint64_t size, std::uint32_t site) {
+char* ferry_device_reach_loads(char* pointer, bool may_be_local, std::uint64_t size, std::uint32_t site,
+                               std::uint32_t window) {
   if (may_be_local && ferry_device_is_local(pointer)) return pointer;
-  check_loads(bits(pointer), size, site);
+  if (size > bytes_from(pointer, window, &abi::Window::readable)) check_loads(bits(pointer), size, site);
   return ferry_device_reach(pointer);
 }
 
-char* ferry_device_reach_stores(char* pointer, bool may_be_local, std::uint64_t size, std::uint32_t site) {
+char* ferry_device_reach_stores(char* pointer, bool may_be_local, std::uint64_t size, std::uint32_t site,
+                                std::uint32_t window) {
   if (may_be_local && ferry_device_is_local(pointer)) return pointer;
-  check_stores(bits(pointer), size, site);
+  if (size > bytes_from(pointer, window, &abi::Window::writable)) check_stores(bits(pointer), size, site);
   return ferry_device_reach(pointer);
 }
 

@@ -58,8 +58,10 @@ T fetch_add(T& counter, T amount) {
 extern "C" {
 /// Ends the thread if another has stopped, since that one may hold a lock.
 void ferry_device_poll();
-char* ferry_device_reach_loads(char* pointer, bool may_be_local, std::uint64_t size, std::uint32_t site);
-char* ferry_device_reach_stores(char* pointer, bool may_be_local, std::uint64_t size, std::uint32_t site);
+char* ferry_device_reach_loads(char* pointer, bool may_be_local, std::uint64_t size, std::uint32_t site,
+                               std::uint32_t window = 0);
+char* ferry_device_reach_stores(char* pointer, bool may_be_local, std::uint64_t size, std::uint32_t site,
+                                std::uint32_t window = 0);
 /// How many of those bytes lie before the first page that the host cannot read.
 std::uint64_t ferry_device_probe(const char* pointer, std::uint64_t size);
 void ferry_device_count_live_blocks();
