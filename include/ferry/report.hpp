@@ -24,7 +24,7 @@ struct Report {
   double total_seconds = 0;
 };
 
-/// The calling thread's latest launch.
+/// The calling thread's latest launch. If a GPU is still running it, this waits.
 const Report& last_report();
 
 struct DeviceInfo {
