@@ -25,7 +25,7 @@ std::uint64_t mixed(std::uint64_t hash, Real value) {
 template <class Real>
 std::vector<Real> operands() {
   using Limits = std::numeric_limits<Real>;
-  std::mt19937_64 random(8);
+  std::mt19937_64 random(8);  // NOLINT(bugprone-random-generator-seed)
   const auto significand = [&] { return std::uniform_real_distribution<Real>(1, 2)(random); };
   std::vector<Real> all(2000);
   for (Real& value : all) value = std::ldexp(significand(), static_cast<int>(random() % 40) - 20);
