@@ -116,6 +116,16 @@ void normalise(llvm::Function& function, llvm::StringRef source_name) {
   }
 }
 
+bool watches_mathematics(const llvm::Module& module) {
+  constexpr std::array names{
+      "__errno_location",    "perror",         "signgam",         "feclearexcept",
+      "fedisableexcept",     "feenableexcept", "fegetenv",        "fegetexceptflag",
+      "feholdexcept",        "fesetenv",       "fesetexceptflag", "fesetmode",
+      "fesetround",          "fetestexcept",   "feupdateenv",     "llvm.x86.sse.ldmxcsr",
+      "llvm.x86.sse.stmxcsr"};
+  return llvm::any_of(names, [&](const char* name) { return module.getNamedValue(name) != nullptr; });
+}
+
 void forbid_speculation(llvm::Module& module) { module.getOrInsertNamedMetadata(no_speculation); }
 bool uses_arrays(const llvm::Module& module) { return module.getNamedMetadata(arrays_mark) != nullptr; }
 
@@ -145,7 +155,7 @@ void assume_kernel(llvm::Module& module) {
       call->eraseFromParent();
     }
   }
-  if (module.getFunction("__errno_location") != nullptr) return;
+  if (watches_mathematics(module)) return;
   const llvm::TargetLibraryInfoImpl host(llvm::Triple("x86_64-pc-linux-gnu"));
   const llvm::TargetLibraryInfo library(host);
   for (llvm::Function& function : llvm::make_early_inc_range(module)) {

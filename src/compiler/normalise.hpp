@@ -15,8 +15,10 @@ namespace ferry::compiler {
 void normalise(llvm::Function& function, llvm::StringRef source_name);
 
 /// Tells the module what is true of any kernel: it is inside an item, its ferry::Arrays are where it runs
-/// and, unless it reads errno, libm has no side effects.
+/// and, unless it watches for them, libm has no side effects.
 void assume_kernel(llvm::Module& module);
+/// Whether the code can tell when a function of libm is called: by errno, the rounding mode or the flags.
+bool watches_mathematics(const llvm::Module& module);
 /// Whether `assume_kernel` has met a ferry::Array.
 bool uses_arrays(const llvm::Module& module);
 

@@ -1,6 +1,7 @@
-// Divisions and roots in loops, which a GPU kernel does in its own way. They must be IEEE's to the last bit.
+// Arithmetic that a kernel does in its own way. Divisions and roots must be IEEE's to the last bit.
 #include <array>
 #include <bit>
+#include <cfenv>
 #include <cmath>
 #include <limits>
 #include <random>
@@ -25,7 +26,7 @@ std::uint64_t mixed(std::uint64_t hash, Real value) {
 template <class Real>
 std::vector<Real> operands() {
   using Limits = std::numeric_limits<Real>;
-  std::mt19937_64 random(8);  // NOLINT(bugprone-random-generator-seed)
+  std::mt19937_64 random(8);  // NOLINT(bugprone-random-generator-seed): repeatable
   const auto significand = [&] { return std::uniform_real_distribution<Real>(1, 2)(random); };
   std::vector<Real> all(2000);
   for (Real& value : all) value = std::ldexp(significand(), static_cast<int>(random() % 40) - 20);
@@ -77,6 +78,41 @@ TEST_P(Arithmetic, AQuotientThatIndexesIsRightBeforeItIsUsed) {
     for (const double divisor : divisors)
       sum += std::sqrt(table[static_cast<size_t>(divisors[i] / divisor)]) / 4;
     return sum;
+  });
+}
+
+TEST_P(Arithmetic, ShortsAreGatheredFromAnyAddress) {
+  std::vector<unsigned char> bytes(70'000);
+  for (size_t k = 0; k < bytes.size(); ++k) bytes[k] = 37 * k + 11;
+  expect_serial_results(1000, [&](size_t i) {
+    unsigned value = *reinterpret_cast<const std::uint16_t*>(&bytes[(i * 2654435761 >> 7) % 65536]);
+    for (int round = 0; round < 8; ++round) value = value * value + (value >> 3);
+    return value;
+  });
+}
+
+/// A GPU refuses these.
+class Environment : public LoopTest {};
+FERRY_ON_DEVICES(Environment, "cpu");
+
+TEST_P(Environment, MathematicsFollowsTheRoundingMode) {
+  expect_serial_results(100, [](size_t i) {
+    const double half = static_cast<double>(i) + 0.5;
+    std::fesetround(FE_UPWARD);
+    const long above = std::lrint(half);
+    std::fesetround(FE_DOWNWARD);
+    const long below = std::lrint(half);
+    std::fesetround(FE_TONEAREST);
+    return above - below;
+  });
+}
+
+TEST_P(Environment, MathematicsRaisesItsFlags) {
+  expect_serial_results(100, [](size_t i) {
+    std::feclearexcept(FE_ALL_EXCEPT);
+    const double power = std::exp(10 * static_cast<double>(i));
+    if (std::fetestexcept(FE_OVERFLOW) != 0) return -1.0;
+    return power;
   });
 }
 

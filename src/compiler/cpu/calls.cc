@@ -4,6 +4,8 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 
+#include "compiler/normalise.hpp"
+
 namespace ferry::compiler::cpu {
 namespace {
 
@@ -59,7 +61,7 @@ bool is_arithmetic(const llvm::CallBase& call) {
 }
 
 void mark_arithmetic_as_pure(llvm::Module& module) {
-  if (module.getFunction("__errno_location") != nullptr) return;  // the item may read what they set
+  if (watches_mathematics(module)) return;
   for (llvm::Function& function : module) {
     for (llvm::User* user : function.users()) {
       auto* call = llvm::dyn_cast<llvm::CallInst>(user);

@@ -101,8 +101,7 @@ class AccessWidener {
       }
       return finish(builder_.CreateMaskedGather(type_, addresses, alignment_, builder_.mask));
     }
-    if (builder_.plan.unit.is_avx512() && stored_ == nullptr && alignment_ >= bytes_)
-      return from_words(addresses);
+    if (builder_.plan.unit.is_avx512() && stored_ == nullptr && bytes_ == 1) return from_words(addresses);
     // Idle lanes use a spare slot, which is quicker than a branch for each lane.
     llvm::AllocaInst* spare = builder_.new_slot(element_);
     spare->setAlignment(std::max(alignment_, spare->getAlign()));
@@ -110,7 +109,8 @@ class AccessWidener {
     return by_element([&](unsigned lane) { return builder_.CreateExtractElement(addresses, lane); });
   }
 
-  /// There is no gather of bytes or shorts. The aligned word that holds one is always on the same page.
+  /// There is no gather of bytes. The aligned word that holds one is always on the same page. A short may
+  /// straddle two words, whatever its type promises.
   llvm::Value* from_words(llvm::Value* addresses) {
     llvm::Type* words = builder_.wide_type(builder_.getInt32Ty());
     llvm::Type* offsets = builder_.wide_type(builder_.getInt64Ty());
