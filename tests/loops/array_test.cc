@@ -1,6 +1,7 @@
 #include <functional>
 #include <numeric>
 #include <stdexcept>
+#include <thread>
 
 #include "loops/loops.hpp"
 
@@ -113,6 +114,39 @@ TEST_P(ArraysOnAGpu, AFailedLaunchLeavesTheContents) {
   const auto follow = [&](size_t i) { numbers[i] = i == 900 ? *reinterpret_cast<long*>(numbers[i] * 8) : 0; };
   EXPECT_THAT(error_of([&] { for_each(1000, follow, options); }), HasSubstr("invalid address 0x28"));
   EXPECT_THAT(numbers.to_vector(), Each(5));
+}
+
+TEST_P(ArraysOnAGpu, AnotherThreadMayWriteTheArrayOfAnEarlierLaunch) {
+  const std::vector<size_t> places{2, 0, 1};
+  const auto scatter = [&](Array<size_t>& into, size_t steps) {
+    const auto churn = [&](size_t i) {
+      size_t number = i;
+      for (size_t step = 0; step < steps; ++step) number = number * number + step;
+      into[places[i]] = number;
+    };
+    for_each(places.size(), churn, options);
+  };
+  Array<size_t> earlier(3);
+  Array<size_t> later(3);
+  scatter(earlier, 1);
+  std::thread writer([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(30));  // into the long launch
+    earlier.write()[0] = 7;
+  });
+  scatter(later, 40'000'000);
+  writer.join();
+  EXPECT_THAT(earlier.to_vector(), ElementsAre(7, 4, 0));
+}
+
+TEST_P(Arrays, OneThatOnlyTheItemsFindIsWrittenInEachLaunch) {
+  Array<int> even(1);
+  Array<int> odd(1);
+  const std::vector<Array<int>*> targets{&even, &odd};
+  for (int launch = 1; launch <= 3; ++launch) {
+    for_each(targets.size(), [&](size_t i) { (*targets[i])[0] += static_cast<int>(i) + 1; }, options);
+    EXPECT_EQ(even.read()[0], launch);
+    EXPECT_EQ(odd.read()[0], 2 * launch);
+  }
 }
 
 TEST(Array, RefusesWhatItCannotDo) {

@@ -45,8 +45,10 @@ class LaunchMemory {
 
  private:
   const abi::Kernel& compiled() const { return choice_.kernel().compiled(); }
-  /// The pages of arrays are read-only, or dirty from the start.
-  bool may_mark_pages() const { return compiled().needs.checked_stores && snapshot_->bytes() != 0; }
+  /// The pages of most arrays are read-only, or dirty from the start.
+  bool may_mark_pages() const {
+    return compiled().needs.checked_stores && (snapshot_->bytes() != 0 || arrays_.needs_marks());
+  }
   /// Takes the ranges that lie in arrays, and returns the rest. Nothing if that changed the kernel.
   std::optional<std::vector<Extent>> find_extents();
   bool fetch_pages(const std::vector<Extent>& extents);

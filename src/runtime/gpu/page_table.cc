@@ -37,6 +37,13 @@ PageTable::Leaf& PageTable::leaf_of(Address address) {
 
 abi::Page& PageTable::page(Address address) { return leaf_of(address).pages[index_in_leaf(address)]; }
 
+bool PageTable::has_dirty(Interval pages) {
+  for (Address at = pages.begin; at < pages.end; at += abi::page_size) {
+    if (page(at).state == abi::PageState::dirty) return true;
+  }
+  return false;
+}
+
 void PageTable::set(Interval interval, abi::PageState state) {
   for (Address at = interval.begin; at < interval.end;) {
     const Address end = std::min(interval.end, ((at >> entry_shift) + 1) << entry_shift);

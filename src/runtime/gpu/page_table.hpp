@@ -17,6 +17,7 @@ class PageTable {
   /// Sets each page that the interval touches.
   void set(Interval interval, abi::PageState state);
   abi::Page& page(Address address);
+  bool has_dirty(Interval pages);
 
   /// `will_mark` says that the kernel may change it.
   void upload(abi::LaunchBlock& block, bool will_mark);

@@ -90,8 +90,11 @@ void ResidentArrays::retake(const std::vector<ArrayUse>& earlier) {
   for (const ArrayUse& use : earlier) {
     for (const ArrayHandle& array : arrays_in({use.address, use.address + 1})) {
       const ArrayCopy* copy = array->copy_on(&workspace_);
+      const std::size_t known = taken_.size();
       Taken* taken = copy != nullptr && copy->current && !array->has_view() ? take(array) : nullptr;
-      if (taken != nullptr) taken->takes_stores |= use.stored_to;
+      if (taken == nullptr) continue;
+      taken->takes_stores |= use.stored_to;
+      taken->is_guess |= taken_.size() != known;
     }
   }
 }
@@ -120,8 +123,8 @@ bool ResidentArrays::holds(Address address) const {
 
 void ResidentArrays::describe(PageTable& table) const {
   for (const Taken& taken : taken_) {
-    table.set(taken.array->contents(),
-              taken.takes_stores ? abi::PageState::dirty : abi::PageState::read_only);
+    const abi::PageState if_writable = taken.is_guess ? abi::PageState::clean : abi::PageState::dirty;
+    table.set(taken.array->contents(), taken.takes_stores ? if_writable : abi::PageState::read_only);
   }
 }
 
@@ -129,10 +132,13 @@ std::vector<abi::Window> ResidentArrays::windows() const {
   std::vector<abi::Window> windows;
   for (const Taken& taken : taken_) {
     const std::uint64_t size = size_of(taken.array->contents());
-    windows.push_back({taken.array->contents().begin, size, taken.takes_stores ? size : 0});
+    windows.push_back(
+        {taken.array->contents().begin, size, taken.takes_stores && !taken.is_guess ? size : 0});
   }
   return windows;
 }
+
+bool ResidentArrays::needs_marks() const { return std::ranges::any_of(taken_, &Taken::needs_marks); }
 
 void ResidentArrays::save() {
   std::uint64_t total = 0;
@@ -158,7 +164,10 @@ void ResidentArrays::restore() {
 
 void ResidentArrays::commit() {
   for (const Taken& taken : taken_) {
-    if (size_of(taken.at_risk()) != 0) taken.array->note_written(*taken.copy);
+    const bool is_written = taken.needs_marks() ? size_of(taken.written) != 0 ||
+                                                      workspace_.pages.has_dirty(taken.array->contents())
+                                                : size_of(taken.at_risk()) != 0;
+    if (is_written) taken.array->note_written(*taken.copy);
   }
 }
 

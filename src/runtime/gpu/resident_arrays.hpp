@@ -29,6 +29,8 @@ class ResidentArrays {
   /// An array is read-only until a store is known to reach it, so that only such arrays are saved.
   void describe(PageTable& table) const;
   std::vector<abi::Window> windows() const;
+  /// Whether any array counts as written only if the kernel marks one of its pages.
+  bool needs_marks() const;
   /// Saves what the next round may write.
   void save();
   /// Puts back what was saved, if anything.
@@ -41,7 +43,9 @@ class ResidentArrays {
     ArrayCopy* copy;
     Interval written{~Address{0}, 0};  // by unchecked stores
     bool takes_stores = false;
+    bool is_guess = false;  // only an earlier launch used it, so another thread may be writing it now
 
+    bool needs_marks() const { return takes_stores && is_guess; }
     Interval at_risk() const { return takes_stores ? array->contents() : written; }
   };
 
