@@ -7,6 +7,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include "compiler/cpu/calls.hpp"
 #include "compiler/legalise/mathematics.hpp"
 
 namespace ferry::compiler {
@@ -93,6 +94,25 @@ void purify(llvm::Function& function, const llvm::TargetLibraryInfo& library) {
   }
 }
 
+/// A function of the program's that has no IR may do anything. A GPU never calls one.
+bool calls_unseen_code(const llvm::Module& module) {
+  if (module.getTargetTriple().isNVPTX()) return false;
+  const llvm::TargetLibraryInfoImpl host(module.getTargetTriple());
+  const llvm::TargetLibraryInfo library(host);
+  return llvm::any_of(module, [&](const llvm::Function& function) {
+    constexpr std::array system_prefixes{"llvm.", "ferry", "_ZN5ferry", "__", "_ZSt", "_ZNS", "_ZNKS"};
+    const auto is_system = [&](const char* prefix) { return function.getName().starts_with(prefix); };
+    const auto may_watch = [&](const llvm::User* user) {
+      const auto* call = llvm::dyn_cast<llvm::CallBase>(user);
+      return call != nullptr && call->getCalledOperand() == &function && !call->doesNotReturn() &&
+             !call->onlyAccessesArgMemory() && !cpu::is_arithmetic(*call);
+    };
+    llvm::LibFunc known{};
+    return function.isDeclaration() && llvm::none_of(system_prefixes, is_system) &&
+           !library.getLibFunc(function, known) && llvm::any_of(function.users(), may_watch);
+  });
+}
+
 }  // namespace
 
 void normalise(llvm::Function& function, llvm::StringRef source_name) {
@@ -123,7 +143,8 @@ bool watches_mathematics(const llvm::Module& module) {
       "feholdexcept",        "fesetenv",       "fesetexceptflag", "fesetmode",
       "fesetround",          "fetestexcept",   "feupdateenv",     "llvm.x86.sse.ldmxcsr",
       "llvm.x86.sse.stmxcsr"};
-  return llvm::any_of(names, [&](const char* name) { return module.getNamedValue(name) != nullptr; });
+  return llvm::any_of(names, [&](const char* name) { return module.getNamedValue(name) != nullptr; }) ||
+         calls_unseen_code(module);
 }
 
 void forbid_speculation(llvm::Module& module) { module.getOrInsertNamedMetadata(no_speculation); }

@@ -8,6 +8,10 @@
 
 #include "loops/loops.hpp"
 
+// It stands for a function in a library that ferry did not build.
+extern "C" void set_rounding_unseen(int mode);
+asm(".pushsection .text; set_rounding_unseen: jmp fesetround@PLT; .popsection");
+
 namespace ferry::test {
 namespace {
 
@@ -103,6 +107,18 @@ TEST_P(Environment, MathematicsFollowsTheRoundingMode) {
     std::fesetround(FE_DOWNWARD);
     const long below = std::lrint(half);
     std::fesetround(FE_TONEAREST);
+    return above - below;
+  });
+}
+
+TEST_P(Environment, CodeWithoutIRMaySetTheRoundingMode) {
+  expect_serial_results(100, [](size_t i) {
+    const double half = static_cast<double>(i) + 0.5;
+    set_rounding_unseen(FE_UPWARD);
+    const long above = std::lrint(half);
+    set_rounding_unseen(FE_DOWNWARD);
+    const long below = std::lrint(half);
+    set_rounding_unseen(FE_TONEAREST);
     return above - below;
   });
 }
