@@ -74,8 +74,9 @@ class CudaCode : public Backend::Code {
     check(driver().function_attribute(&registers_, cuda::function_registers, function_),
           "describe the kernel");
     block_.address = global(abi::launch_block_name);
-    const cuda::Result found = driver().get_global(&windows_.address, nullptr, module_, abi::windows_name);
-    if (found != cuda::not_found) check(found, "find the kernel's constants");
+    // Asking for a variable that is not there would show as an error in NVIDIA's tools.
+    if (ptx.find(fmt::format(" {}[", abi::windows_name)) != std::string::npos)
+      windows_.address = global(abi::windows_name);
     if (!places.empty()) {
       check(driver().upload(global(abi::places_name), places.data(), places.size_bytes(), queue_.add()),
             "copy");

@@ -12,7 +12,6 @@ using Handle = void*;  // a context, module, function, stream or event
 using Pointer = std::uint64_t;
 
 inline constexpr Result out_of_memory = 2;
-inline constexpr Result not_found = 500;
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned event_without_time = 2;
 inline constexpr int limit_stack_size = 0;
