@@ -143,6 +143,14 @@ bool choose_gpu(const Launch& launch, History& history) {
   return !on_gpu;
 }
 
+std::string explain(const History& history, std::size_t items) {
+  const double seconds = history.cpu.per_item() * static_cast<double>(items);
+  // Writing a number out would take a tenth of such a loop's time.
+  if (!history.on_gpu && seconds < launch_seconds) return "a short loop";
+  return fmt::format("the CPU needs about {:.2g} s, {} than a GPU with its start and copies", seconds,
+                     history.on_gpu ? "more" : "less");
+}
+
 void try_gpu(Launch& launch, History& history) {
   const double items = items_left(launch);
   const Stopwatch stopwatch;
@@ -182,9 +190,7 @@ void run_automatically(Launch& launch) {
   History history = histories().get(launch.loop);
   if (!history.cpu.is_known()) time_first_items(launch, history);
   history.on_gpu = launch.first < launch.end && choose_gpu(launch, history);
-  launch.report.reason = fmt::format("the CPU needs about {:.2g} s, {} than a GPU with its start and copies",
-                                     history.cpu.per_item() * static_cast<double>(launch.loop.count),
-                                     history.on_gpu ? "more" : "less");
+  launch.report.reason = explain(history, launch.loop.count);
   if (history.on_gpu) try_gpu(launch, history);
   if (launch.first < launch.end) history.cpu.add(run_some_on_cpu(launch, launch.end - launch.first, history));
   histories().set(launch.loop, history);

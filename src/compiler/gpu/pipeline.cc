@@ -97,6 +97,14 @@ void schedule_slow_arithmetic(llvm::Module& module, llvm::TargetMachine& machine
   if (quicken_arithmetic(module)) run_passes(module, machine, "function(early-cse,loop-mssa(licm),adce)");
 }
 
+/// Told the size of a block, ptxas spills registers so that more blocks fit. In a large kernel it spills
+/// thousands.
+void free_registers_if_large(llvm::Module& module) {
+  constexpr unsigned large = 2500;
+  if (module.getInstructionCount() > large)
+    module.getFunction(abi::kernel_name)->removeFnAttr("nvvm.maxntid");
+}
+
 void generate_emulation(Job& job) {
   const bool ahead_of_time = job.request.instructions != abi::InstructionSet::this_cpu;
   const std::unique_ptr<llvm::Module> module = llvm::CloneModule(job.module);
@@ -128,6 +136,7 @@ void compile_for_gpu(Job& job) {
   move_loads_first(job.module);
   schedule_slow_arithmetic(job.module, job.machine);
   tabulate_coefficients(job.module);
+  free_registers_if_large(job.module);
   expand_pointer_masks(job.module);
   job.observe("5-final");
   job.kernel.ptx = generate_code(job.module, job.machine, Output::text);

@@ -39,7 +39,8 @@ T* at(Address device_address) {
 
 template <class T>
 T* mirrored(Address host_address) {
-  return at<T>(host_address ^ (launch().mask & ~Address{UINT32_MAX}));  // so that the low half stays as it is
+  // Sparing the low half would save an instruction, but short of registers ptxas 13.0 then loses that half.
+  return at<T>(host_address ^ launch().mask);
 }
 
 inline abi::Outcome& outcome() { return *at<abi::Outcome>(launch().outcome); }
