@@ -13,6 +13,10 @@ function agree(name, a, b,   allowed) {
 FILENAME == ARGV[1] {
   keep_best(ours, $1, $2)
   if (NF > 3) keep_best(ours_whole, $1, $4)
+  if ($1 in answer && !agree($1, answer[$1], $3)) {
+    printf "WRONG: %s: ferry gives both %s and %s\n", $1, answer[$1], $3
+    wrong = 1
+  }
   answer[$1] = $3
   next
 }
