@@ -124,6 +124,9 @@ TEST_P(Ranges, ALoopMayClaimMoreThanThereIsOnlyIfItDoesNotGoThere) {
     return sum;
   };
   expect_serial_results(2, add_all);
+  lengths[1] = ~size_t{0};
+  EXPECT_THAT(error_of([&] { expect_serial_results(2, add_all); }),
+              HasSubstr("item 1 uses the invalid address"));
   lengths[1] = page + 1;
   EXPECT_THAT(error_of([&] { expect_serial_results(2, add_all); }),
               HasSubstr("item 1 uses the invalid address"));

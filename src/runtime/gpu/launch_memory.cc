@@ -220,7 +220,9 @@ const abi::Stop* LaunchMemory::fetch_missed(const std::vector<abi::Stop>& misses
   for (const abi::Stop& miss : misses) {
     if (arrays_.take_at(miss.address)) continue;
     if (snapshot_->is_output(miss.address)) plan_.reads_outputs = true;
-    const Address end = miss.address + std::min(miss.size, ~miss.address);
+    // A wrong length must not fetch all that lies beyond the first gap.
+    const Address end =
+        snapshot_->end_of_mapped({miss.address, miss.address + std::min(miss.size, ~miss.address)});
     wanted.push_back({miss.address & -window, std::max(end, (miss.address & -window) + window)});
     addresses.push_back(miss.address);
   }

@@ -89,12 +89,12 @@ std::span<const Mapping> Mappings::overlapping(abi::Interval interval) const {
   return {first, last};
 }
 
-bool Mappings::is_fit(abi::Interval interval) const {
+abi::Address Mappings::end_of_fit(abi::Interval interval) const {
   for (const Mapping& mapping : overlapping(interval)) {
-    if (mapping.unfit != nullptr || mapping.interval.begin > interval.begin) return false;
+    if (mapping.unfit != nullptr || mapping.interval.begin > interval.begin) break;
     interval.begin = mapping.interval.end;
   }
-  return interval.begin >= interval.end;
+  return std::min(interval.begin, interval.end);
 }
 
 bool Mappings::is_readable(abi::Interval interval) const {

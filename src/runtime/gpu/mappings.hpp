@@ -22,8 +22,10 @@ class Mappings {
 
   std::span<const Mapping> overlapping(abi::Interval interval) const;
   /// Whether all of it is readable, and a copy can stand in for it.
-  bool is_fit(abi::Interval interval) const;
-  /// The same, and none of it is past the end of a file.
+  bool is_fit(abi::Interval interval) const { return end_of_fit(interval) == interval.end; }
+  /// Where it stops being so.
+  abi::Address end_of_fit(abi::Interval interval) const;
+  /// Whether it is fit, and none of it is past the end of a file.
   bool is_readable(abi::Interval interval) const;
   /// The same, and it can be written without a fault.
   bool is_plain(abi::Interval interval) const;

@@ -32,6 +32,7 @@ class Snapshot {
   /// Fetches what the pages at these addresses point to, and what those point to, up to about `budget` bytes.
   void follow_pointers(std::vector<Address> from, std::uint64_t budget);
 
+  Address end_of_mapped(Interval interval) const { return mappings().end_of_fit(interval); }
   bool could_hold(Interval interval) const;
   bool holds(Interval interval, bool for_writing = false) const;
   bool holds_with_outputs(Interval interval) const;
