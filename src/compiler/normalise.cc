@@ -15,6 +15,8 @@ namespace {
 
 constexpr const char* no_speculation = "ferry.no_speculation";
 constexpr llvm::StringLiteral arrays_mark = "ferry.arrays";
+constexpr llvm::StringLiteral purified_mark = "ferry.purified";
+constexpr llvm::StringLiteral watched_mark = "ferry.watched";
 
 /// Otherwise shared_ptr counts without atomics. It must come before the specialiser, which would ask the
 /// host.
@@ -79,6 +81,7 @@ void keep_mathematics_behind_branches(llvm::Module& module) {
 }
 
 void purify(llvm::Function& function, const llvm::TargetLibraryInfo& library) {
+  function.getParent()->getOrInsertNamedMetadata(purified_mark);
   function.setDoesNotAccessMemory();
   function.setDoesNotThrow();
   function.setWillReturn();
@@ -143,8 +146,16 @@ bool watches_mathematics(const llvm::Module& module) {
       "feholdexcept",        "fesetenv",       "fesetexceptflag", "fesetmode",
       "fesetround",          "fetestexcept",   "feupdateenv",     "llvm.x86.sse.ldmxcsr",
       "llvm.x86.sse.stmxcsr"};
-  return llvm::any_of(names, [&](const char* name) { return module.getNamedValue(name) != nullptr; }) ||
+  return module.getNamedMetadata(watched_mark) != nullptr ||
+         llvm::any_of(names, [&](const char* name) { return module.getNamedValue(name) != nullptr; }) ||
          calls_unseen_code(module);
+}
+
+void mark_mathematics_as_watched(llvm::Module& module) { module.getOrInsertNamedMetadata(watched_mark); }
+
+bool was_purified_wrongly(const llvm::Module& module) {
+  return module.getNamedMetadata(purified_mark) != nullptr &&
+         module.getNamedMetadata(watched_mark) != nullptr;
 }
 
 void forbid_speculation(llvm::Module& module) { module.getOrInsertNamedMetadata(no_speculation); }
@@ -176,7 +187,10 @@ void assume_kernel(llvm::Module& module) {
       call->eraseFromParent();
     }
   }
-  if (watches_mathematics(module)) return;
+  if (watches_mathematics(module)) {
+    if (module.getNamedMetadata(purified_mark) != nullptr) mark_mathematics_as_watched(module);
+    return;
+  }
   const llvm::TargetLibraryInfoImpl host(llvm::Triple("x86_64-pc-linux-gnu"));
   const llvm::TargetLibraryInfo library(host);
   for (llvm::Function& function : llvm::make_early_inc_range(module)) {

@@ -19,6 +19,10 @@ void normalise(llvm::Function& function, llvm::StringRef source_name);
 void assume_kernel(llvm::Module& module);
 /// Whether the code can tell when a function of libm is called: by errno, the rounding mode or the flags.
 bool watches_mathematics(const llvm::Module& module);
+/// Whether such code came in late, as the target of an indirect call. The kernel must then be built again, in
+/// a module that is marked from the start.
+bool was_purified_wrongly(const llvm::Module& module);
+void mark_mathematics_as_watched(llvm::Module& module);
 /// Whether `assume_kernel` has met a ferry::Array.
 bool uses_arrays(const llvm::Module& module);
 

@@ -80,14 +80,16 @@ abi::Kernel compile_kernel(llvm::LLVMContext& context, const abi::KernelRequest&
   if (!on_cpu) support.push_back(libraries.library);
 
   std::set<abi::Address> written(request.written.begin(), request.written.end());
+  bool is_watched = false;
   for (int attempt = 0;; ++attempt) {
     llvm::Module module("kernel", context);
     retarget(module, *machine);
     if (request.target == abi::Target::traced) forbid_speculation(module);
+    if (is_watched) mark_mathematics_as_watched(module);
     Job job{request, program, libraries, *machine, module, Importer(module, program, support), written};
     job.kernel.hints = request.hints;
     // Freezing less can leave more unknown writes, so the attempts need not settle.
-    if (attempt == 2) job.kernel.hints.specialise = false;
+    if (attempt >= 2) job.kernel.hints.specialise = false;
 
     build_item(job);
     job.observe("1-imported");
@@ -97,6 +99,10 @@ abi::Kernel compile_kernel(llvm::LLVMContext& context, const abi::KernelRequest&
       compile_for_gpu(job);
     } else if (const std::vector<abi::Address> unproved = compile_for_cpu(job, frozen); !unproved.empty()) {
       written.insert(unproved.begin(), unproved.end());
+      continue;
+    }
+    if (was_purified_wrongly(module)) {
+      is_watched = true;
       continue;
     }
     job.kernel.needs.arrays = uses_arrays(module);

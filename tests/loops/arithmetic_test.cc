@@ -1,10 +1,13 @@
 // Arithmetic that a kernel does in its own way. Divisions and roots must be IEEE's to the last bit.
 #include <array>
 #include <bit>
+#include <cerrno>
 #include <cfenv>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <random>
+#include <utility>
 
 #include "loops/loops.hpp"
 
@@ -92,6 +95,16 @@ TEST_P(Arithmetic, ShortsAreGatheredFromAnyAddress) {
     unsigned value = *reinterpret_cast<const std::uint16_t*>(&bytes[(i * 2654435761 >> 7) % 65536]);
     for (int round = 0; round < 8; ++round) value = value * value + (value >> 3);
     return value;
+  });
+}
+
+TEST_P(Arithmetic, ErrnoMayBeReadBehindAnIndirectCall) {
+  const std::function<int()> take_error = [] { return std::exchange(errno, 0); };
+  expect_serial_results(100, [&](size_t i) {
+    take_error();
+    const double power = std::exp(10 * static_cast<double>(i));
+    if (take_error() != 0) return -1.0;
+    return power;
   });
 }
 
