@@ -101,7 +101,11 @@ const Report& last_report() {
   latest().was_wanted = true;
   if (const std::function<double()> finish = std::exchange(latest().finish, nullptr)) {
     const runtime::Stopwatch stopwatch;
-    report.kernel_seconds = finish();
+    try {
+      report.kernel_seconds = finish();
+    } catch (const Error& error) {
+      report.note = error.what();  // the next launch or view throws it
+    }
     report.total_seconds = std::max(report.total_seconds + stopwatch.seconds(), report.kernel_seconds);
   }
   return report;

@@ -272,16 +272,25 @@ class Transaction {
     }
   }
 
-  bool commit() {
-    if (!memory_.commit(outcome_)) {
-      choice_.rebind();
-      return false;
-    }
+  void download_columns() {
     if (is_folded()) {
       launch_.left_to_sum = columns_.download_folded(launch_.summed, workspace_.folded);
       if (!compiled().needs.stops) launch_.report.kernel_seconds = loaded_->code->finish();
     } else if (memory_.batches().empty()) {
       columns_.download();
+    }
+  }
+
+  bool commit() {
+    if (!memory_.commit(outcome_)) {
+      choice_.rebind();
+      return false;
+    }
+    try {
+      download_columns();
+    } catch (const NeedsCpu& failure) {
+      throw Error(failure.cause(),
+                  failure.what());  // the items have had their effects, so must not run again
     }
     loaded_->plan = plan_;
     launch_.first = end_;
