@@ -103,8 +103,8 @@ TEST_P(Arithmetic, ErrnoMayBeReadBehindAnIndirectCall) {
   expect_serial_results(100, [&](size_t i) {
     take_error();
     const double power = std::exp(10 * static_cast<double>(i));
-    if (take_error() != 0) return -1.0;
-    return power;
+    if (take_error() != 0) return -1;
+    return std::ilogb(power);  // a GPU may differ in the last bit
   });
 }
 
