@@ -16,6 +16,9 @@ class TargetMachine;
 
 namespace ferry::compiler {
 
+/// For each thread of a GPU. With `few` it holds as many threads as it ever can.
+enum class Registers { few, usual, many };
+
 struct Job {
   const abi::KernelRequest& request;
   const abi::Program& program;
@@ -27,8 +30,7 @@ struct Job {
   llvm::Function* item = nullptr;    // void(i64 index, ptr words)
   std::vector<std::uint64_t> words;  // the kernel's arguments, as they are now
   abi::Kernel kernel;
-  bool wants_every_thread =
-      false;  // it must use so few registers that a GPU can hold all the threads that it may
+  Registers registers = Registers::usual;
 
   bool on_cpu() const { return request.target == abi::Target::cpu; }
   /// Shows the module to whoever asked for the stages.

@@ -6,6 +6,8 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
+#include "compiler/gpu/quick_operations.hpp"
+
 namespace ferry::compiler {
 namespace {
 
@@ -46,13 +48,15 @@ void move_loads_first(llvm::BasicBlock& block) {
 
 }  // namespace
 
-void mark_reading_loops(llvm::Function& item) {
-  const llvm::LoopInfo loops((llvm::DominatorTree(item)));
+void mark_reading_loops(Job& job) {
+  const llvm::LoopInfo loops((llvm::DominatorTree(*job.item)));
   for (llvm::Loop* loop : loops.getLoopsInPreorder()) {
     const unsigned loads = loads_of_reading_loop(*loop->getHeader());
     if (loads != 0 && loads <= most_loads && loop->getHeader()->size() <= most_instructions &&
         llvm::hasUnrollTransformation(loop) == llvm::TM_Unspecified) {
       llvm::addStringMetadataToLoop(loop, "llvm.loop.unroll.count", iterations_together);
+      // Short of registers, ptxas would move the last iteration's loads back down.
+      if (loads > 2 && llvm::any_of(*loop->getHeader(), has_quick_form)) job.registers = Registers::many;
     }
   }
 }

@@ -2,15 +2,12 @@
 // root, since they branch. So small loops that only read are unrolled, with all their loads first.
 #pragma once
 
-namespace llvm {
-class Function;
-class Module;
-}  // namespace llvm
+#include "compiler/job.hpp"
 
 namespace ferry::compiler {
 
 /// Before the last optimisation, which does the unrolling.
-void mark_reading_loops(llvm::Function& item);
+void mark_reading_loops(Job& job);
 /// After it.
 void move_loads_first(llvm::Module& module);
 

@@ -236,7 +236,9 @@ void finish_for_ptx(const Job& job, llvm::Module& module) {
   constexpr unsigned constant_memory = 4;
   link_primitives(job, module, ptx_primitives, module.getFunction("ferry_thread")->getFunctionType());
   define_constants(module, constant_memory);
-  if (job.wants_every_thread) module.getFunction(abi::kernel_name)->addFnAttr("nvvm.maxnreg", "32");
+  llvm::Function& kernel = *module.getFunction(abi::kernel_name);
+  if (job.registers == Registers::few) kernel.addFnAttr("nvvm.maxnreg", "32");
+  if (job.registers == Registers::many) kernel.addFnAttr("nvvm.minctasm", "2");  // so, up to 128
   join_sine_pairs(module);
   call_libdevice(module);
   const auto is_in_libdevice = [](const llvm::Function& function) {

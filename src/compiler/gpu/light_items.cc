@@ -71,7 +71,7 @@ Streams find_streams(const Job& job) {
 void pace_light_items(Job& job) {
   if (!is_short(*job.item)) return;
   if (has_loop(*job.item)) {
-    job.wants_every_thread = only_gathers(*job.item);
+    if (only_gathers(*job.item)) job.registers = Registers::few;
     return;
   }
   const Streams streams = find_streams(job);

@@ -7,7 +7,7 @@
 
 namespace ferry::compiler {
 
-/// Sets the kernel's `lanes`, or for a short loop `wants_every_thread`. Before accesses are translated.
+/// Sets the kernel's `lanes`, or for a short loop the job's `registers`. Before accesses are translated.
 void pace_light_items(Job& job);
 
 }  // namespace ferry::compiler

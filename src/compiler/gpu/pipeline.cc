@@ -65,7 +65,7 @@ void lower(Job& job) {
   if (job.request.target != abi::Target::traced) pace_light_items(job);
   translate_accesses(job);
   narrow_divisions(job);
-  mark_reading_loops(*job.item);
+  mark_reading_loops(job);
   guard_recursion(job);
   lower_words(job);
   bind_places(job);
@@ -101,8 +101,9 @@ void schedule_slow_arithmetic(llvm::Module& module, llvm::TargetMachine& machine
 /// thousands.
 void free_registers_if_large(llvm::Module& module) {
   constexpr unsigned large = 2500;
-  if (module.getInstructionCount() > large)
-    module.getFunction(abi::kernel_name)->removeFnAttr("nvvm.maxntid");
+  if (module.getInstructionCount() <= large) return;
+  for (const char* limit : {"nvvm.maxntid", "nvvm.minctasm"})
+    module.getFunction(abi::kernel_name)->removeFnAttr(limit);
 }
 
 void generate_emulation(Job& job) {
