@@ -2,6 +2,7 @@
 
 #include <llvm/IR/IRBuilder.h>
 
+#include "compiler/address_spaces.hpp"
 #include "compiler/words.hpp"
 #include "ferry/error.hpp"
 
@@ -9,8 +10,6 @@ namespace ferry::compiler {
 namespace {
 
 using detail::Column;
-
-constexpr unsigned gpu_global_memory = 1;
 
 llvm::Function* create_item(llvm::Module& module) {
   llvm::IRBuilder<> types(module.getContext());
@@ -45,8 +44,8 @@ void build_item(Job& job) {
   for (const auto [k, column] : llvm::enumerate(columns)) {
     const llvm::Align alignment(column.alignment);
     const bool copied = column.access != Column::address;
-    llvm::Value* original = read_word(builder, job.words.size(),
-                                      builder.getPtrTy(copied && !job.on_cpu() ? gpu_global_memory : 0));
+    llvm::Value* original =
+        read_word(builder, job.words.size(), builder.getPtrTy(copied && !job.on_cpu() ? global_memory : 0));
     job.words.push_back(reinterpret_cast<abi::Address>(column.data));
     if (column.varies()) {
       original = builder.CreateInBoundsGEP(copies[k]->getAllocatedType(), original, index);

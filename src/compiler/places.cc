@@ -6,6 +6,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/ReplaceConstant.h>
 
+#include "compiler/address_spaces.hpp"
 #include "ferry/error.hpp"
 
 namespace ferry::compiler {
@@ -123,7 +124,9 @@ class Binder {
 
   void define_table() {
     constexpr std::size_t fits_in_constant_memory = 4096;
-    const unsigned space = job_.on_cpu() ? 0 : bound_.size() <= fits_in_constant_memory ? 4 : 1;
+    const unsigned space = job_.on_cpu()                              ? 0
+                           : bound_.size() <= fits_in_constant_memory ? constant_memory
+                                                                      : global_memory;
     auto* type = llvm::ArrayType::get(llvm::PointerType::get(job_.module.getContext(), 0), bound_.size() + 1);
     table_ = new llvm::GlobalVariable(job_.module, type, false, GlobalValue::ExternalLinkage,
                                       llvm::Constant::getNullValue(type), abi::places_name, nullptr,

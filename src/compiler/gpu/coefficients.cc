@@ -3,12 +3,12 @@
 #include <llvm/ADT/MapVector.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "compiler/address_spaces.hpp"
 #include "compiler/legalise/rewriting.hpp"
 
 namespace ferry::compiler {
 namespace {
 
-constexpr unsigned constant_memory = 4;
 constexpr std::size_t least_coefficients = 4;   // fewer stay in registers
 constexpr std::size_t most_coefficients = 192;  // the nearest cache for constants has 2 KB
 

@@ -8,6 +8,7 @@
 
 #include "abi/thread_state.hpp"
 #include "abi/windows.hpp"
+#include "compiler/address_spaces.hpp"
 #include "compiler/bitcode.hpp"
 #include "compiler/gpu/device_calls.hpp"
 #include "compiler/gpu/sine_pairs.hpp"
@@ -233,7 +234,6 @@ void link_device_support(Job& job) {
 }
 
 void finish_for_ptx(const Job& job, llvm::Module& module) {
-  constexpr unsigned constant_memory = 4;
   link_primitives(job, module, ptx_primitives, module.getFunction("ferry_thread")->getFunctionType());
   define_constants(module, constant_memory);
   llvm::Function& kernel = *module.getFunction(abi::kernel_name);

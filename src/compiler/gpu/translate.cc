@@ -6,6 +6,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/LowerAtomic.h>
 
+#include "compiler/address_spaces.hpp"
 #include "compiler/gpu/access_plans.hpp"
 #include "compiler/gpu/device_calls.hpp"
 #include "compiler/gpu/hot_checks.hpp"
@@ -15,7 +16,6 @@ namespace ferry::compiler {
 namespace {
 
 constexpr std::uint64_t longest_inline_copy = 128;
-constexpr unsigned global_memory = 1;  // NVPTX's address space
 
 /// A thread has its own stack to itself, and an atomic instruction there is an error.
 void make_ordinary(llvm::Instruction& atomic) {

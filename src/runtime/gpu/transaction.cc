@@ -289,8 +289,8 @@ class Transaction {
     try {
       download_columns();
     } catch (const NeedsCpu& failure) {
-      throw Error(failure.cause(),
-                  failure.what());  // the items have had their effects, so must not run again
+      // The items have had their effects, so the CPU must not run them again.
+      throw Error(failure.cause(), failure.what());
     }
     loaded_->plan = plan_;
     launch_.first = end_;
