@@ -14,15 +14,96 @@ namespace detail {
 /// Enough items to fill a GPU.
 inline constexpr std::size_t most_partial_results = std::size_t{1} << 18;
 
-/// What a GPU can add up by itself.
-enum class Number { int32, int64, float32, float64, other };
+/// The rounding error of `sum`, which is `left + right`. The program's -ffast-math would make it 0.
+template <class T>
+T rounded_away(T left, T right, T sum) {
+#ifdef __clang__
+#pragma clang fp reassociate(off) contract(off)
+#endif
+#if defined(__ASSOCIATIVE_MATH__) && !defined(__clang__)
+  using Step = const volatile T;
+#else
+  using Step = const T;
+#endif
+  Step rounded = sum, taken = rounded - left, kept = rounded - taken;
+  Step of_left = left - kept, of_right = right - taken;
+  return of_left + of_right;
+}
+
+/// Adds floating-point numbers, and keeps what each addition rounds away.
+template <class T>
+class CompensatedSum {
+ public:
+  void add(T term) {
+#ifdef __clang__
+#pragma clang fp reassociate(off) contract(off)
+#endif
+    const T next = sum_ + term;
+    lost_ += rounded_away(sum_, term, next);
+    sum_ = next;
+  }
+
+  friend CompensatedSum operator+(CompensatedSum left, const CompensatedSum& right) {
+    left.lost_ += right.lost_;
+    left.add(right.sum_);
+    return left;
+  }
+
+  /// An infinite term makes `lost_` NaN.
+  T total() const { return __builtin_isfinite(lost_) ? sum_ + lost_ : sum_; }
+
+ private:
+  T sum_ = 0;
+  T lost_ = 0;
+};
+
+template <class Real>
+using SumOf = CompensatedSum<std::conditional_t<(sizeof(Real) < sizeof(double)), double, Real>>;
+
+template <class Complex, class Real>
+class ComplexSum {
+ public:
+  void add(const Complex& term) {
+    real_.add(term.real());
+    imaginary_.add(term.imag());
+  }
+
+  friend ComplexSum operator+(ComplexSum left, const ComplexSum& right) {
+    left.real_ = left.real_ + right.real_;
+    left.imaginary_ = left.imaginary_ + right.imaginary_;
+    return left;
+  }
+
+  Complex total() const {
+    return Complex(static_cast<Real>(real_.total()), static_cast<Real>(imaginary_.total()));
+  }
+
+ private:
+  SumOf<Real> real_, imaginary_;
+};
+
+/// What terms of type T are added in.
+template <class T, class = void>
+struct Accumulator {
+  using Type = std::conditional_t<std::is_floating_point_v<T>, SumOf<T>, T>;
+};
+
+/// Known by its members, since <complex> is slow to compile.
+template <template <class> class Complex, class Real>
+struct Accumulator<
+    Complex<Real>,
+    std::enable_if_t<std::is_floating_point_v<Real> && sizeof(Complex<Real>) == 2 * sizeof(Real) &&
+                     std::is_same_v<decltype(Complex<Real>(Real(), Real()).imag()), Real>>> {
+  using Type = ComplexSum<Complex<Real>, Real>;
+};
+
+/// What a GPU can add up by itself. Compiled programs hold these values, so they never change.
+enum class Number { int32, int64, float32, float64, other, compensated };
 
 template <class T>
 constexpr Number number_of() {
   if (std::is_integral_v<T> && sizeof(T) <= 8) return sizeof(T) == 8 ? Number::int64 : Number::int32;
-  return std::is_same_v<T, double>  ? Number::float64
-         : std::is_same_v<T, float> ? Number::float32
-                                    : Number::other;
+  return std::is_same_v<T, CompensatedSum<double>> ? Number::compensated : Number::other;
 }
 
 /// Launches a loop whose one column holds numbers to be added as a binary tree. It may do the first levels of
@@ -125,38 +206,31 @@ T reduce_in_order(std::size_t count, Term& term, Combine& combine, const Options
   return combine_parts<T>((count - 1) / run + 1, reduce_run, combine, options);
 }
 
-/// Adds numbers, and keeps what each addition rounds away.
-template <class T>
-class CompensatedSum {
- public:
-  void add(T term) {
-    const T next = sum_ + term;
-    if constexpr (std::is_floating_point_v<T>) {
-      const T taken = next - sum_;
-      lost_ += (sum_ - (next - taken)) + (term - taken);
-    }
-    sum_ = next;
-  }
-
-  /// An infinite term makes `lost_` NaN.
-  T total() const { return __builtin_isnan(static_cast<double>(lost_)) ? sum_ : sum_ + lost_; }
-
- private:
-  T sum_ = 0;
-  T lost_ = 0;
-};
-
 /// Numbers commute, so neighbouring items can take neighbouring terms, which suits both lanes and GPUs.
-template <class T, class Term, class Add>
-T sum_numbers(std::size_t count, Term& term, Add& add, const Options& options) {
+template <class T, class Term>
+T sum_numbers(std::size_t count, Term& term, const Options& options) {
+  using Partial = typename Accumulator<T>::Type;
+  constexpr bool is_exact = std::is_same_v<Partial, T>;
   const std::size_t stride = count < most_partial_results ? count : most_partial_results;
   const auto sum_stripe = [&term, stride, rows = count / stride, longer = count % stride](std::size_t index) {
-    CompensatedSum<std::conditional_t<std::is_same_v<T, float>, double, T>> stripe;
+    Partial stripe{};
     // With no test in the loop, a GPU has several loads under way at once.
-    for (std::size_t row = 0; row < rows + (index < longer); ++row) stripe.add(term(row * stride + index));
-    return static_cast<T>(stripe.total());
+    for (std::size_t row = 0; row < rows + (index < longer); ++row) {
+      if constexpr (is_exact) {
+        stripe += term(row * stride + index);
+      } else {
+        stripe.add(term(row * stride + index));
+      }
+    }
+    return stripe;
   };
-  return combine_parts<T>(stride, sum_stripe, add, options, number_of<T>());
+  const auto add = [](const Partial& left, const Partial& right) -> Partial { return left + right; };
+  const auto all = combine_parts<Partial>(stride, sum_stripe, add, options, number_of<Partial>());
+  if constexpr (is_exact) {
+    return all;
+  } else {
+    return static_cast<T>(all.total());
+  }
 }
 
 }  // namespace detail
@@ -174,10 +248,10 @@ auto reduce(std::size_t count, Term&& term, Initial initial, Combine combine, co
 template <class Term>
 auto sum(std::size_t count, Term&& term, const Options& options = {}) {
   using Given = std::decay_t<decltype(term(count))>;
-  if constexpr (std::is_arithmetic_v<Given>) {
+  if constexpr (std::is_arithmetic_v<Given> ||
+                !std::is_same_v<typename detail::Accumulator<Given>::Type, Given>) {
     using T = std::conditional_t<std::is_same_v<Given, bool>, std::size_t, decltype(Given() + Given())>;
-    const auto add = [](T left, T right) { return left + right; };
-    return count == 0 ? T() : detail::sum_numbers<T>(count, term, add, options);
+    return count == 0 ? T() : detail::sum_numbers<T>(count, term, options);
   } else {
     const auto add = [](const Given& left, const Given& right) -> Given { return left + right; };
     return count == 0 ? Given() : detail::reduce_in_order<Given>(count, term, add, options);

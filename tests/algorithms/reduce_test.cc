@@ -49,6 +49,27 @@ TEST_P(Reductions, SumsAreAccurateAndKeepInfinity) {
   EXPECT_EQ(sum_of(INFINITY), INFINITY);
 }
 
+/// Ones, between large terms that cancel only near the root of the tree.
+template <class T>
+void expect_compensation(T large, T one, const Options& options) {
+  for (const std::size_t count : {std::size_t{4}, std::size_t{4099}, std::size_t{70'001}, many}) {
+    const auto term = [=](std::size_t i) { return i == 0 ? large : i == count - 2 ? -large : one; };
+    EXPECT_EQ(sum(count, term, options), one * static_cast<T>(static_cast<float>(count - 2))) << count;
+  }
+}
+
+TEST_P(Reductions, SumsAreCompensatedAtEveryCount) {
+  expect_compensation(1e25, 1.0, options);
+  expect_compensation(1e25F, 1.0F, options);
+  expect_compensation<std::complex<double>>({1e25, -1e30}, {1, 2}, options);
+  expect_compensation<std::complex<float>>({1e25F, -1e30F}, {1, 2}, options);
+  EXPECT_EQ(sum(4, [](std::size_t i) { return i % 2 == 1 ? 1 : i == 0 ? 1e25L : -1e25L; }, options), 2);
+}
+
+TEST_P(Reductions, FloatsAreAddedInDouble) {
+  EXPECT_EQ(sum(10'000, [](std::size_t i) { return i < 5000 ? 3e38F : -3e38F; }, options), 0);
+}
+
 TEST_P(Reductions, SumsCountAndAddOtherTypes) {
   EXPECT_EQ(sum(many, [](std::size_t i) { return i % 10 == 0; }, options), many / 10 + 1);
   EXPECT_EQ(sum(

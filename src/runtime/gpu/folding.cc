@@ -17,7 +17,7 @@ constexpr const char* kernel = R"(
   .reg .pred %inside;
   .reg .u32 %block, %size, %thread;
   .reg .u64 %number, %left, %at;
-  .reg .{type} %value<{width}>;
+  .reg .{type} %value<{width}>, %lost<{width}>, %next, %taken, %kept;
   mov.u32 %block, %ctaid.x;
   mov.u32 %size, %ntid.x;
   mov.u32 %thread, %tid.x;
@@ -32,9 +32,43 @@ constexpr const char* kernel = R"(
 {loads}{sums}
   ld.param.u64 %at, [to];
   mad.lo.u64 %at, %number, {size}, %at;
-  st.global.{type} [%at], %value0;
+  st.global.{stored};
 }}
 )";
+
+/// How a kind of number is written in PTX. In these, {0} is the type and {1} a register's number.
+struct Spelling {
+  const char* type;
+  const char* nothing;  // changes nothing when added, as negative zero does
+  const char* load = "ld.global.{0} %value{1}, [%at + {2}];";
+  const char* add = "  add.{0} %value{1}, %value{1}, %value{2};\n";
+  const char* stored = "{0} [%at], %value0";
+};
+
+/// The steps of CompensatedSum's operator+, in the same order.
+constexpr const char* compensated_add = R"(
+  add.rn.f64 %lost{1}, %lost{1}, %lost{2};
+  add.rn.f64 %next, %value{1}, %value{2};
+  sub.rn.f64 %taken, %next, %value{1};
+  sub.rn.f64 %kept, %next, %taken;
+  sub.rn.f64 %kept, %value{1}, %kept;
+  sub.rn.f64 %taken, %value{2}, %taken;
+  add.rn.f64 %kept, %kept, %taken;
+  add.rn.f64 %lost{1}, %lost{1}, %kept;
+  mov.f64 %value{1}, %next;
+)";
+
+Spelling spelling_of(Number number) {
+  switch (number) {
+    case Number::int32: return {"u32", "0"};
+    case Number::int64: return {"u64", "0"};
+    case Number::float32: return {"f32", "0f80000000"};
+    case Number::float64: return {"f64", "0d8000000000000000"};
+    default:
+      return {"f64", "0d8000000000000000", "ld.global.v2.f64 {{%value{1}, %lost{1}}}, [%at + {2}];",
+              compensated_add, "v2.f64 [%at], {{%value0, %lost0}}"};
+  }
+}
 
 template <class T>
 void fold(void* to, const void* from, std::uint64_t count) {
@@ -50,30 +84,32 @@ void fold(void* to, const void* from, std::uint64_t count) {
 }  // namespace
 
 std::string fold_ptx(Number number) {
-  // Negative zero is the number that changes nothing when added.
-  constexpr std::array types{"u32", "u64", "f32", "f64"};
-  constexpr std::array nothing{"0", "0", "0f80000000", "0d8000000000000000"};
-  const auto kind = static_cast<std::size_t>(number);
+  const auto [type, nothing, load, add, stored] = spelling_of(number);
   std::string loads;
   std::string sums;
   for (std::uint64_t k = 0; k < fold_width; ++k) {
     loads += fmt::format(
-        "  mov.{0} %value{1}, {2};\n  setp.gt.s64 %inside, %left, {1};\n"
-        "  @%inside ld.global.{0} %value{1}, [%at + {3}];\n",
-        types.at(kind), k, nothing.at(kind), k * size_of(number));
+        "  mov.{0} %value{1}, {2};\n  mov.{0} %lost{1}, {2};\n"
+        "  setp.gt.s64 %inside, %left, {1};\n  @%inside {3}\n",
+        type, k, nothing, fmt::format(fmt::runtime(load), type, k, k * size_of(number)));
   }
   for (std::uint64_t gap = 1; gap < fold_width; gap *= 2) {
     for (std::uint64_t k = 0; k < fold_width; k += 2 * gap)
-      sums += fmt::format("  add.{0} %value{1}, %value{1}, %value{2};\n", types.at(kind), k, k + gap);
+      sums += fmt::format(fmt::runtime(add), type, k, k + gap);
   }
-  return fmt::format(fmt::runtime(kernel), fmt::arg("type", types.at(kind)),
-                     fmt::arg("size", size_of(number)), fmt::arg("width", fold_width),
-                     fmt::arg("loads", loads), fmt::arg("sums", sums));
+  return fmt::format(fmt::runtime(kernel), fmt::arg("type", type), fmt::arg("size", size_of(number)),
+                     fmt::arg("width", fold_width), fmt::arg("loads", loads), fmt::arg("sums", sums),
+                     fmt::arg("stored", fmt::format(fmt::runtime(stored), type)));
 }
 
 void fold_on_host(Number number, void* to, const void* from, std::uint64_t count) {
-  constexpr std::array folds{fold<std::uint32_t>, fold<std::uint64_t>, fold<float>, fold<double>};
-  folds.at(static_cast<std::size_t>(number))(to, from, count);
+  switch (number) {
+    case Number::int32: return fold<std::uint32_t>(to, from, count);
+    case Number::int64: return fold<std::uint64_t>(to, from, count);
+    case Number::float32: return fold<float>(to, from, count);
+    case Number::float64: return fold<double>(to, from, count);
+    default: return fold<detail::CompensatedSum<double>>(to, from, count);
+  }
 }
 
 }  // namespace ferry::runtime
