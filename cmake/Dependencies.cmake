@@ -5,7 +5,6 @@ find_program(FERRY_LLVM_LINK llvm-link HINTS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT
 find_program(FERRY_LLVM_EXTRACT llvm-extract HINTS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
 find_path(FERRY_RANDOM123 Random123/philox.h REQUIRED)
 find_package(FastFloat REQUIRED)
-find_package(TBB REQUIRED)
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 

@@ -19,6 +19,13 @@ void* erase_type(T& object) {
   return const_cast<void*>(static_cast<const void*>(std::addressof(object)));
 }
 
+[[noreturn]] void refuse_count(std::size_t count);
+
+/// No machine would finish more, and a negative number converts to more.
+inline void check_count(std::size_t count) {
+  if (count > std::size_t{1} << 56 && !ferry_inside_item()) refuse_count(count);
+}
+
 }  // namespace detail
 
 /// Calls `body(i)` for each i below `count`, in parallel and in any order, and returns when all writes are

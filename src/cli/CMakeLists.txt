@@ -3,7 +3,7 @@ find_package(CLI11 REQUIRED)
 # Inputs and outputs, which tests use without running a function.
 ferry_sources(table_sources table)
 add_library(cli-table STATIC ${table_sources})
-target_link_libraries(cli-table PUBLIC ferry-common ferry TBB::tbb PRIVATE ferry-sanitizers)
+target_link_libraries(cli-table PUBLIC ferry-common ferry PRIVATE ferry-sanitizers)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc build/*.cc)
 add_executable(ferry-cli ${sources})

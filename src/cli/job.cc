@@ -16,6 +16,7 @@
 #include "ferry/report.hpp"
 #include "runtime/native.hpp"
 #include "runtime/settings.hpp"
+#include "runtime/sharing.hpp"
 
 namespace ferry::cli {
 namespace {
@@ -111,7 +112,7 @@ Job::Job(const Request& request)
       program_(load_for_tables(request)),
       inputs_(program_.function.signature, request.inputs),
       progress_(!options_.verbose) {
-  if (options_.threads) thread_limit_.emplace(tbb::global_control::max_allowed_parallelism, options_.threads);
+  if (options_.threads) runtime::limit_own_threads(options_.threads);
   plan_columns();
   name_results();
 }

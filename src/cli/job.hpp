@@ -1,8 +1,6 @@
 // The user's function joined to its inputs: what every command that runs one starts from.
 #pragma once
 
-#include <tbb/global_control.h>
-
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -76,7 +74,6 @@ class Job {
                 const Runner& runner) const;
 
   Options options_;
-  std::optional<tbb::global_control> thread_limit_;
   runtime::EarlyStart early_start_;
   Program program_;
   Inputs inputs_;

@@ -11,9 +11,9 @@
 #include <string_view>
 #include <utility>
 
-#include "cli/spare_stacks.hpp"
 #include "cli/table/output_file.hpp"
 #include "ferry/error.hpp"
+#include "runtime/large_stack.hpp"
 #include "runtime/toolchain.hpp"
 
 namespace ferry::cli {
@@ -69,7 +69,7 @@ void on_exit_call() {
 }  // namespace
 
 void handle_signals() {
-  give_thread_a_spare_stack();
+  runtime::give_thread_a_signal_stack();
   struct sigaction crash{};
   crash.sa_handler = on_crash;
   crash.sa_flags = SA_ONSTACK;

@@ -12,7 +12,7 @@ ferry_embed_ir(kernel-code)
 
 add_library(ferry SHARED ${sources} ../support/lua/release.cc $<TARGET_OBJECTS:kernel-code>)
 target_include_directories(ferry PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(ferry PRIVATE ferry-common ferry-sanitizers TBB::tbb ${CMAKE_DL_LIBS})
+target_link_libraries(ferry PRIVATE ferry-common ferry-sanitizers ${CMAKE_DL_LIBS})
 # It is never unloaded: its threads and its copies of kernels outlive any one library that uses it.
 target_link_options(ferry PRIVATE -Wl,--no-undefined -Wl,-z,nodelete
                     -Wl,--version-script=${PROJECT_SOURCE_DIR}/cmake/ferry.map)

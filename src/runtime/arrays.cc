@@ -9,6 +9,7 @@
 #include "ferry/array.hpp"
 #include "ferry/error.hpp"
 #include "ferry/loop.hpp"
+#include "runtime/entry.hpp"
 
 namespace ferry {
 namespace {
@@ -76,6 +77,7 @@ void ArrayStorage::open_view(bool for_writing) {
 
 void ArrayStorage::move_to_host() {
   if (only_on_host_) return;
+  const runtime::InsideRuntime inside;
   const std::scoped_lock lock(mutex_);
   update_host();
   for (const auto& copy : copies_) copy->current = false;
@@ -116,6 +118,7 @@ void ArrayStorage::note_written(const runtime::ArrayCopy& copy) {
 
 ArrayStorage* create_array(std::size_t count, std::size_t element_size, void** data) {
   if (count == 0) return nullptr;
+  const runtime::InsideRuntime inside;
   if (count > (std::size_t{1} << 45) / element_size)
     throw_no_memory(static_cast<double>(count) * element_size);
   const auto storage = std::make_shared<ArrayStorage>(count * element_size);
@@ -127,13 +130,14 @@ ArrayStorage* create_array(std::size_t count, std::size_t element_size, void** d
 
 void destroy_array(ArrayStorage* storage) noexcept {
   if (storage == nullptr) return;
+  const runtime::InsideRuntime inside;
   std::unique_lock lock(array_list().mutex);
   const auto last_owner = array_list().by_end.extract(storage->with_margins().end);
   lock.unlock();  // giving its memory back waits for the device
 }
 
 void open_view(ArrayStorage* storage, bool for_writing) {
-  if (storage != nullptr) storage->open_view(for_writing);
+  if (storage != nullptr) runtime::enter_runtime([&] { storage->open_view(for_writing); });
 }
 
 void close_view(ArrayStorage* storage) noexcept {

@@ -1,18 +1,19 @@
 #include "runtime/cpu.hpp"
 
 #include <fmt/format.h>
-#include <tbb/info.h>
+#include <sys/resource.h>
 
 #include <cstring>
 #include <mutex>
 #include <set>
 
 #include "runtime/arrays.hpp"
-#include "runtime/forked.hpp"
+#include "runtime/entry.hpp"
 #include "runtime/kernel_choice.hpp"
 #include "runtime/large_stack.hpp"
 #include "runtime/library.hpp"
 #include "runtime/native.hpp"
+#include "runtime/processor.hpp"
 #include "runtime/registry.hpp"
 #include "runtime/sharing.hpp"
 #include "runtime/short_loops.hpp"
@@ -22,9 +23,37 @@ namespace ferry::runtime {
 namespace {
 
 constexpr std::size_t max_learnt_targets = 64;
+constexpr std::size_t usual_stack_bytes = 8 << 20;
+constexpr std::size_t unlimited_stack_bytes = std::size_t{4} << 30;
+constexpr std::size_t lane_stack_bytes = 4 << 20;
+/// A caller that has used no more than this runs scalar items where it is. A new stack makes up for it.
+constexpr std::size_t callers_frames_bytes = 128 << 10;
 
 /// Where the thread's kernel last made a call that it had not expected, or 0.
 thread_local Address missed_target = 0;
+
+std::size_t limit_of(decltype(RLIMIT_STACK) resource) {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(resource, &limit);
+  return limit.rlim_cur;
+}
+
+/// How much stack items get, on whichever thread they run.
+class ItemStacks {
+ public:
+  /// What the calling thread has or could have, and room for the lanes' copies of local arrays.
+  std::size_t bytes(std::size_t lanes) const {
+    const Interval own = own_stack();
+    const std::size_t callers = std::min(std::max(limit_, own.end - own.begin), most_);
+    return std::max(callers, usual_stack_bytes) - callers_frames_bytes + (lanes > 1 ? lane_stack_bytes : 0);
+  }
+
+ private:
+  std::size_t limit_ = limit_of(RLIMIT_STACK);
+  std::size_t most_ =
+      std::min(limit_ == RLIM_INFINITY ? unlimited_stack_bytes : std::max(limit_, unlimited_stack_bytes),
+               std::min(limit_of(RLIMIT_AS), limit_of(RLIMIT_DATA)) / 4 / cpu_threads());
+};
 
 struct CpuCode : DeviceState {
   explicit CpuCode(Kernel& kernel) : library(kernel.compiled().x86) {
@@ -34,30 +63,36 @@ struct CpuCode : DeviceState {
   }
 
   Library library;
+  ItemStacks stacks;
   mutable ShortLoops short_loops;
   void (*run)(std::size_t begin, std::size_t end, const std::uint64_t* words);
 };
 
 /// Hands out whole groups of lanes.
-void run_in_parallel(Launch& launch, std::size_t lanes, ShortLoops& short_loops, const RunPiece& run) {
+void run_in_parallel(Launch& launch, std::size_t lanes, const ItemStacks& stacks, ShortLoops& short_loops,
+                     const RunPiece& run) {
   const Stopwatch stopwatch;
   const std::size_t groups = (launch.end - launch.first - 1) / lanes + 1;
+  const std::size_t stack_bytes = stacks.bytes(lanes);
   const auto run_groups = [&](std::size_t begin, std::size_t end) {
     const InsideItems inside;
     run(launch.first + begin * lanes, end == groups ? launch.end : launch.first + end * lanes);
   };
   const unsigned threads = launch.threads == 0 ? cpu_threads() : std::min(launch.threads, cpu_threads());
   const auto run_all = [&] {
+    const OutsideRuntime outside;
     if (threads == 1 || groups == 1) return run_groups(0, groups);
     const std::size_t done = short_loops.start_alone(groups, std::ref(run_groups));
     const std::size_t rest = groups - done;
     if (rest == 0) return;
-    const auto run_rest = [&](std::size_t begin, std::size_t end) { run_groups(done + begin, done + end); };
-    if (has_forked()) return run_on_new_threads(threads, thread_stack_bytes, rest, run_rest);
-    share_out(threads, rest, short_loops.least_piece(rest / threads), run_rest);
+    const auto run_rest = [&](std::size_t begin, std::size_t end) {
+      const auto run_piece = [&] { run_groups(done + begin, done + end); };
+      with_stack(stack_bytes, std::ref(run_piece));
+    };
+    share_out(threads, rest, short_loops.least_piece(rest / threads), std::ref(run_rest));
     short_loops.note_shared_launch(stopwatch.seconds(), groups / threads);
   };
-  with_stack(thread_stack_bytes / 2, std::ref(run_all));
+  with_stack(stack_bytes, std::ref(run_all));
   launch.first = launch.end;
   launch.report.lanes = lanes;
   launch.report.rounds = 1;
@@ -109,7 +144,7 @@ void run_on_cpu(Launch& launch) {
     launch.report.note = fmt::format("running the program's own code, one item at a time: {}", error.what());
     Stubs::resolve_all();
     ShortLoops unknown;
-    return run_in_parallel(launch, 1, unknown, [&](std::size_t begin, std::size_t end) {
+    return run_in_parallel(launch, 1, ItemStacks(), unknown, [&](std::size_t begin, std::size_t end) {
       run_natively(launch.loop, begin, end);
     });
   }
@@ -127,20 +162,16 @@ void run_on_cpu(Launch& launch) {
     const std::scoped_lock lock(mutex);
     missed.insert(missed_target);
   };
-  run_in_parallel(launch, choice->kernel().compiled().lanes, code->short_loops, std::ref(run));
+  run_in_parallel(launch, choice->kernel().compiled().lanes, code->stacks, code->short_loops, std::ref(run));
   if (!missed.empty() && launch.report.lanes > 1) learn_targets(*choice, missed);
 }
 
-unsigned cpu_threads() {
-  static const unsigned threads = tbb::info::default_concurrency();
-  return threads;
-}
-
 std::string describe_cpu() {
-  const char* lanes = __builtin_cpu_supports("avx512f") ? "AVX-512"
-                      : __builtin_cpu_supports("avx2")  ? "AVX2"
-                                                        : "SSE2";
-  return fmt::format("{} threads, {}", cpu_threads(), lanes);
+  const abi::InstructionSet best = best_instruction_set();
+  return fmt::format("{} threads, {}", cpu_threads(),
+                     best == abi::InstructionSet::avx512 ? "AVX-512"
+                     : best == abi::InstructionSet::avx2 ? "AVX2"
+                                                         : "SSE2");
 }
 
 }  // namespace ferry::runtime

@@ -3,12 +3,12 @@
 
 #include <string>
 
+#include "runtime/cores.hpp"
 #include "runtime/launch.hpp"
 
 namespace ferry::runtime {
 
 void run_on_cpu(Launch& launch);
-unsigned cpu_threads();
 std::string describe_cpu();
 
 }  // namespace ferry::runtime

@@ -15,9 +15,8 @@ namespace {
 
 /// The frames of this function's callers, where closures mostly are, are certain to be readable.
 bool is_in_a_caller(Address address, std::size_t size) {
-  const Interval stack = own_stack();
-  const auto here = reinterpret_cast<Address>(__builtin_frame_address(0));
-  return stack.begin <= here && here <= address && address < stack.end && size <= stack.end - address;
+  const Interval frames = callers_frames();
+  return frames.begin <= address && address < frames.end && size <= frames.end - address;
 }
 
 }  // namespace
@@ -27,7 +26,8 @@ std::size_t read_host(Address address, void* to, std::size_t size) {
   while (done < size) {
     const iovec local{static_cast<char*>(to) + done, size - done};
     const iovec remote{reinterpret_cast<void*>(address + done), size - done};
-    const ssize_t count = process_vm_readv(getpid(), &local, 1, &remote, 1, 0);
+    // The process's own number stops working once its main thread has ended.
+    const ssize_t count = process_vm_readv(gettid(), &local, 1, &remote, 1, 0);
     if (count < 0 && (errno == ENOSYS || errno == EPERM)) {
       throw Error(Cause::environment,
                   "ferry needs the system call process_vm_readv, which this sandbox forbids");

@@ -9,7 +9,7 @@
 #include "ferry/team.hpp"
 #include "runtime/automatic.hpp"
 #include "runtime/cpu.hpp"
-#include "runtime/forked.hpp"
+#include "runtime/entry.hpp"
 #include "runtime/gpu/gpu.hpp"
 #include "runtime/gpu/own_gpu.hpp"
 #include "runtime/native.hpp"
@@ -67,15 +67,14 @@ void run_on(runtime::Launch& launch, Device device) {
 }
 
 /// Returns what launch_for_sum does.
-std::size_t run_and_report(const detail::Loop& loop, std::size_t first, std::size_t end, const Options& given,
-                           detail::Number summed) {
+std::size_t run_inside(const detail::Loop& loop, std::size_t first, std::size_t end, const Options& given,
+                       detail::Number summed) {
   const runtime::Stopwatch stopwatch;
   const Options options = runtime::with_environment({given.device, given.threads, given.verbose});
   Report report{.device = options.device, .items = end - first};
   std::function<double()> finish;
   std::size_t left_to_sum = loop.count;
   if (first != end) {
-    runtime::watch_for_forks();
     const runtime::AsPrecompiled adapted(loop);
     runtime::Launch launch{adapted.loop, first, end, options.threads, report};
     // Whoever wanted one report will probably want the next.
@@ -94,6 +93,12 @@ std::size_t run_and_report(const detail::Loop& loop, std::size_t first, std::siz
   return left_to_sum;
 }
 
+std::size_t run_and_report(const detail::Loop& loop, std::size_t first, std::size_t end, const Options& given,
+                           detail::Number summed) {
+  detail::check_count(loop.count);
+  return runtime::enter_runtime([&] { return run_inside(loop, first, end, given, summed); });
+}
+
 }  // namespace
 
 const Report& last_report() {
@@ -102,7 +107,7 @@ const Report& last_report() {
   if (const std::function<double()> finish = std::exchange(latest().finish, nullptr)) {
     const runtime::Stopwatch stopwatch;
     try {
-      report.kernel_seconds = finish();
+      report.kernel_seconds = runtime::enter_runtime(finish);
     } catch (const Error& error) {
       report.note = error.what();  // the next launch or view throws it
     }
@@ -112,19 +117,26 @@ const Report& last_report() {
 }
 
 std::vector<DeviceInfo> devices() {
-  std::vector<DeviceInfo> all{{Device::cpu, true, runtime::describe_cpu()}};
-  for (DeviceInfo& gpu : runtime::list_gpus()) all.push_back(std::move(gpu));
+  std::vector<DeviceInfo> all{{Device::cpu, true, runtime::enter_runtime(runtime::describe_cpu)}};
+  for (DeviceInfo& gpu : runtime::enter_runtime(runtime::list_gpus)) all.push_back(std::move(gpu));
   all.push_back({Device::emulated, true, "the GPU's code path, run on the CPU, for testing"});
   return all;
 }
 
 void detail::launch(const Loop& loop, Device device, unsigned threads, bool verbose) {
+  check_count(loop.count);
   if (ferry_inside_item()) return runtime::run_natively(loop, 0, loop.count);
   if (current_team != nullptr &&
       std::any_of(loop.columns, loop.columns + loop.column_count, std::mem_fn(&Column::is_written))) {
     return current_team->launch(loop, {device, threads, verbose});
   }
   launch_part(loop, 0, loop.count, {device, threads, verbose});
+}
+
+void detail::refuse_count(std::size_t count) {
+  const auto as_signed = static_cast<std::ptrdiff_t>(count);
+  throw Error(Cause::usage, as_signed < 0 ? fmt::format("a loop cannot have {} items", as_signed)
+                                          : fmt::format("{} items are more than the limit of 2^56", count));
 }
 
 detail::Team* detail::exchange_team(Team* team) noexcept { return std::exchange(current_team, team); }

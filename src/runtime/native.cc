@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ferry/error.hpp"
+#include "runtime/entry.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -25,6 +26,7 @@ InsideItems::InsideItems() : outer_(std::exchange(inside_items, true)) {}
 InsideItems::~InsideItems() { inside_items = outer_; }
 
 void run_natively(const detail::Loop& loop, std::size_t begin, std::size_t end) {
+  const OutsideRuntime outside;
   const InsideItems inside;
   std::vector<std::unique_ptr<char[]>> storage;
   std::vector<void*> copies;

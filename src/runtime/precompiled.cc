@@ -10,6 +10,7 @@
 
 #include "ferry/error.hpp"
 #include "runtime/archive.hpp"
+#include "runtime/entry.hpp"
 #include "runtime/launch.hpp"
 #include "runtime/processor.hpp"
 #include "runtime/registry.hpp"
@@ -165,9 +166,11 @@ AsPrecompiled::AsPrecompiled(const detail::Loop& given) : loop(given) {
 }  // namespace ferry::runtime
 
 void ferry_register_precompiled(const ferry::abi::Precompiled* object) {
+  const ferry::runtime::InsideRuntime inside;
   ferry::runtime::Objects::instance().add(*object);
 }
 
 void ferry_unregister_precompiled(const ferry::abi::Precompiled* object) {
+  const ferry::runtime::InsideRuntime inside;
   ferry::runtime::Objects::instance().remove(*object);
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runtime/entry.hpp"
 #include "runtime/host_memory.hpp"
 
 namespace ferry::runtime {
@@ -93,7 +94,12 @@ bool Registry::read(abi::Address address, void* to, std::size_t size) const {
 
 }  // namespace ferry::runtime
 
-void ferry_register_unit(const ferry::abi::Unit* unit) { ferry::runtime::Registry::instance().add(*unit); }
+void ferry_register_unit(const ferry::abi::Unit* unit) {
+  const ferry::runtime::InsideRuntime inside;
+  ferry::runtime::Registry::instance().add(*unit);
+}
+
 void ferry_unregister_unit(const ferry::abi::Unit* unit) {
+  const ferry::runtime::InsideRuntime inside;
   ferry::runtime::Registry::instance().remove(*unit);
 }

@@ -1,9 +1,10 @@
-// Shares a range among oneTBB's threads.
+// Shares a range among the caller and the pool's threads. The caller waits only for threads that have taken a
+// piece, so it finishes alone if all others are busy or blocked. Calls may nest.
 //
 // Each thread has the same part of the range in every launch, so its data may still be in that core's cache.
 // It takes ever smaller pieces from the front of its part, and then of the others' parts. A thread that has
-// finished watches for the next launch for a moment before it returns to oneTBB, whose own hand-out of tasks
-// costs more than a step of a small simulation.
+// finished watches for the next launch for a moment before it returns to the pool, since waking it costs more
+// than a step of a small simulation.
 #pragma once
 
 #include <cstddef>
@@ -11,12 +12,20 @@
 
 namespace ferry::runtime {
 
-constexpr std::size_t thread_stack_bytes = 8 << 20;  // as a main thread has
-
 using RunPiece = std::function<void(std::size_t begin, std::size_t end)>;
 
 /// Runs the numbers below `count`, with this thread's help and its rounding mode. A piece has at least
-/// `least_piece` of them, unless it ends a part. The first exception ends the launch.
+/// `least_piece` of them, unless it ends a part. The first exception ends the launch, and so does `exit`.
 void share_out(unsigned threads, std::size_t count, std::size_t least_piece, const RunPiece& run);
+
+/// For ferry's own work, such as copying: calls `run(k)` for each k below `count`.
+void parallel_for(std::size_t count, const std::function<void(std::size_t)>& run,
+                  unsigned most_threads = ~0U);
+
+/// Holds every later `parallel_for` to so many threads.
+void limit_own_threads(unsigned threads);
+
+/// Whether another piece of the range that this thread works on has failed.
+bool sharing_has_failed();
 
 }  // namespace ferry::runtime

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ferry/error.hpp"
+#include "runtime/entry.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -107,6 +108,7 @@ class CallersState {
 }  // namespace
 
 std::shared_ptr<Stubs> Stubs::create(std::size_t count, Resolver resolver) {
+  const InsideRuntime inside;
   const std::scoped_lock lock(pool().mutex);
   std::vector<std::size_t> slots;
   for (std::size_t slot = 0; slot < stub_count && slots.size() < count; ++slot) {
@@ -130,6 +132,7 @@ Stubs::Stubs(std::vector<std::size_t> slots, Resolver resolver)
 }
 
 Stubs::~Stubs() {
+  const InsideRuntime inside;
   const std::scoped_lock lock(pool().mutex);
   for (const std::size_t slot : slots_) {
     stub_slots[slot].owner = nullptr;
@@ -147,7 +150,7 @@ bool Stubs::is_stub(const void* address) {
 void Stubs::resolve(const void* address) {
   if (!is_stub(address)) return;
   const Slot& slot = stub_slots[(static_cast<const char*>(address) - stub_code) / stub_size];
-  if (slot.target == stub_first_call) slot.owner->resolve();
+  if (slot.target == stub_first_call) enter_runtime([&] { slot.owner->resolve(); });
 }
 
 void Stubs::resolve() {
@@ -160,6 +163,7 @@ void Stubs::resolve() {
 }
 
 void Stubs::resolve_all() {
+  const InsideRuntime inside;
   if (!pool().has_untried) return;
   std::vector<std::weak_ptr<Stubs>> untried;
   {

@@ -112,7 +112,7 @@ void run_compilation(const std::function<void()>& work) {
   const std::scoped_lock lock(one_at_a_time);
   const std::unique_ptr<bool, void (*)(bool*)> until_done(
       &(compiling = true), [](bool* flag) { *flag = false, watch_for_exit(); });
-  with_stack(256 << 20, work);
+  with_passing_stack(256 << 20, work);
 }
 
 }  // namespace ferry::runtime

@@ -1,10 +1,10 @@
 #include "cli/table/parallel.hpp"
 
-#include <tbb/parallel_for.h>
-
 #include <algorithm>
 #include <exception>
 #include <vector>
+
+#include "runtime/sharing.hpp"
 
 namespace ferry::cli {
 
@@ -15,7 +15,7 @@ void for_each_block(std::size_t count, std::size_t block_size,
     return;
   }
   std::vector<std::exception_ptr> failures((count + block_size - 1) / block_size);
-  tbb::parallel_for(std::size_t{0}, failures.size(), [&](std::size_t block) {
+  runtime::parallel_for(failures.size(), [&](std::size_t block) {
     try {
       work(block * block_size, std::min(count, (block + 1) * block_size));
     } catch (...) {

@@ -1,11 +1,13 @@
 #include "runtime/gpu/changes.hpp"
 
 #include <immintrin.h>
-#include <tbb/parallel_for.h>
 
 #include <atomic>
 #include <bit>
 #include <cstring>
+
+#include "runtime/processor.hpp"
+#include "runtime/sharing.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -19,7 +21,8 @@ namespace {
 }
 
 void write_changed(std::byte* to, const std::byte* before, const std::byte* after, std::size_t size) {
-  if (__builtin_cpu_supports("avx512bw")) return write_changed_with_masks(to, before, after, size);
+  if (best_instruction_set() == abi::InstructionSet::avx512)
+    return write_changed_with_masks(to, before, after, size);
   for (std::size_t at = 0; at < size; at += 16) {
     const __m128i now = _mm_loadu_si128(reinterpret_cast<const __m128i*>(after + at));
     const __m128i then = _mm_loadu_si128(reinterpret_cast<const __m128i*>(before + at));
@@ -96,7 +99,7 @@ abi::Address Changes::commit() {
     if (size <= part) {
       write_part(0);
     } else {
-      tbb::parallel_for(std::size_t{0}, size, part, write_part);
+      parallel_for((size + part - 1) / part, [&](std::size_t k) { write_part(k * part); });
     }
   }
   return 0;

@@ -5,6 +5,7 @@
 #include <array>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "runtime/gpu/backend.hpp"
 #include "runtime/gpu/cuda_queue.hpp"

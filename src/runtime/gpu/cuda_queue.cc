@@ -1,7 +1,5 @@
 #include "runtime/gpu/cuda_queue.hpp"
 
-#include <tbb/parallel_for.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -10,6 +8,7 @@
 
 #include "ferry/error.hpp"
 #include "runtime/host_memory.hpp"
+#include "runtime/sharing.hpp"
 
 namespace ferry::runtime::cuda {
 namespace {
@@ -90,15 +89,18 @@ void Queue::wait(const char* doing) {
   check(driver().wait(stream_), doing);
 }
 
-Queue::Stage& Queue::next_stage() {
-  Copier& copier = copiers_.at(tbb::this_task_arena::current_thread_index());
+Queue::HeldStage Queue::next_stage() {
+  thread_local int usual = 0;
+  while (!copiers_[usual].in_use.try_lock()) usual = (usual + 1) % copier_count;
+  Copier& copier = copiers_[usual];
+  std::unique_lock lock(copier.in_use, std::adopt_lock);
   Stage& stage = copier.stages.at(copier.turn);
   // Pinning is slow, so the second stage waits until it is needed.
   if (stage.memory != nullptr && !stage.free.has_passed()) copier.turn ^= 1;
   Stage& chosen = copier.stages.at(copier.turn);
   if (chosen.memory == nullptr) check(driver().allocate_pinned(&chosen.memory, stage_size, 0), "pin memory");
   chosen.free.wait();
-  return chosen;
+  return {std::move(lock), chosen};
 }
 
 // The pieces share one stream, so they arrive one by one. On a stream each they would all arrive at once, and
@@ -106,12 +108,11 @@ Queue::Stage& Queue::next_stage() {
 void Queue::in_pieces(const Copy& whole, const std::function<void(Stage&, const Copy&)>& copy) {
   const std::vector<Copy> pieces =
       cut(whole, std::clamp(std::bit_floor(whole.size / copier_count), least_piece, stage_size));
-  arena_.execute([&] {
-    tbb::parallel_for(std::size_t{0}, pieces.size(), [&](std::size_t k) {
-      const InContext in_context(context_);
-      copy(next_stage(), pieces[k]);
-    });
-  });
+  const auto copy_piece = [&](std::size_t k) {
+    const InContext in_context(context_);
+    copy(next_stage().stage, pieces[k]);
+  };
+  parallel_for(pieces.size(), copy_piece, copier_count);
 }
 
 void Queue::upload(Address to, const void* from, std::uint64_t size) {
@@ -163,7 +164,7 @@ class Queue::Overlap {
   }
 
   void work() {
-    while (!tbb::is_current_task_group_canceling()) {
+    while (!sharing_has_failed()) {
       std::unique_lock lock(mutex_);
       const bool has_inputs = next_up_ < up_.size();
       if (!has_inputs && next_down_ == down_.size()) return;
@@ -173,7 +174,7 @@ class Queue::Overlap {
         ++next_down_;
         lock.unlock();
         timers_[results->batch].ended.hold_back(queue_.down_stream_);
-        queue_.next_stage().download(results->copy, queue_.down_stream_);
+        queue_.next_stage().stage.download(results->copy, queue_.down_stream_);
       } else if (has_inputs) {
         const Piece& inputs = up_[next_up_++];
         lock.unlock();
@@ -198,7 +199,7 @@ class Queue::Overlap {
   };
 
   void send(const Piece& inputs) {
-    if (queue_.next_stage().upload(inputs.copy, queue_.up_stream_) != inputs.copy.size)
+    if (queue_.next_stage().stage.upload(inputs.copy, queue_.up_stream_) != inputs.copy.size)
       throw Error(Cause::code, "another thread unmapped memory that the loop reads, while it ran");
     const std::scoped_lock lock(mutex_);
     --unsent_[inputs.batch];
@@ -237,12 +238,11 @@ double Queue::overlap(std::span<const Batch> batches, const std::function<void(c
   wait("run the kernel");  // an earlier one may still read where these inputs go
   Overlap overlap(*this, batches, start);
   try {
-    arena_.execute([&] {
-      tbb::parallel_for(0, arena_.max_concurrency(), [&](int /*thread*/) {
-        const InContext in_context(context_);
-        overlap.work();
-      });
-    });
+    const auto work = [&](std::size_t /*thread*/) {
+      const InContext in_context(context_);
+      overlap.work();
+    };
+    parallel_for(copier_count, work, copier_count);
     wait("run the kernel");
   } catch (const Error& error) {
     driver().wait(up_stream_);                 // or its pieces could land on the next launch's

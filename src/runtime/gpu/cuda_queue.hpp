@@ -4,11 +4,10 @@
 // copies pass through small pinned buffers, which several threads fill at once.
 #pragma once
 
-#include <tbb/task_arena.h>
-
 #include <array>
 #include <atomic>
 #include <functional>
+#include <mutex>
 
 #include "runtime/gpu/backend.hpp"
 #include "runtime/gpu/cuda_driver.hpp"
@@ -95,10 +94,15 @@ class Queue {
   struct Copier {
     std::array<Stage, 2> stages;
     unsigned turn = 0;
+    std::mutex in_use;
   };
   static constexpr int copier_count = 16;
 
-  Stage& next_stage();
+  struct HeldStage {
+    std::unique_lock<std::mutex> lock;
+    Stage& stage;
+  };
+  HeldStage next_stage();
   void in_pieces(const Copy& whole, const std::function<void(Stage&, const Copy&)>& copy);
 
   Handle context_;
@@ -107,7 +111,6 @@ class Queue {
   Handle down_stream_ = nullptr;
   std::atomic<bool> busy_ = false;
   std::array<Copier, copier_count> copiers_;
-  tbb::task_arena arena_{std::min(copier_count, tbb::this_task_arena::max_concurrency())};
 };
 
 }  // namespace ferry::runtime::cuda

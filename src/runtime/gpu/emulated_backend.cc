@@ -1,6 +1,5 @@
 // A GPU made of host memory and threads. It is as unforgiving as it can cheaply be: new memory holds a poison
 // pattern, and threads run in a scattered order, several at once.
-#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -9,14 +8,16 @@
 #include <csetjmp>
 #include <cstring>
 #include <numeric>
-#include <thread>
 
+#include "runtime/cores.hpp"
 #include "runtime/gpu/backend.hpp"
 #include "runtime/host_memory.hpp"
+#include "runtime/large_stack.hpp"
 #include "runtime/launch.hpp"
 #include "runtime/library.hpp"
 #include "runtime/races/races.hpp"
 #include "runtime/settings.hpp"
+#include "runtime/sharing.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -49,21 +50,19 @@ struct Grid {
   if (_setjmp(next_thread) == 0) grid.kernel(&self, grid.parameters);
 }
 
-void* work(void* shared) {
-  Grid& grid = *static_cast<Grid*>(shared);
+[[gnu::noinline]] void work(Grid& grid) {
   const auto top = reinterpret_cast<Address>(__builtin_frame_address(0));
   abi::EmulatedThread self{0, {top - worker_stack / 2, top}, [] { _longjmp(next_thread, 1); }};
   if (grid.detector != nullptr) {
     grid.detector->ignore(self.stack);
     trace_thread_into(*grid.detector);
     for (; self.number < grid.threads; ++self.number) run_thread(grid, self);
-    return nullptr;
+    return;
   }
   for (std::uint64_t turn = grid.started++; turn < grid.warps; turn = grid.started++) {
     const std::uint64_t first = static_cast<unsigned __int128>(turn + 1) * grid.stride % grid.warps * warp;
     for (self.number = std::min(first + warp, grid.threads); self.number-- > first;) run_thread(grid, self);
   }
-  return nullptr;
 }
 
 void* pointer_to(Address address) { return reinterpret_cast<void*>(address); }
@@ -84,18 +83,10 @@ class EmulatedCode : public Backend::Code {
     Grid grid{reinterpret_cast<decltype(Grid::kernel)>(library_.symbol(abi::kernel_name)),
               call.parameters.data(), call.aim_at(items), traced_ ? &detector : nullptr};
 
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, worker_stack);
-    std::vector<pthread_t> workers;
-    pthread_t worker{};
-    const std::uint64_t wanted =
-        traced_ ? 1 : std::min<std::uint64_t>(grid.warps, std::max(2U, std::thread::hardware_concurrency()));
-    while (workers.size() < wanted && pthread_create(&worker, &attributes, work, &grid) == 0)
-      workers.push_back(worker);
-    pthread_attr_destroy(&attributes);
-    if (workers.empty()) throw Error(Cause::environment, "cannot start a thread for the emulated device");
-    for (const pthread_t started : workers) pthread_join(started, nullptr);
+    const unsigned threads = traced_ ? 1 : std::max(2U, cpu_threads());
+    share_out(
+        threads, std::min<std::uint64_t>(threads, grid.warps), 1,
+        [&](std::size_t /*begin*/, std::size_t /*end*/) { with_stack(worker_stack, [&] { work(grid); }); });
     if (traced_) end_traced_round(detector, sites_);
     return stopwatch.seconds();
   }

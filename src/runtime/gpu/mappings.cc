@@ -53,7 +53,7 @@ struct View {
 }  // namespace
 
 Mappings::Mappings() {
-  std::ifstream maps("/proc/self/maps");
+  std::ifstream maps("/proc/thread-self/maps");
   if (!maps) throw Error(Cause::environment, "ferry needs /proc to be mounted");
   std::multimap<std::string, View> shared_views;
   for (std::string text; std::getline(maps, text);) {

@@ -1,4 +1,4 @@
-// What the process has mapped, from /proc/self/maps.
+// What the process has mapped, from /proc/thread-self/maps.
 #pragma once
 
 #include <span>

@@ -1,12 +1,11 @@
 #include "runtime/gpu/snapshot.hpp"
 
-#include <tbb/parallel_for.h>
-
 #include <algorithm>
 
 #include "runtime/arrays.hpp"
 #include "runtime/host_memory.hpp"
 #include "runtime/intervals.hpp"
+#include "runtime/sharing.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -27,7 +26,7 @@ std::uint64_t read_in_parallel(Interval interval, std::byte* to) {
   const std::uint64_t size = interval.end - interval.begin;
   if (size <= part) return read_host(interval.begin, to, size);
   std::vector<std::uint64_t> read((size + part - 1) / part);
-  tbb::parallel_for(std::size_t{0}, read.size(), [&](std::size_t k) {
+  parallel_for(read.size(), [&](std::size_t k) {
     read[k] = read_host(interval.begin + k * part, to + k * part, std::min(part, size - k * part));
   });
   const auto first_short = std::ranges::find_if(read, [](std::uint64_t bytes) { return bytes < part; });
