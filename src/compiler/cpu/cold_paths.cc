@@ -236,7 +236,7 @@ std::string cut_cold_paths(llvm::Function& body, llvm::Function& restart, bool m
     refuse_late_path(late, returning.contains(late));
   llvm::removeUnreachableBlocks(body);
   if (late != nullptr) {
-    run_passes(body, *machine, "gvn,simplifycfg,sroa");
+    run_passes(body, *machine, "early-cse<memssa>,gvn,simplifycfg,sroa");
     cut_cold_paths(body, restart, must_restart, nullptr);
   }
   return note;
