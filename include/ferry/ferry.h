@@ -48,7 +48,8 @@ typedef enum ferry_verdict {
   ferry_divergent,
   ferry_not_finite,
   ferry_bad_limits,
-  ferry_slow_tail
+  ferry_slow_tail,
+  ferry_all_zero
 } ferry_verdict;
 
 typedef struct ferry_integral {

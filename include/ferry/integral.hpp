@@ -13,6 +13,7 @@ enum class Verdict : unsigned char {
   not_finite,          // the integrand is NaN or infinite at `point`
   bad_limits,          // a limit is NaN
   slow_tail,           // towards infinity, the integrand falls too slowly or keeps oscillating
+  all_zero,            // the samples were zero, or too faint to resolve, and no absolute tolerance was given
 };
 
 /// A few words for a message, such as "the integral seems to diverge".
@@ -28,4 +29,14 @@ struct Integral {
   Point point{};  // unless it converged, where the trouble is worst
 };
 
+namespace detail {
+
+inline constexpr double default_absolute_tolerance = 1e-14;
+
+/// Options has no room to record that the user chose a tolerance, so a chosen one never equals the default.
+constexpr double chosen_tolerance(double absolute) {
+  return absolute == default_absolute_tolerance ? absolute * (1 - 0x1p-53) : absolute;
+}
+
+}  // namespace detail
 }  // namespace ferry

@@ -9,7 +9,7 @@
 #include <type_traits>
 
 #include "ferry/loop.hpp"
-#include "ferry/quadrature.hpp"
+#include "ferry/quick_integral.hpp"
 
 namespace ferry::detail {
 
@@ -50,6 +50,15 @@ Integral<> integrate_box(const Integrand& integrand, const Box& box, const Optio
 /// Replaces each of `count` places by the integrand's value there.
 using SampleMany = void (*)(void* integrand, double* places, std::size_t count);
 
+/// Tells the full method, or a row of a batch, how many intervals to start with; 0 leaves it to the method.
+/// That travels as the seed, which one dimension does not use, since compiled programs hold these layouts and
+/// calls.
+inline Options starting_with(std::size_t intervals, Options options) {
+  options.seed = intervals;
+  return options;
+}
+inline std::size_t first_intervals(const Options& options) { return options.seed; }
+
 /// The full method, on the calling thread. The library holds IR for it. It is large and seldom needed, so it
 /// hides behind a pointer: a GPU kernel takes it in only once an item gets there.
 extern Integral<> (*const integrate_serially)(SampleMany sample, void* integrand, const Line& line,
@@ -63,13 +72,14 @@ void sample_each(void* callable, double* places, std::size_t count) {
 /// Being cold, this leaves the calling loop fit for SIMD lanes.
 [[gnu::cold, gnu::noinline]] inline Integral<> integrate_hard_case(SampleMany sample, void* integrand,
                                                                    Line line, Options options) {
-  return integrate_serially(sample, integrand, line, options);
+  return integrate_serially(sample, integrand, line, starting_with(0, options));
 }
 
 template <class Callable>
 Integral<> integrate_in_item(Callable callable, const Line& line, const Options& options) {
   Integral<> quick;
-  if (line.break_count == 0) quick = integrate_quickly(callable, line.from, line.to, options);
+  if (line.break_count == 0)
+    quick = integrate_quickly(callable, line.from, line.to, least_intervals(line.from, line.to), options);
   if (quick.converged) return quick;
   Callable copy = callable;  // so that the original can stay in registers
   Integral<> thorough = integrate_hard_case(sample_each<Callable>, &copy, line, options);
@@ -96,7 +106,7 @@ void integrate_row(std::size_t /*index*/, void* adaptor, void* const* elements) 
   const RowTask& task = *static_cast<const RowTask*>(elements[1]);
   Integral<>& result = *static_cast<Integral<>*>(elements[2]);
   if constexpr (Quick) {
-    result = integrate_quickly(at, task.line.from, task.line.to, task.options);
+    result = integrate_quickly(at, task.line.from, task.line.to, first_intervals(task.options), task.options);
   } else {
     result = integrate_serially(sample_each<decltype(at)>, &at, task.line, task.options);
   }

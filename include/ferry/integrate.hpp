@@ -23,6 +23,7 @@ struct Components {
   using Value = double;
   using Real = T;
   static constexpr std::size_t count = 1;
+  static constexpr bool is_complex = false;
   static double get(const T& value, std::size_t /*k*/) { return static_cast<double>(value); }
   static void set(Value& value, std::size_t /*k*/, double part) { value = part; }
 };
@@ -32,6 +33,7 @@ struct Components<T, std::void_t<decltype(std::declval<T>().imag())>> {
   using Value = T;
   using Real = typename T::value_type;
   static constexpr std::size_t count = 2;
+  static constexpr bool is_complex = true;
   static double get(const T& value, std::size_t k) { return k == 0 ? value.real() : value.imag(); }
   static void set(Value& value, std::size_t k, double part) { k == 0 ? value.real(part) : value.imag(part); }
 };
@@ -41,6 +43,7 @@ struct Components<std::array<T, Size>> {
   using Value = std::array<double, Size>;
   using Real = T;
   static constexpr std::size_t count = Size;
+  static constexpr bool is_complex = false;
   static double get(const std::array<T, Size>& value, std::size_t k) { return value[k]; }
   static void set(Value& value, std::size_t k, double part) { value[k] = part; }
 };
@@ -54,7 +57,10 @@ void merge(Whole& whole, std::size_t k, const Integral<>& part, const Point& poi
   Parts::set(whole.value, k, part.value);
   whole.error = larger(part.error, whole.error);
   whole.evaluations += part.evaluations;
-  if (k != 0 && !whole.converged) return;
+  // A complex value with one part that is zero throughout is not zero.
+  const bool replaces = Parts::is_complex && whole.verdict == Verdict::all_zero;
+  if (k != 0 && ((!whole.converged && !replaces) || (Parts::is_complex && part.verdict == Verdict::all_zero)))
+    return;
   whole.converged = part.converged;
   whole.verdict = part.verdict;
   whole.point = point;

@@ -1,4 +1,4 @@
-// The rule that every integral in one dimension rests on, and the first, quick attempt of an item.
+// The rule that every integral in one dimension rests on.
 //
 // The rule is Gauss-Kronrod's with 21 points. QUADPACK's error estimate for it has two blind spots. The
 // difference from the Gauss rule can vanish by chance, so here the six highest coefficients of the
@@ -18,6 +18,7 @@ inline constexpr double epsilon = std::numeric_limits<double>::epsilon();
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 inline double larger(double first, double second) { return first > second ? first : second; }
+inline double smaller(double first, double second) { return first < second ? first : second; }
 inline bool is_finite(double number) { return __builtin_fabs(number) < infinity; }
 
 /// A pair of places, at -distance and distance. Each weight applies to the sum of their values, or if it is
@@ -147,7 +148,18 @@ struct Estimate {
   double noise;       // the standard deviation of what it cannot
   double left_error;  // what may hide at the edges
   double right_error;
+  bool has_spike = false;
 };
+
+/// Whether one or two inner samples dwarf all others. However small, they may be the foot of a peak.
+inline bool is_spike(const double (&values)[rule_samples]) {
+  double all = __builtin_fabs(values[0]) + __builtin_fabs(values[1]), pair = 0;
+  for (int k = 2; k <= node_count; ++k) {
+    all += __builtin_fabs(values[k]);
+    pair = larger(__builtin_fabs(values[k - 1]) + __builtin_fabs(values[k]), pair);
+  }
+  return pair > 0.9999 * (all + __builtin_fabs(values[rule_samples - 1]));
+}
 
 /// `sample(k, x)` is the integrand at x, which is the place of sample k.
 template <class Sample>
@@ -194,6 +206,7 @@ Estimate apply_rule(double low, double high, Axis axis, Sample&& sample) {
     const double ratio = highest < middle && middle < lowest ? larger(highest / middle, middle / lowest) : 1;
     const double decay = ratio < 0.2 ? 5 * ratio : 1;
     estimate.error = 32 * larger(highest, ratio * middle) * decay * decay;
+    if (estimate.error > estimate.magnitude) estimate.has_spike = is_spike(values);
   }
 
   // The polynomial is itself wrong at the edges, by about its highest coefficient.
@@ -210,61 +223,14 @@ inline double tolerance_for(double value, const Options& options) {
   return larger(options.absolute_tolerance, options.relative_tolerance * __builtin_fabs(value));
 }
 
+static_assert(Options().absolute_tolerance == default_absolute_tolerance);
+
+/// With no absolute tolerance from the user, nothing says that an integral is meant to be 0.
+inline bool accepts_zero(const Options& options) {
+  return options.absolute_tolerance > 0 && options.absolute_tolerance != default_absolute_tolerance;
+}
+
 /// An error above this share of the magnitude may be the foot of a peak, however small both are.
 inline constexpr double resolved_share = 1e-3;
-
-/// Cuts up the worst interval until the tolerance is met. It allocates nothing, and is plain enough to run in
-/// SIMD lanes. It gives up on anything hard, and then only `evaluations` has a meaning.
-template <class Integrand>
-Integral<> integrate_quickly(Integrand&& integrand, double from, double to, const Options& options) {
-  constexpr std::size_t capacity = 40;
-  double lows[capacity], highs[capacity], values[capacity], errors[capacity], magnitudes[capacity];
-  Integral<> result;
-  const double first = from < to ? from : to;
-  const double last = from < to ? to : from;
-  if (!(first < last)) return result;
-  const Axis axis{!is_finite(first) || !is_finite(last), is_finite(first)  ? first
-                                                         : is_finite(last) ? last
-                                                                           : 0};
-
-  // What lies from `low` to `end` is next, in equal pieces. The first of them goes in `slot`.
-  double low = !axis.is_tail ? first : is_finite(first) ? 0 : -1;
-  double end = !axis.is_tail ? last : is_finite(last) ? 0 : 1;
-  double pieces = can_halve(low, end) ? 2 : 1;
-  const std::size_t budget = options.max_evaluations - 1;  // 0 wraps round to no limit
-  for (std::size_t count = 1, slot = 0; result.evaluations + rule_samples - 1 <= budget;) {
-    const double high = pieces == 1 ? end : low + (end / pieces - low / pieces);
-    const Estimate estimate = apply_rule(low, high, axis, [&](int /*k*/, double x) { return integrand(x); });
-    result.evaluations += rule_samples;
-    lows[slot] = low;
-    highs[slot] = high;
-    values[slot] = estimate.value;
-    magnitudes[slot] = estimate.magnitude;
-    errors[slot] = estimate.error + estimate.left_error + estimate.right_error + 3 * estimate.noise;
-    if (--pieces > 0) {
-      low = high;
-      slot = count++;
-      continue;
-    }
-    double value = 0, error = 0, magnitude = 0, worst = -1;
-    for (std::size_t k = 0; k < count; ++k) {
-      value += values[k];
-      error += errors[k];
-      magnitude += magnitudes[k];
-      slot = errors[k] > worst ? k : slot;
-      worst = larger(errors[k], worst);
-    }
-    result.value = from < to ? value : -value;
-    result.error = error + 2 * epsilon * magnitude;
-    result.converged = result.error <= tolerance_for(value, options) && error < resolved_share * magnitude;
-    low = lows[slot];
-    end = highs[slot];
-    if (result.converged || count == capacity || !(error > 0 && error < infinity) || !can_halve(low, end))
-      break;
-    // Halves of an interval that is far from resolved would only be halved again.
-    pieces = count < capacity / 3 && worst > 0.05 * magnitudes[slot] ? 4 : 2;
-  }
-  return result;
-}
 
 }  // namespace ferry::detail

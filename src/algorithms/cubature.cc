@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "algorithms/box.hpp"
+#include "algorithms/climbing.hpp"
 #include "algorithms/cubature_rule.hpp"
 #include "algorithms/launches.hpp"
 #include "ferry/reduce.hpp"
@@ -16,13 +17,13 @@ namespace {
 constexpr std::size_t default_budget = 20'000'000;
 constexpr double narrowest = 0x1p-34;  // in narrower regions, samples would fall on the faces
 
-using Point = std::array<double, most_cubature_dimensions>;
-
 struct Region {
   Point centre;
   Point width;
   CubatureRule::Estimate estimate;
   std::size_t node;
+  std::size_t highest_sample;
+  double height;  // of that one, as the unit cube sees it
 };
 
 /// The cuts form a tree, which finds the region that holds a point.
@@ -43,7 +44,12 @@ class Cubature {
 
   Integral<> run() {
     lay_out();
+    bool has_seen = false, has_looked_again = false;
     while (estimate_pending()) {
+      if (!has_seen) {
+        has_seen = std::ranges::any_of(regions_, [](const Region& region) { return region.height > 0; });
+        if (has_seen && !find_peaks()) break;
+      }
       detail::CompensatedSum<double> value;
       double error = 0, magnitude = 0;
       for (const Region& region : regions_) {
@@ -56,8 +62,13 @@ class Cubature {
       const double tolerance = detail::tolerance_for(result.value, task_.options);
       const double goal = std::min(tolerance, 0.1 * magnitude);
       // Samples that are all zero may have missed where the integrand lives.
-      const bool looks_closer = magnitude == 0 && evaluations_ < 16 * first_samples_;
+      const bool looks_closer = magnitude == 0 && evaluations_ < 8 * first_samples_;
       if (result.error <= goal && !looks_closer) {
+        // Now that the flanks of the known peaks are cut up, fainter feet stand out.
+        if (!std::exchange(has_looked_again, true)) {
+          if (!find_peaks()) break;
+          continue;
+        }
         const double hidden = suspect_neighbours(goal);
         error += hidden;
         result.error += hidden;
@@ -66,8 +77,12 @@ class Cubature {
         result.verdict = error < rounding ? Verdict::rounding : halve_worst(error, error - goal / 2);
         if (!pending_.empty()) continue;
       }
-      result.converged = result.error <= tolerance;
-      if (result.converged) result.verdict = Verdict::converged;
+      if (result.error > tolerance) return result;
+      const bool is_resolved = result.error < 0.1 * magnitude ||
+                               result.error < task_.options.relative_tolerance * std::abs(result.value);
+      result.converged = is_resolved || detail::accepts_zero(task_.options);
+      result.verdict = result.converged ? Verdict::converged : Verdict::all_zero;
+      if (!result.converged) std::fill_n(task_.point, dimensions_, NAN);
       return result;
     }
     return {NAN, detail::infinity, evaluations_, false, Verdict::not_finite};
@@ -81,18 +96,96 @@ class Cubature {
     pending_ = {whole};
     for (std::size_t cut = 0; 2 * pending_.size() * rule_.size() <= std::min(first_samples_, budget_ / 4);
          ++cut) {
-      for (const Region& region : std::exchange(pending_, {})) halve(region, cut % dimensions_);
+      for (const Region& region : std::exchange(pending_, {}))
+        divide(region, cut % dimensions_, first_share(region, cut % dimensions_));
     }
   }
 
-  [[gnu::noinline]] void halve(Region region, std::size_t axis) {
-    nodes_[region.node] = {nodes_.size(), axis, region.centre[axis]};
-    region.width[axis] /= 2;
-    for (const double side : {-0.5, 0.5}) {
+  /// The share of a region below its cut. An infinite side is cut in even ratios, out to about 1000.
+  double first_share(const Region& region, std::size_t axis) const {
+    const detail::Side& side = task_.sides[axis];
+    const auto to_infinity = [&](double edge) {
+      return 1 - std::abs(side.start + side.width * (region.centre[axis] + edge * region.width[axis]));
+    };
+    if (!side.is_infinite || std::abs(side.width) * region.width[axis] > 1.5) return 0.5;
+    const double low = to_infinity(-0.5), high = to_infinity(0.5);
+    return (std::sqrt(std::max(low, 0x1p-11) * std::max(high, 0x1p-11)) - low) / (high - low);
+  }
+
+  [[gnu::noinline]] void divide(Region region, std::size_t axis, double share = 0.5) {
+    const double width = region.width[axis], cut = region.centre[axis] + (share - 0.5) * width;
+    nodes_[region.node] = {nodes_.size(), axis, cut};
+    for (const double extent : {-share * width, (1 - share) * width}) {
       region.node = nodes_.size();
       nodes_.emplace_back();
-      pending_.emplace_back(region).centre[axis] += side * region.width[axis];
+      region.centre[axis] = cut + extent / 2;
+      region.width[axis] = std::abs(extent);
+      pending_.push_back(region);
     }
+  }
+
+  void index_regions() {
+    for (std::size_t k = 0; k < regions_.size(); ++k) nodes_[regions_[k].node].region = k;
+  }
+
+  Region& across(const Region& region, std::size_t face, Point from) {
+    const std::size_t axis = face / 2;
+    from[axis] = region.centre[axis] + (face % 2 == 0 ? -1 : 1) * (region.width[axis] + narrowest / 2) / 2;
+    return region_at(from);
+  }
+
+  /// A region that is unresolved and higher than its neighbours may hold the foot of a peak, however faint.
+  std::vector<Climber> find_feet() {
+    std::vector<Climber> feet;
+    index_regions();
+    for (const Region& region : regions_) {
+      if (!(region.estimate.error > 0.1 * region.estimate.magnitude)) continue;
+      Climber foot{.height = region.height};
+      for (std::size_t axis = 0; axis < dimensions_; ++axis) {
+        foot.place[axis] = unit_of(region, region.highest_sample, axis);
+        foot.step[axis] = region.width[axis] / 4;
+      }
+      bool is_highest = true;
+      for (std::size_t face = 0; face < 2 * dimensions_ && is_highest; ++face)
+        is_highest = across(region, face, foot.place).height <= region.height;
+      if (is_highest && feet.size() < most_peaks_) feet.push_back(foot);
+    }
+    return feet;
+  }
+
+  /// Climbs from each foot, and cuts the regions around a top that they have missed down to the peak's size.
+  /// Returns whether all values were finite.
+  [[gnu::noinline]] bool find_peaks() {
+    std::vector<Climber> peaks = find_feet();
+    evaluations_ += climb(task_, peaks, (budget_ - std::min(evaluations_, budget_)) / 4);
+    for (const Climber& peak : peaks) {
+      index_regions();
+      Region& holder = region_at(peak.place);
+      if (holder.height > peak.height / 4 || !can_afford(2)) continue;
+      pending_.push_back(std::exchange(holder, regions_.back()));
+      regions_.pop_back();
+      while (can_afford(1)) {
+        const Region region = pending_.back();
+        const auto size = [&](std::size_t axis) { return region.width[axis] / peak.step[axis]; };
+        std::size_t widest = 0;
+        for (std::size_t axis = 1; axis < dimensions_; ++axis)
+          widest = size(axis) > size(widest) ? axis : widest;
+        if (size(widest) <= 4) break;
+        pending_.pop_back();
+        divide(region, widest);
+        if (peak.place[widest] <= region.centre[widest]) std::swap(pending_.back(), pending_.end()[-2]);
+      }
+      if (!estimate_pending()) return false;
+    }
+    return true;
+  }
+
+  bool can_afford(std::size_t regions) const {
+    return evaluations_ + (pending_.size() + regions) * rule_.size() <= budget_;
+  }
+
+  double unit_of(const Region& region, std::size_t sample, std::size_t axis) const {
+    return region.centre[axis] + 0.5 * region.width[axis] * rule_.coordinate(sample, axis);
   }
 
   Region& region_at(const Point& point) {
@@ -105,14 +198,12 @@ class Cubature {
   /// larger and emptier than its neighbour may be wrong by as much as the neighbour holds. Returns the error
   /// added.
   double suspect_neighbours(double goal) {
-    for (std::size_t k = 0; k < regions_.size(); ++k) nodes_[regions_[k].node].region = k;
+    index_regions();
     double added = 0;
     for (const Region& region : regions_) {
       const double held = region.estimate.magnitude;
       for (std::size_t face = 0; face < 2 * dimensions_ && held > goal / 1000; ++face) {
-        Point beyond = region.centre;
-        beyond[face / 2] += (face % 2 == 0 ? -1 : 1) * (region.width[face / 2] + narrowest / 2) / 2;
-        Region& other = region_at(beyond);
+        Region& other = across(region, face, region.centre);
         double volume_ratio = 1, widest_ratio = 0;
         std::size_t widest = 0;
         for (std::size_t axis = 0; axis < dimensions_; ++axis) {
@@ -143,18 +234,18 @@ class Cubature {
       task_.point[axis] = task_.sides[axis].x(regions_.front().centre[axis], unused);
     }
     for (double left = std::min(excess, 0.8 * error); left >= 0 && !regions_.empty(); regions_.pop_back()) {
-      if (evaluations_ + (pending_.size() + 2) * rule_.size() > budget_) break;
+      if (!can_afford(2)) break;
       std::ranges::pop_heap(regions_, is_better);
       const Region& worst = regions_.back();
       if (worst.width[worst.estimate.roughest_axis] <= narrowest) return Verdict::rounding;
-      halve(worst, worst.estimate.roughest_axis);
+      divide(worst, worst.estimate.roughest_axis);
       left -= worst.estimate.error;
     }
     return Verdict::out_of_evaluations;
   }
 
   /// Returns whether all values were finite.
-  bool estimate_pending() {
+  [[gnu::noinline]] bool estimate_pending() {
     const std::size_t at_once = samples_per_launch_ / rule_.size() + 1;
     for (std::size_t first = 0; first < pending_.size(); first += at_once) {
       if (!estimate(std::span(pending_).subspan(first, std::min(at_once, pending_.size() - first))))
@@ -175,8 +266,7 @@ class Cubature {
       for (std::size_t point = 0; point < size; ++point, ++sample) {
         double weight = 1;
         for (std::size_t axis = 0; axis < dimensions_; ++axis) {
-          const double unit = region.centre[axis] + 0.5 * region.width[axis] * rule_.coordinate(point, axis);
-          points_[sample * dimensions_ + axis] = task_.sides[axis].x(unit, weight);
+          points_[sample * dimensions_ + axis] = task_.sides[axis].x(unit_of(region, point, axis), weight);
           weight *= region.width[axis];
         }
         weights_[sample] = weight;
@@ -191,8 +281,13 @@ class Cubature {
       return false;
     }
     for (std::size_t k = 0; k < regions.size(); ++k) {
-      regions[k].estimate = rule_.apply(std::span(values_).subspan(k * size, size),
-                                        std::span(regions[k].width).first(dimensions_));
+      Region& region = regions[k];
+      const std::span values = std::span(values_).subspan(k * size, size);
+      region.estimate = rule_.apply(values, std::span(region.width).first(dimensions_));
+      const auto highest = std::ranges::max_element(values, {}, [](double value) { return std::abs(value); });
+      region.highest_sample = highest - values.begin();
+      region.height = std::abs(*highest);
+      for (std::size_t axis = 0; axis < dimensions_; ++axis) region.height /= region.width[axis];
     }
     return true;
   }
@@ -202,7 +297,8 @@ class Cubature {
   CubatureRule rule_;
   std::size_t budget_;
   // An item has no parallelism to spend, and shares the heap with many others.
-  const std::size_t first_samples_ = ferry_inside_item() ? 1000 : 120'000;
+  const std::size_t first_samples_ = ferry_inside_item() ? 8000 : dimensions_ == 2 ? 120'000 : 500'000;
+  const std::size_t most_peaks_ = ferry_inside_item() ? 16 : 256;
   const std::size_t samples_per_launch_ = ferry_inside_item() ? 1 << 8 : 1 << 19;
   std::size_t evaluations_ = 0;
   std::vector<Node> nodes_ = {Node()};

@@ -13,6 +13,8 @@ const char* ferry::describe(Verdict verdict) {
     case Verdict::not_finite: return "the integrand is NaN or infinite";
     case Verdict::bad_limits: return "a limit is NaN";
     case Verdict::slow_tail: return "the integrand falls too slowly, or keeps oscillating";
+    case Verdict::all_zero:
+      return "the samples were all zero, or nearly, which proves nothing without an absolute tolerance";
   }
   return "";
 }

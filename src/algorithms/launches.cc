@@ -49,8 +49,9 @@ Integral<> integrate_single(const detail::Integrand& integrand, const detail::Li
   const detail::SampleMany erased = [](void* callable, double* places, std::size_t count) {
     (*static_cast<decltype(sample)*>(callable))({places, count});
   };
-  if (ferry_inside_item()) return detail::integrate_serially(erased, &sample, line, options);
-  return integrate_line({erased, &sample}, line, {.intervals = 1024, .budget = 4'000'000}, options);
+  if (ferry_inside_item())
+    return detail::integrate_serially(erased, &sample, line, detail::starting_with(0, options));
+  return integrate_line({erased, &sample}, line, single_intervals, options);
 }
 
 }  // namespace ferry::algorithms

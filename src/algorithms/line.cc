@@ -11,15 +11,20 @@ constexpr int most_found_breaks = 16;
 constexpr int closer_doublings = 4;  // of the samples, when the first were all zero
 constexpr double closer_finest = 0x1p-70;
 
+std::size_t default_budget(std::size_t intervals) {
+  return std::clamp<std::size_t>(4000 * intervals, 200'000, 4'000'000);
+}
+
 // What has several callers stays out of line, here and in refinement.cc: a GPU's driver takes about a second
 // to compile each copy.
 class LineIntegrator {
  public:
-  LineIntegrator(const Sampler& sampler, const detail::Line& line, Effort effort, const Options& options)
+  LineIntegrator(const Sampler& sampler, const detail::Line& line, std::size_t intervals,
+                 const Options& options)
       : sampler_(sampler),
         options_(options),
-        budget_(options.max_evaluations != 0 ? options.max_evaluations : effort.budget),
-        intervals_(std::clamp<std::size_t>(budget_ / (8 * detail::rule_samples), 1, effort.intervals)),
+        budget_(options.max_evaluations != 0 ? options.max_evaluations : default_budget(intervals)),
+        intervals_(std::clamp<std::size_t>(budget_ / (8 * detail::rule_samples), 1, intervals)),
         ends_{std::min(line.from, line.to), std::max(line.from, line.to)} {
     for (std::size_t k = 0; k < line.break_count; ++k) add_break(line.breaks[k]);
     add_break(0);  // a likely place for trouble, and doubles are dense enough there to resolve it
@@ -33,7 +38,7 @@ class LineIntegrator {
     Refined refined = attempt(intervals_, false);
     for (int tail = 0; tail < 2 && excuse_overflow(refined.integral); ++tail)
       refined = attempt(intervals_, false);
-    if (refined.integral.converged && refined.magnitude == 0 && can_start(intervals_)) {
+    if (refined.integral.value == 0 && refined.magnitude == 0 && can_start(intervals_)) {
       for (int doubling = 0; doubling < closer_doublings && can_start(2 * intervals_); ++doubling)
         intervals_ *= 2;
       finest_ = closer_finest;
@@ -171,20 +176,21 @@ class LineIntegrator {
 
 }  // namespace
 
-Integral<> integrate_line(const Sampler& sampler, const detail::Line& line, Effort effort,
+Integral<> integrate_line(const Sampler& sampler, const detail::Line& line, std::size_t intervals,
                           const Options& options) {
   if (std::isnan(line.from) || std::isnan(line.to)) {
     return {NAN, detail::infinity, 0, false, Verdict::bad_limits, NAN};
   }
   if (line.from == line.to) return {.converged = true};
-  Integral<> result = LineIntegrator(sampler, line, effort, options).run();
+  Integral<> result = LineIntegrator(sampler, line, intervals, options).run();
   if (line.from > line.to) result.value = 0 - result.value;
   return result;
 }
 
 Integral<> integrate_serially(detail::SampleMany sample, void* integrand, const detail::Line& line,
                               const Options& options) {
-  return integrate_line({sample, integrand}, line, {.intervals = 16, .budget = 200'000}, options);
+  const std::size_t asked = std::min(detail::first_intervals(options), single_intervals);
+  return integrate_line({sample, integrand}, line, asked != 0 ? asked : item_intervals, options);
 }
 
 }  // namespace ferry::algorithms

@@ -9,12 +9,11 @@
 
 namespace ferry::algorithms {
 
-struct Effort {
-  std::size_t intervals;  // to start with
-  std::size_t budget;     // of evaluations, unless the options give one
-};
+// How many intervals it starts with.
+inline constexpr std::size_t single_intervals = 1024;
+inline constexpr std::size_t item_intervals = 32;
 
-Integral<> integrate_line(const Sampler& sampler, const detail::Line& line, Effort effort,
+Integral<> integrate_line(const Sampler& sampler, const detail::Line& line, std::size_t intervals,
                           const Options& options);
 
 /// What detail::integrate_serially points to.

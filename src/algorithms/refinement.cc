@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "algorithms/end_series.hpp"
+#include "algorithms/spikes.hpp"
 #include "ferry/reduce.hpp"
 
 namespace ferry::algorithms {
@@ -19,6 +20,7 @@ constexpr double tail_octaves = 20;  // the first intervals of a tail are spread
 constexpr int first_series_depth = 2;
 constexpr int series_spacing = 10;  // halvings of an end before its series is tried again
 constexpr int last_series_depth = 42;
+constexpr int most_climbs = 64;
 
 struct Interval {
   double low;
@@ -29,6 +31,7 @@ struct Interval {
   int depth = 0;
   bool is_final = false;
   bool grows = false;
+  double cut = NAN;  // where to divide it, if not in the middle
   Estimate estimate{};
 
   bool at_end() const { return at_low_end || at_high_end; }
@@ -155,10 +158,31 @@ class Refinement {
     estimate(pending_);
     for (std::size_t index = 0; index < pending_.size(); ++index) {
       if (!std::isfinite(pending_[index].estimate.magnitude)) return explain_non_finite(index);
+      keep_sight_of_outlier(pending_[index], std::span(samples_).subspan(index * rule_samples, rule_samples));
       intervals_.push_back(pending_[index]);
     }
     pending_.clear();
     return std::nullopt;
+  }
+
+  /// Halves have new samples, which could all miss what a single one has seen. A cut there keeps it in sight
+  /// of the samples at the edges.
+  [[gnu::noinline]] void keep_sight_of_outlier(Interval& interval, std::span<const double> samples) {
+    Estimate& estimate = interval.estimate;
+    if (estimate.error == 0 || interval.is_final) return;
+    const Stretch stretch{interval.low, interval.high, interval.axis};
+    double place = NAN;
+    if (estimate.has_spike && climbs_ < most_climbs && can_afford(most_climb_samples / rule_samples + 1)) {
+      ++climbs_;
+      const Summit summit = climb_spike(sampler_, stretch, samples);
+      evaluations_ += summit.evaluations;
+      estimate.error = std::max(estimate.error, summit.height * (interval.high - interval.low));
+      place = summit.place;
+    } else {
+      place = find_outlier(stretch, samples);
+    }
+    if (detail::can_halve(interval.low, place) && detail::can_halve(place, interval.high))
+      interval.cut = place;
   }
 
   Refined explain_non_finite(std::size_t index) const {
@@ -210,14 +234,16 @@ class Refinement {
     std::size_t kept = 0;
     for (Interval& interval : intervals_) {
       const bool chosen = !interval.is_final && interval.error() >= threshold;
-      if (chosen && interval.at_end()) try_series(interval, tolerance);
+      if (chosen && interval.at_end() && std::isnan(interval.cut)) try_series(interval, tolerance);
       if (!chosen || interval.is_final || !can_afford(2)) {
         intervals_[kept++] = interval;
         continue;
       }
-      ++interval.depth;
+      interval.depth += std::isnan(interval.cut) ? 1 : 0;
       Interval upper = interval;
-      interval.high = upper.low = 0.5 * interval.low + 0.5 * interval.high;
+      interval.high = upper.low =
+          std::isnan(interval.cut) ? 0.5 * interval.low + 0.5 * interval.high : interval.cut;
+      interval.cut = upper.cut = NAN;
       interval.at_high_end = upper.at_low_end = false;
       for (Interval* half : {&interval, &upper}) {
         half->grows = half->grows && half->at_end();
@@ -264,12 +290,6 @@ class Refinement {
     }
   }
 
-  /// Rounding can keep an integral that cancels to zero a little above the absolute tolerance.
-  bool is_zero_but_for_rounding(const Totals& totals) const {
-    return std::abs(totals.value) <= totals.error() && totals.error() <= 100 * options_.absolute_tolerance &&
-           totals.error() <= 1000 * detail::epsilon * totals.magnitude;
-  }
-
   [[gnu::noinline]] Refined finish(const Totals& totals, Verdict verdict) const {
     const Interval& worst = *totals.worst;
     Refined refined{{totals.value, totals.error(), evaluations_, false, verdict}, totals.magnitude};
@@ -278,10 +298,12 @@ class Refinement {
       integral.verdict = Verdict::divergent;
       integral.error = detail::infinity;
     } else if (std::isfinite(totals.error()) &&
-               (totals.error() <= detail::tolerance_for(totals.value, options_) ||
-                is_zero_but_for_rounding(totals))) {
-      integral.verdict = Verdict::converged;
-      integral.converged = true;
+               totals.error() <= detail::tolerance_for(totals.value, options_)) {
+      const bool is_resolved = totals.error() < detail::resolved_share * totals.magnitude ||
+                               totals.error() < options_.relative_tolerance * std::abs(totals.value);
+      integral.converged = is_resolved || detail::accepts_zero(options_);
+      integral.verdict = integral.converged ? Verdict::converged : Verdict::all_zero;
+      if (!integral.converged) integral.point = NAN;
       return refined;
     }
     refined.has_suspect = worst.is_final && !worst.at_end();
@@ -299,6 +321,7 @@ class Refinement {
   std::vector<Interval> pending_;
   std::vector<double> samples_;
   std::size_t evaluations_ = 0;
+  int climbs_ = 0;
   double error_at_progress_ = detail::infinity;
   std::size_t intervals_at_progress_ = 0;
 };

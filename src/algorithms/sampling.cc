@@ -19,7 +19,7 @@ using detail::Lattice;
 /// Its powers make a lattice that is good at every size (Hickernell, Hong, L'Ecuyer and Lemieux, 2000).
 constexpr std::uint32_t korobov_multiplier = 17797;
 constexpr std::size_t default_budget = std::size_t{1} << 26;
-constexpr std::size_t first_points = 1 << 10;  // for each shift
+constexpr std::size_t closer_look = 16;  // times as many, before samples that are all zero can converge
 constexpr std::size_t most_points = std::size_t{1} << 31;
 constexpr double shift_count = Lattice::shift_count;
 
@@ -38,6 +38,7 @@ class Sampling {
   Integral<> run() {
     const std::size_t budget =
         task_.options.max_evaluations != 0 ? task_.options.max_evaluations : default_budget;
+    const std::size_t first_points = ferry_inside_item() ? 1 << 10 : 1 << 12;  // for each shift
     std::size_t points = first_points;
     while (points > 2 && 2 * points * Lattice::shift_count > budget) points /= 2;
     Integral<> result{.verdict = Verdict::out_of_evaluations};
@@ -53,12 +54,16 @@ class Sampling {
       previous_error = error;
       // Samples that are all but zero may have missed where the integrand lives.
       const bool has_seen = result.error < 0.1 * magnitude_ / static_cast<double>(result.evaluations);
-      if (!is_first && has_seen && result.error <= detail::tolerance_for(mean, task_.options)) {
+      const bool is_last = 2 * result.evaluations > budget || points == most_points;
+      const bool is_zero = magnitude_ == 0 && (is_last || points >= closer_look * first_points);
+      if ((is_zero && detail::accepts_zero(task_.options)) ||
+          (!is_first && has_seen && result.error <= detail::tolerance_for(mean, task_.options))) {
         result.converged = true;
         result.verdict = Verdict::converged;
         return result;
       }
-      if (2 * result.evaluations > budget || points == most_points) return result;
+      if (is_zero && is_last) result.verdict = Verdict::all_zero;
+      if (is_last) return result;
     }
   }
 

@@ -71,7 +71,8 @@ class Integration {
   Integration(const Request& request, Job& job)
       : job_(job), options_(request.options), breaks_(request.breaks), call_(describe_call(job)) {
     options_.relative_tolerance = request.relative_tolerance.value_or(options_.relative_tolerance);
-    options_.absolute_tolerance = request.absolute_tolerance.value_or(options_.absolute_tolerance);
+    if (request.absolute_tolerance)
+      options_.absolute_tolerance = detail::chosen_tolerance(*request.absolute_tolerance);
     for (const Variable& variable : job.inputs().variables()) {
       from_.push_back(variable.from);
       to_.push_back(variable.to);
@@ -162,6 +163,27 @@ class Integration {
     }
   }
 
+  std::string advice(const Integral<>& integral) const {
+    switch (integral.verdict) {
+      case Verdict::slow_tail:
+        return "\n  If the integral exists, change the variable or take the tail analytically.";
+      case Verdict::all_zero:
+        return fmt::format("\n  If 0 is right, give --abs-tol. If a peak was missed, {}.",
+                           from_.size() == 1 ? "give its place with --break" : "narrow the limits around it");
+      case Verdict::rounding:
+        return fmt::format("\n  The error is about {:.2g}. {}.", integral.error,
+                           std::abs(integral.value) <= integral.error
+                               ? "The value may be 0, so give a larger --abs-tol"
+                               : "Loosen --rel-tol or --abs-tol");
+      case Verdict::out_of_evaluations:
+        return fmt::format("\n  The error is about {:.2g}. {} --max-evaluations.", integral.error,
+                           integral.error <= detail::tolerance_for(integral.value, options_)
+                               ? "Too few samples were not zero to trust that, so narrow the limits or raise"
+                               : "Loosen --rel-tol or --abs-tol, or raise");
+      default: return "";
+    }
+  }
+
   void explain(const Batch& batch, std::size_t row) {
     const Integral<>& integral = integrals_[row];
     const Inputs& inputs = job_.inputs();
@@ -175,13 +197,7 @@ class Integration {
       const char* lead = axis > 0 ? "," : is_inexact ? "; the error is largest near" : " at";
       message += fmt::format("{} {}={}", lead, inputs.variables()[axis].slot.heading, coordinate);
     }
-    if (integral.verdict == Verdict::slow_tail) {
-      message += "\n  If the integral exists, change the variable or take the tail analytically.";
-    } else if (is_inexact) {
-      message +=
-          fmt::format("\n  The error is about {:.2g}. Loosen --rel-tol or --abs-tol{}.", integral.error,
-                      integral.verdict == Verdict::rounding ? "" : ", or raise --max-evaluations");
-    }
+    message += advice(integral);
     const auto hidden = job_.progress().hide();
     say(message);
   }
@@ -212,13 +228,16 @@ int run_integrate(const Request& request) {
       open_writer(request.output, job.inputs().varying(), integration.columns());
   Plot plot(request, job.inputs(), integration.values());
   const bool shares_terminal = (request.output.empty() || request.output == "-") && isatty(STDOUT_FILENO);
-  const std::uint64_t rows = job.for_each_batch([&](const Batch& batch) {
+  const auto integrate_and_write = [&](const Batch& batch) {
     Rows results = integration.run(batch);
     plot.add(batch.arguments, results, batch.count,
              [&](std::size_t row) { return Integration::summary(results, row).converged; });
     const auto hidden = shares_terminal ? job.progress().hide() : std::unique_lock<std::mutex>();
     writer->write(batch.arguments, results, batch.count);
-  });
+  };
+  // In one dimension, a row's samples depend on the size of its batch, which must not depend on the clock.
+  const std::uint64_t rows = job.for_each_batch(
+      integrate_and_write, job.inputs().variables().size() == 1 ? Job::Batches::full : Job::Batches::paced);
   const auto hidden = job.progress().hide();
   writer->finish();
   plot.finish();

@@ -1,4 +1,5 @@
-ferry_test(algorithms SOURCES box_test.cc c_test.cc line_test.cc random_test.cc reduce_test.cc LIBRARIES ferry)
+ferry_test(algorithms SOURCES box_test.cc c_test.cc evidence_test.cc line_test.cc random_test.cc reduce_test.cc
+  LIBRARIES ferry)
 ferry_embed_ir(algorithms)
 add_dependencies(algorithms product)
 

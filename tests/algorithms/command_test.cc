@@ -64,6 +64,23 @@ TEST_F(IntegrateCommand, BadRowsAreWrittenAndExplained) {
               FieldsAre(1, HasSubstr("false"), HasSubstr("raise --max-evaluations")));
 }
 
+TEST_F(IntegrateCommand, ZeroNeedsAnAbsoluteTolerance) {
+  const std::string zero = "ferry integrate --lua '0 * x' --over x=0:1";
+  EXPECT_THAT(shell(zero),
+              FieldsAre(1, HasSubstr("false"), AllOf(HasSubstr("all zero"), HasSubstr("--abs-tol"))));
+  EXPECT_THAT(shell(zero + " --abs-tol 1e-14"), prints(ContainsRegex("\n0,0,[0-9]+,true")));
+  const std::string nested =
+      "ferry.integrate(function(y) return 0 end, 0, 1, { abs_tol = given > 0 and given or nil })";
+  EXPECT_THAT(values("--over x=0:1 --lua '" + nested + ".converged and 1 or 2' --range given=0:1e-14:2", 2),
+              prints("2.000000000 1.000000000 "));
+}
+
+TEST_F(IntegrateCommand, RoundingAboveTheToleranceIsNotConvergence) {
+  const std::string wave = "ferry integrate --lua '400 * sin(x)' --over x=0:6.283185307179586";
+  EXPECT_THAT(shell(wave), FieldsAre(1, HasSubstr("false"), HasSubstr("larger --abs-tol")));
+  EXPECT_THAT(shell(wave + " --abs-tol 1e-11"), prints(HasSubstr("true")));
+}
+
 TEST_F(IntegrateCommand, RefusesWrongUsage) {
   EXPECT_THAT(shell("ferry integrate f.c --fn f --set p=1"), fails(2, "--over x=0:1"));
   EXPECT_THAT(shell("ferry integrate f.c --fn f --over x=0 --set p=1"), fails(2, "NAME=FROM:TO"));

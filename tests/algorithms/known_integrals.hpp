@@ -22,7 +22,7 @@ enum class Demand {
   X(polynomial, converges, 3 * x * x - 2 * x + 1, -1, 2, 9)                                            \
   X(reversed, converges, exp(-2 * x), inf, 0, -0.5)                                                    \
   X(empty, converges, 1 / x, 0, 0, 0)                                                                  \
-  X(zero, converges, 0 * x, 0, 1, 0)                                                                   \
+  X(zero, may_refuse, 0 * x, 0, 1, 0)                                                                  \
   X(tiny, converges, 1e-200 * exp(x), 0, 1, 1e-200 * expm1(1))                                         \
   X(huge, converges, 1e200 * exp(x), 0, 1, 1e200 * expm1(1))                                           \
   X(far_from_zero, converges, x - 1e4, 1e4, 1e4 + 1, 0.5)                                              \

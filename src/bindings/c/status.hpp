@@ -37,7 +37,7 @@ int status_of(const char* function, bool has_arguments, Work work) {
 inline Options with_tolerance(Options options, const ferry_tolerance* tolerance) {
   if (tolerance == nullptr) return options;
   options.relative_tolerance = tolerance->relative;
-  options.absolute_tolerance = tolerance->absolute;
+  options.absolute_tolerance = detail::chosen_tolerance(tolerance->absolute);
   options.max_evaluations = tolerance->max_evaluations;
   return options;
 }
@@ -47,7 +47,7 @@ inline detail::ArrayStorage* storage_of(const ferry_array& array) {
 }
 
 inline ferry_integral for_c(const Integral<>& integral) {
-  static_assert(ferry_slow_tail == static_cast<int>(Verdict::slow_tail));
+  static_assert(ferry_all_zero == static_cast<int>(Verdict::all_zero));
   return {integral.value,
           integral.error,
           integral.evaluations,

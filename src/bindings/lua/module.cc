@@ -161,6 +161,8 @@ class Module {
     read("threads", result.threads, UINT16_MAX);
     read("rel_tol", result.relative_tolerance, detail::infinity);
     read("abs_tol", result.absolute_tolerance, detail::infinity);
+    if (!option(arguments, "abs_tol").is_nil())
+      result.absolute_tolerance = detail::chosen_tolerance(result.absolute_tolerance);
     read("max_evaluations", result.max_evaluations, 0x1p63);
     read("seed", result.seed, 0x1p63);
     if (const Live method = option(arguments, "method"); !method.is_nil()) {

@@ -136,7 +136,7 @@ Values quadrature(Emitter& e, const Values& arguments) {
       real(offsetof(Integral<>, point))};
   llvm::Value* verdict = part(ir.getInt8Ty(), offsetof(Integral<>, verdict));
   Merge reason(e);
-  for (int failure = 1; failure <= static_cast<int>(Verdict::slow_tail); ++failure) {
+  for (int failure = 1; failure <= static_cast<int>(Verdict::all_zero); ++failure) {
     e.when(ir.CreateICmpEQ(verdict, ir.getInt8(failure)),
            [&] { reason.add(e.string(describe(static_cast<Verdict>(failure)))); });
   }

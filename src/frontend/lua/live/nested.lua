@@ -51,6 +51,7 @@ prelude["ferry.integrate"] = function(f, from, to, options)
   local rel_tol, abs_tol, max_evaluations, breaks, break_count = 1e-10, 1e-14, 0, nil, 0
   if options then
     rel_tol, abs_tol = options.rel_tol or rel_tol, options.abs_tol or abs_tol
+    if options.abs_tol == 1e-14 then abs_tol = abs_tol * (1 - 2 ^ -53) end -- as detail::chosen_tolerance
     max_evaluations = options.max_evaluations or 0
     if not (rel_tol >= 0 and abs_tol >= 0 and max_evaluations >= 0) then error("an option is negative") end
     if options.breaks then
