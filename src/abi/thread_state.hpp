@@ -12,6 +12,7 @@ struct LibraryState {
   void (*once_call)();
   int uncaught_exceptions;
   int error_number;
+  int gamma_sign;
 };
 
 /// What a device thread knows of itself. On a GPU it lives in shared memory, so keep it small.

@@ -1,5 +1,6 @@
 #include "compiler/frozen_proof.hpp"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/TypeBasedAliasAnalysis.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -39,6 +40,7 @@ bool writes_only_its_own(const llvm::CallBase& call) {
        {"_Znw", "_Zna", "_Zdl", "_Zda", "__cxa_allocate_", "__cxa_free_", "__cxa_begin_catch"}) {
     if (name.starts_with(prefix)) return true;
   }
+  if (name == "malloc" || name == "calloc") return true;
   const llvm::MemoryEffects effects = call.getMemoryEffects();
   if (llvm::isModSet(effects.getModRef(llvm::IRMemLocation::Other))) return false;
   return name == "free" || !llvm::isModSet(effects.getModRef(llvm::IRMemLocation::ArgMem)) ||
@@ -53,7 +55,29 @@ bool synchronises(const llvm::Instruction& instruction) {
   return instruction.isAtomic() || instruction.isVolatile();
 }
 
-bool may_alias(llvm::MDNode* first, llvm::MDNode* second) {
+bool may_write_anything(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+  return call != nullptr && !writes_only_its_own(*call);
+}
+
+llvm::Function* defined_callee(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+  llvm::Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
+  return callee != nullptr && !callee->isDeclaration() ? callee : nullptr;
+}
+
+void add_own_writes(llvm::Instruction& instruction, AccessTypes& types) {
+  if (may_write_anything(instruction)) types.insert(nullptr);
+  for (const Access& access : accesses_of(instruction)) {
+    if (access.writes && !is_private(**access.pointer))
+      types.insert(instruction.getMetadata(llvm::LLVMContext::MD_tbaa));
+  }
+}
+
+}  // namespace
+
+bool may_alias(const AccessTypes& first, const AccessTypes& second) {
+  if (first.empty()) return false;
   const auto location = [](llvm::MDNode* type) {
     llvm::MemoryLocation anywhere;
     anywhere.AATags.TBAA = type;
@@ -63,20 +87,38 @@ bool may_alias(llvm::MDNode* first, llvm::MDNode* second) {
   const llvm::TargetLibraryInfo library(no_library);
   llvm::AAResults no_other_analysis(library);
   llvm::SimpleAAQueryInfo query(no_other_analysis);
-  return llvm::TypeBasedAAResult(false).alias(location(first), location(second), query, nullptr) !=
-         llvm::AliasResult::NoAlias;
+  llvm::TypeBasedAAResult analysis(false);
+  return llvm::any_of(first, [&](llvm::MDNode* one) {
+    return llvm::any_of(second, [&](llvm::MDNode* other) {
+      return analysis.alias(location(one), location(other), query, nullptr) != llvm::AliasResult::NoAlias;
+    });
+  });
 }
 
-}  // namespace
+AccessTypes WrittenTypes::by(llvm::Instruction& instruction) {
+  llvm::Function* callee = defined_callee(instruction);
+  if (callee == nullptr) {
+    AccessTypes types;
+    add_own_writes(instruction, types);
+    return types;
+  }
+  const auto [entry, is_new] = by_callee_.try_emplace(callee);
+  llvm::SetVector<llvm::Function*> reached;
+  if (is_new) reached.insert(callee);
+  for (std::size_t next = 0; next < reached.size() && !entry->second.contains(nullptr); ++next) {
+    for (llvm::Instruction& inner : llvm::instructions(*reached[next])) {
+      add_own_writes(inner, entry->second);
+      if (llvm::Function* further = defined_callee(inner)) reached.insert(further);
+    }
+  }
+  return entry->second;
+}
 
 std::vector<abi::Address> find_unproved_loads(Job& job, const std::vector<FrozenLoad>& loads) {
-  llvm::SmallPtrSet<llvm::MDNode*, 8> written_types;  // null stands for any
+  AccessTypes written_types;
   for (llvm::Function& function : job.module) {
     for (llvm::Instruction& instruction : llvm::instructions(function)) {
-      const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-      if (synchronises(instruction) || (call != nullptr && !writes_only_its_own(*call))) {
-        written_types.insert(nullptr);
-      }
+      if (synchronises(instruction) || may_write_anything(instruction)) written_types.insert(nullptr);
       for (const Access& access : accesses_of(instruction)) {
         if (!access.writes || is_private(**access.pointer)) continue;
         if (const std::optional<abi::Range> range = range_of(job, access)) {
@@ -89,10 +131,7 @@ std::vector<abi::Address> find_unproved_loads(Job& job, const std::vector<Frozen
   }
   std::vector<abi::Address> unproved;
   for (const FrozenLoad& load : loads) {
-    if (!load.never_written &&
-        llvm::any_of(written_types, [&](llvm::MDNode* type) { return may_alias(type, load.type); })) {
-      unproved.push_back(load.place.begin);
-    }
+    if (!load.never_written && may_alias(written_types, {load.type})) unproved.push_back(load.place.begin);
   }
   return unproved;
 }

@@ -9,6 +9,7 @@
 #include "compiler/cpu/kernel_loop.hpp"
 #include "compiler/cpu/likely_targets.hpp"
 #include "compiler/embed.hpp"
+#include "compiler/frozen_marks.hpp"
 #include "compiler/frozen_proof.hpp"
 #include "compiler/gpu/dispatch.hpp"
 #include "compiler/gpu/pipeline.hpp"
@@ -49,6 +50,7 @@ std::vector<abi::Address> compile_for_cpu(Job& job, const std::vector<FrozenLoad
     if (std::vector<abi::Address> unproved = find_unproved_loads(job, frozen); !unproved.empty())
       return unproved;
   }
+  if (remove_frozen_marks(job.module)) run_passes(job.module, job.machine, "default<O2>");
   lower_words(job);
   job.observe("3-optimised");
 

@@ -5,7 +5,9 @@
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "compiler/accesses.hpp"
 #include "compiler/call_graph.hpp"
+#include "compiler/frozen_marks.hpp"
 #include "compiler/normalise.hpp"
 #include "compiler/passes.hpp"
 #include "compiler/short_lists.hpp"
@@ -19,6 +21,7 @@ constexpr int max_passes = 48;
 constexpr unsigned max_size = 8000;             // instructions in the item
 constexpr unsigned max_size_on_a_hunch = 2000;  // the same, for inlining with no known argument
 constexpr unsigned small_function = 300;
+constexpr std::uint64_t longest_noted_write = 256;
 constexpr std::size_t max_depths = 4;  // at which one object is called, as a recursive std::function is
 
 /// Ahead of time, ranges are judged as if each width or count were this.
@@ -69,6 +72,7 @@ class Specialiser {
       if (!changed && !(job_.request.unroll_lists && unroll_short_list(job_))) break;
       run_passes(*job_.item, job_.machine, std::string(clean_up) + ",gvn");
     }
+    move_marks_to_writes(*job_.item);
     job_.importer.prune({job_.item});
     return std::move(frozen_);
   }
@@ -95,13 +99,23 @@ class Specialiser {
 
   void note_written_places() {
     for (llvm::Function& function : job_.module) {
-      for (llvm::StoreInst* store : all_of_kind<llvm::StoreInst>(function)) {
-        llvm::Value& pointer = *store->getPointerOperand();
-        if (&function != job_.item && !llvm::isa<llvm::Constant>(pointer)) continue;
-        if (const auto address = decompose_uniform(job_, pointer))
-          job_.written.insert(evaluate(job_, *address));
+      for (llvm::Instruction& instruction : llvm::instructions(function)) {
+        for (const Access& access : accesses_of(instruction)) {
+          if (access.writes && (&function == job_.item || llvm::isa<llvm::Constant>(*access.pointer)))
+            note_written(access);
+        }
       }
     }
+  }
+
+  /// This only saves compiling twice, so it need not be complete.
+  void note_written(const Access& access) {
+    const auto address = decompose_uniform(job_, **access.pointer);
+    const auto* size = llvm::dyn_cast<llvm::ConstantInt>(access.size);
+    if (!address || size == nullptr) return;
+    const abi::Address first = evaluate(job_, *address);
+    for (std::uint64_t byte = 0; byte < size->getLimitedValue(longest_noted_write); ++byte)
+      job_.written.insert(first + byte);
   }
 
   /// A static stays initialised once it is, so its initialiser can go. Until then the guard asks for a new
@@ -129,6 +143,7 @@ class Specialiser {
   bool can_freeze(const llvm::LoadInst& load) const {
     llvm::Type* type = load.getType();
     if (!load.isSimple() || load.getPointerAddressSpace() != 0) return false;
+    if (load.getPointerOperand()->getName() == "signgam") return false;  // each item gets its own
     if (type->isPointerTy() || type->isIntegerTy(64)) return true;
     // On the CPU a number costs as little to load from where it is, and would need a proof.
     return !job_.on_cpu() && (type->isDoubleTy() || type->isFloatTy() || type->isIntegerTy(32) ||
@@ -137,7 +152,9 @@ class Specialiser {
 
   bool freeze_loads() {
     bool changed = false;
+    const auto returning = returning_blocks(*job_.item);
     for (llvm::LoadInst* load : all_of_kind<llvm::LoadInst>(*job_.item)) {
+      if (!returning.contains(load->getParent())) continue;
       const auto address =
           can_freeze(*load) ? decompose_uniform(job_, *load->getPointerOperand()) : std::nullopt;
       if (!address) continue;
@@ -157,7 +174,9 @@ class Specialiser {
       const bool in_vtable = address->terms.size() == 1 && vtable_words_.contains(address->terms[0].word);
       frozen_.push_back({place, type, in_vtable || load->hasMetadata(llvm::LLVMContext::MD_invariant_load)});
       llvm::IRBuilder<> builder(&*job_.item->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
-      replace(*load, read_word(builder, *word, load->getType()));
+      llvm::Value* value = read_word(builder, *word, load->getType());
+      if (!frozen_.back().never_written) mark_frozen(*load, *llvm::cast<llvm::CallInst>(value));
+      replace(*load, value);
       changed = true;
     }
     return changed;

@@ -6,7 +6,8 @@
 // numbers stay arguments.
 //
 // This is right only if the loop leaves those places alone. A GPU watches them as it runs. The CPU cannot
-// undo a run, so there it takes a proof (frozen_proof.hpp).
+// undo a run, so there it takes a proof (frozen_proof.hpp). Either way the writes must survive until then
+// (frozen_marks.hpp).
 #pragma once
 
 #include <vector>

@@ -6,6 +6,7 @@
 #include <cstddef>
 
 #include "abi/deferred.hpp"
+#include "abi/lacks.hpp"
 #include "abi/thread_state.hpp"
 
 extern "C" {
@@ -17,6 +18,9 @@ extern "C" {
 /// Stops the item and has the host run it, so that the real error reaches the caller. If the host meets no
 /// error, the message gives the line of this call: so inline whatever stands between it and the user's code.
 [[noreturn]] void ferry_device_raise() noexcept;
+
+/// Stops the item as refused. The message gives the line of this call too.
+[[noreturn]] void ferry_device_decline(ferry::abi::Lack lack) noexcept;
 
 /// Space for a record that the host acts on at commit, in the order of the calls. It is 8-byte aligned.
 void* ferry_device_defer(ferry::abi::Deferred kind, std::size_t bytes) noexcept;

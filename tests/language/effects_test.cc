@@ -138,7 +138,7 @@ TEST_P(Effects, WhatOnlyTheHostCanFormatIsAnErrorWithItsLine) {
   const auto body = [&](std::size_t) { std::snprintf(text.data(), text.size(), "%ls", L"wide"); };
   const int line = __LINE__ - 1;
   EXPECT_THAT(error_of([&] { for_each(1, body, options); }),
-              HasSubstr("effects_test.cc:" + std::to_string(line)));
+              HasSubstr("effects_test.cc:" + std::to_string(line) + ": a GPU cannot format"));
 }
 
 FERRY_ON_GPUS(Effects);

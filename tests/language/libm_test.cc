@@ -60,8 +60,14 @@ Inputs make_inputs() {
   Inputs inputs;
   for (int function = 0; function < std::ssize(rows); ++function) {
     const bool is_complex = rows[function].kind == on_complex;
-    for (const Real x : is_complex ? ordinary : awkward) {
-      for (const Real y : is_complex ? ordinary : awkward) inputs.add(function, x, y);
+    // Either part may be an angle, and one beyond the range of double is refused.
+    const auto fit = [&](Real part) -> long double {
+      const bool is_too_large =
+          is_complex && std::isfinite(part) && part > std::numeric_limits<double>::max();
+      return is_too_large ? 1e8 : part;
+    };
+    for (const Real x : awkward) {
+      for (const Real y : awkward) inputs.add(function, fit(x), fit(y));
     }
     for (int repeat = 0; repeat < 200; ++repeat) {
       inputs.add(function, draw(-3, 4), draw(-3, 4));
@@ -80,8 +86,6 @@ bool agree(const Row& row, long double got, long double wanted, long double modu
   if (std::isnan(wanted)) return std::isnan(got);
   if (row.kind == exact || std::isinf(wanted))
     return got == wanted && std::signbit(got) == std::signbit(wanted);
-  // Infinity is the step after the largest number: libdevice's hypot takes it from there.
-  if (std::isinf(got) && std::abs(wanted) == Limits::max()) return std::signbit(got) == std::signbit(wanted);
   long double epsilon = Limits::epsilon();
   if (row.kind == double_relative || row.kind == double_absolute) epsilon = std::max(epsilon, 0x1p-52L);
   long double scale = row.kind == on_complex && std::isfinite(modulus) ? modulus : std::abs(wanted);

@@ -43,11 +43,27 @@ class Planner {
       if (range.use == abi::Range::written && range.spread.empty())
         range.always = finder.always_passes(writers_[range]);
     }
+    drop_doubtful_sweeps(plans, finder);
     note_checks(plans);
     return plans;
   }
 
  private:
+  /// A store that is checked as the loop goes may change its bound, and then the stretch need not exist.
+  static void drop_doubtful_sweeps(std::vector<AccessPlan>& plans, const RangeFinder& finder) {
+    std::set<const llvm::Loop*> with_checked_stores;
+    for (const AccessPlan& planned : plans) {
+      if (planned.access.writes && planned.memory != Memory::local && !planned.unchecked && !planned.sweep)
+        with_checked_stores.insert(finder.loop_of(planned.access.instruction()));
+    }
+    for (AccessPlan& planned : plans) {
+      if (planned.sweep && planned.sweep->may_be_stale &&
+          with_checked_stores.contains(finder.loop_of(planned.access.instruction()))) {
+        planned.sweep.reset();
+      }
+    }
+  }
+
   void find_escaping_locals() {
     const auto note = [&](const llvm::Value& value) {
       if (!is_local_object(value)) return;
@@ -168,7 +184,8 @@ class Planner {
     if (access.writes) writers_[*range].insert(instruction.getParent());
     if (!planned.unchecked) {
       planned.window = window_of(*range);
-    } else if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction) && finder.is_in_loop(instruction)) {
+    } else if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction) &&
+               finder.loop_of(instruction) != nullptr) {
       planned.anchor = range->anchor();
     }
   }

@@ -34,10 +34,11 @@ llvm::Value* site_of(Job& job, const llvm::Instruction& instruction, const std::
 void replace_with_stop(llvm::Instruction& instruction, abi::StopReason reason, llvm::Value* site,
                        llvm::Value* address) {
   llvm::IRBuilder<> builder(&instruction);
-  llvm::CallInst* stop = call_device(
-      builder, "stop", builder.getVoidTy(),
-      {builder.getInt32(static_cast<std::uint32_t>(reason)), site,
-       address != nullptr ? builder.CreatePtrToInt(address, builder.getInt64Ty()) : builder.getInt64(0)});
+  if (address == nullptr) address = builder.getInt64(0);
+  address = address->getType()->isPointerTy() ? builder.CreatePtrToInt(address, builder.getInt64Ty())
+                                              : builder.CreateZExt(address, builder.getInt64Ty());
+  llvm::CallInst* stop = call_device(builder, "stop", builder.getVoidTy(),
+                                     {builder.getInt32(static_cast<std::uint32_t>(reason)), site, address});
   stop->setDoesNotReturn();
   stop->addFnAttr(llvm::Attribute::Cold);
   stop->setMemoryEffects(llvm::MemoryEffects::inaccessibleMemOnly());

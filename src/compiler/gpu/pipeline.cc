@@ -7,6 +7,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "compiler/cpu/slow_choices.hpp"
+#include "compiler/frozen_marks.hpp"
 #include "compiler/gpu/coefficients.hpp"
 #include "compiler/gpu/dispatch.hpp"
 #include "compiler/gpu/divisions.hpp"
@@ -53,6 +54,7 @@ void lower(Job& job) {
 
   run_passes(job.module, job.machine, "default<O3>", {.unroll = true, .keep_ranges = true});
   if (rejoin_indices(*job.item)) run_passes(*job.item, job.machine, "instcombine<no-verify-fixpoint>");
+  remove_frozen_marks(job.module);
   job.importer.prune({job.item});
   job.observe("3-optimised");
 

@@ -78,8 +78,8 @@ std::optional<Sweep> RangeFinder::sweep(const Access& access) const {
   return write_sweep(access, *analyses_);
 }
 
-bool RangeFinder::is_in_loop(const llvm::Instruction& instruction) const {
-  return analyses_->loops.getLoopFor(instruction.getParent()) != nullptr;
+const llvm::Loop* RangeFinder::loop_of(const llvm::Instruction& instruction) const {
+  return analyses_->loops.getLoopFor(instruction.getParent());
 }
 
 bool RangeFinder::always_passes(const llvm::SmallPtrSetImpl<const llvm::BasicBlock*>& blocks) const {

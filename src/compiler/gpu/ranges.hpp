@@ -6,6 +6,10 @@
 
 #include "compiler/gpu/sweeps.hpp"
 
+namespace llvm {
+class Loop;
+}  // namespace llvm
+
 namespace ferry::compiler {
 
 /// The item must not change while this exists, other than by its sweeps.
@@ -20,7 +24,8 @@ class RangeFinder {
   std::optional<std::uint32_t> aligning_word(const Access& access) const;
   /// See sweeps.hpp.
   std::optional<Sweep> sweep(const Access& access) const;
-  bool is_in_loop(const llvm::Instruction& instruction) const;
+  /// The innermost, or null.
+  const llvm::Loop* loop_of(const llvm::Instruction& instruction) const;
   /// Whether no item can finish without passing one of these blocks.
   bool always_passes(const llvm::SmallPtrSetImpl<const llvm::BasicBlock*>& blocks) const;
 

@@ -13,6 +13,7 @@
 #include "compiler/gpu/call_chains.hpp"
 #include "compiler/gpu/device_calls.hpp"
 #include "compiler/legalise/mathematics.hpp"
+#include "compiler/legalise/rewriting.hpp"
 #include "compiler/legalise/unselectable.hpp"
 
 namespace ferry::compiler {
@@ -30,7 +31,7 @@ const char* remedy_for_call(const std::string& name) {
        "getline|stat|socket|connect|send|recv)$|^std::.*(stream|basic_file|basic_ios|ios_base|locale|endl|"
        "filesystem)",
        "Do input and output before or after the loop, and pass the data in"},
-      {"^(system|popen|fork|exec.*|_?exit|getenv|u?sleep|nanosleep|mmap|syscall)$",
+      {"^(system|popen|fork|exec.*|getenv|u?sleep|nanosleep|mmap|syscall)$",
        "Return a value that says what is needed, and act on it after the loop"},
       {"^dl(open|sym|close)$", "Load the library before the loop"},
       {"^std::(thread|condition_variable|__future)|^pthread_|^(omp|GOMP|__kmpc)_",
@@ -76,7 +77,7 @@ class Finder {
   bool is_available(const llvm::Function& function) const {
     const llvm::StringRef name = function.getName();
     return !function.isDeclaration() || function.isIntrinsic() || name.starts_with("ferry.word.") ||
-           name.starts_with("ferry_device_") || name.starts_with("ferry_raise_") ||
+           name == "ferry.frozen" || name.starts_with("ferry_device_") || name.starts_with("ferry_raise_") ||
            is_device_mathematics(name) || device_.contains(name);
   }
 
@@ -108,6 +109,13 @@ bool raises(const llvm::Instruction& instruction) {
          (callee->getName() == "ferry_device_raise" || callee->getName().starts_with("ferry_raise_"));
 }
 
+/// The abi::Lack, if this is a call that declines.
+llvm::Value* declined_for(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+  return call != nullptr && call->getCalledOperand()->getName() == decline_name ? call->getArgOperand(0)
+                                                                                : nullptr;
+}
+
 }  // namespace
 
 void refuse_unsupported(Job& job, bool finally) {
@@ -124,6 +132,7 @@ void refuse_unsupported(Job& job, bool finally) {
     llvm::WeakVH instruction;
     abi::StopReason reason;
     llvm::Value* site;
+    llvm::Value* lack = nullptr;
   };
   std::vector<Replacement> replacements;
   for (llvm::Function& function : job.module) {
@@ -138,13 +147,15 @@ void refuse_unsupported(Job& job, bool finally) {
       } else if (finally && raises(instruction)) {
         llvm::Value* site = site_of(job, instruction);
         replacements.push_back({&instruction, abi::StopReason::raised, site});
+      } else if (llvm::Value* lack = finally ? declined_for(instruction) : nullptr) {
+        replacements.push_back({&instruction, abi::StopReason::refused, site_of(job, instruction), lack});
       }
     }
   }
   for (const Replacement& replacement : replacements) {
     if (replacement.instruction != nullptr) {
       replace_with_stop(*llvm::cast<llvm::Instruction>(replacement.instruction), replacement.reason,
-                        replacement.site);
+                        replacement.site, replacement.lack);
     }
   }
 }

@@ -4,6 +4,7 @@
 #include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 
 #include "compiler/formula.hpp"
+#include "compiler/frozen_marks.hpp"
 
 namespace ferry::compiler {
 namespace {
@@ -19,6 +20,13 @@ bool is_certain(const llvm::Instruction& access, const llvm::Loop& loop,
          llvm::all_of(loop.blocks(), [](const llvm::BasicBlock* block) {
            return llvm::isGuaranteedToTransferExecutionToSuccessor(block);
          });
+}
+
+bool uses_stale_word(const llvm::SCEV* formula) {
+  return llvm::SCEVExprContains(formula, [](const llvm::SCEV* part) {
+    const auto* unknown = llvm::dyn_cast<llvm::SCEVUnknown>(part);
+    return unknown != nullptr && may_be_stale(*unknown->getValue());
+  });
 }
 
 }  // namespace
@@ -57,7 +65,7 @@ std::optional<Sweep> write_sweep(const Access& access, LoopAnalyses& analyses) {
   if (!expander.isSafeToExpandAt(start, place) || !expander.isSafeToExpandAt(size, place))
     return std::nullopt;
   return Sweep{place, expander.expandCodeFor(start, nullptr, place),
-               expander.expandCodeFor(size, nullptr, place)};
+               expander.expandCodeFor(size, nullptr, place), uses_stale_word(start) || uses_stale_word(size)};
 }
 
 }  // namespace ferry::compiler

@@ -13,6 +13,7 @@ struct Sweep {
   llvm::Instruction* before_loop;
   llvm::Value* start;
   llvm::Value* size;
+  bool may_be_stale;  // it depends on a frozen load that the item may overwrite
 };
 
 /// Writes the code for it. Nothing unless the loop is certain to touch every page of it.

@@ -3,6 +3,7 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Transforms/Utils/GlobalStatus.h>
 
+#include "abi/lacks.hpp"
 #include "compiler/legalise/rewriting.hpp"
 
 namespace ferry::compiler {
@@ -47,7 +48,8 @@ void lower(llvm::IndirectBrInst& jump, const Numbers& numbers) {
     }
   }
   builder.SetInsertPoint(unknown);
-  call_raise(builder);
+  call_by_name(builder, decline_name, builder.getVoidTy(),
+               {builder.getInt32(static_cast<std::uint32_t>(abi::Lack::label))});
   builder.CreateUnreachable();
   jump.eraseFromParent();
 }

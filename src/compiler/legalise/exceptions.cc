@@ -205,6 +205,11 @@ class Lowering {
 
 }  // namespace
 
+bool recovers_from_exceptions(llvm::Module& module) {
+  return llvm::any_of(instructions_of<llvm::InvokeInst>(module),
+                      [](auto* invoke) { return recovers(*invoke); });
+}
+
 void lower_exceptions(llvm::Module& module) { Lowering(module).run(); }
 
 }  // namespace ferry::compiler

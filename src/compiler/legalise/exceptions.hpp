@@ -12,4 +12,7 @@ namespace ferry::compiler {
 /// Leaves no invoke, landing pad or resume, and adds calls to the support library.
 void lower_exceptions(llvm::Module& module);
 
+/// Whether some handler carries on. It must be asked before they are lowered.
+bool recovers_from_exceptions(llvm::Module& module);
+
 }  // namespace ferry::compiler

@@ -4,6 +4,7 @@
 
 #include "compiler/legalise/builtins.hpp"
 #include "compiler/legalise/computed_gotos.hpp"
+#include "compiler/legalise/ending_calls.hpp"
 #include "compiler/legalise/exceptions.hpp"
 #include "compiler/legalise/inline_assembly.hpp"
 #include "compiler/legalise/library_state.hpp"
@@ -22,8 +23,10 @@ namespace ferry::compiler {
 void legalise(llvm::Function& item, const std::function<void()>& link_support) {
   llvm::Module& module = *item.getParent();
   adapt_mismatched_calls(module);
+  raise_at_ending_calls(module);
   lower_exceptions(module);
   move_once_variables(module);
+  move_gamma_sign(item);
   link_support();
 
   lower_builtins(module);

@@ -12,6 +12,10 @@ namespace ferry::compiler {
 /// If `item` can read errno, makes libm's calls set it. Run this before they become intrinsics.
 void report_mathematical_errors(llvm::Function& item);
 
+/// If the program reads signgam, gives each item its own, and makes lgamma set it. It adds calls of the
+/// support library.
+void move_gamma_sign(llvm::Function& item);
+
 /// Moves the thread_local variables of std::call_once into that state. It adds calls of the support library.
 void move_once_variables(llvm::Module& module);
 

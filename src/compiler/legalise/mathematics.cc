@@ -132,6 +132,23 @@ llvm::StringRef libdevice_name(const llvm::Instruction& instruction) {
   }
 }
 
+// libdevice may be a unit too high, which at the largest finite number is infinity.
+
+llvm::Value* exact_first_power(llvm::IRBuilder<>& builder, llvm::Value* x, llvm::Value* y,
+                               llvm::Value* power) {
+  return builder.CreateSelect(builder.CreateFCmpOEQ(y, llvm::ConstantFP::get(y->getType(), 1)), x, power);
+}
+
+llvm::Value* exact_long_side(llvm::IRBuilder<>& builder, llvm::Value* x, llvm::Value* y,
+                             llvm::Value* length) {
+  x = builder.CreateUnaryIntrinsic(intrinsic::fabs, x);
+  y = builder.CreateUnaryIntrinsic(intrinsic::fabs, y);
+  llvm::Value* longer = builder.CreateMaxNum(x, y);
+  llvm::Value* ratio = llvm::ConstantFP::get(x->getType(), x->getType()->isDoubleTy() ? 0x1p-27 : 0x1p-13);
+  llvm::Value* is_flat = builder.CreateFCmpOLT(builder.CreateMinNum(x, y), builder.CreateFMul(longer, ratio));
+  return builder.CreateSelect(is_flat, longer, length);
+}
+
 /// Calls __nv_`name` on scalars. Results that an intrinsic returns in a pair come back through the stack.
 llvm::Value* call_scalar(llvm::IRBuilder<>& builder, llvm::StringRef name, llvm::Type* result,
                          llvm::SmallVector<llvm::Value*> arguments) {
@@ -174,6 +191,13 @@ llvm::Value* call_scalar(llvm::IRBuilder<>& builder, llvm::StringRef name, llvm:
     llvm::Value* flips =
         builder.CreateAnd(builder.CreateIsNeg(order), builder.CreateTrunc(order, builder.getInt1Ty()));
     return builder.CreateSelect(flips, builder.CreateFNeg(value), value);
+  }
+
+  if (name == "hypot" || name == "pow") {
+    llvm::Value* value = call_by_name(builder, symbol, real, arguments);
+    return convert(name == "pow" ? exact_first_power(builder, arguments[0], arguments[1], value)
+                                 : exact_long_side(builder, arguments[0], arguments[1], value),
+                   result);
   }
 
   llvm::Type* returned = real;

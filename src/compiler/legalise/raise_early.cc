@@ -6,6 +6,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include "compiler/frozen_marks.hpp"
 #include "compiler/legalise/rewriting.hpp"
 #include "compiler/source_lines.hpp"
 
@@ -36,13 +37,19 @@ struct Fate {
 };
 
 Fate fate_of_exit(llvm::BasicBlock& block) {
-  if (const auto raise = llvm::find_if(block, is_raise); raise != block.end()) {
+  const auto raise = llvm::find_if(block, is_raise);
+  if (raise != block.end()) llvm::changeToUnreachable(raise->getNextNode());
+  // What follows was decided on frozen values, which the write before the mark may yet prove stale.
+  if (llvm::any_of(block, is_frozen_mark)) return {Fate::undecided};
+  if (raise != block.end()) {
     llvm::DILocation* location = raise->getDebugLoc().get();
-    llvm::changeToUnreachable(raise->getNextNode());
     return {location != nullptr && is_users_code(*location) ? Fate::user_raises : Fate::library_raises,
             location};
   }
-  // Any call before `unreachable` may be one that stops the item in another way.
+  // Any call before `unreachable` may be one that stops the item in another way. What the library declines,
+  // as in printing a message, the host can do on its way to the raise.
+  const auto* last = llvm::dyn_cast_if_present<llvm::CallInst>(block.getTerminator()->getPrevNode());
+  if (last != nullptr && last->getCalledOperand()->getName() == decline_name) return {};
   const bool leaves = llvm::isa<llvm::ReturnInst>(block.getTerminator()) ||
                       (llvm::succ_empty(&block) && llvm::any_of(block, llvm::IsaPred<llvm::CallInst>));
   return {leaves ? Fate::undecided : Fate::unknown};

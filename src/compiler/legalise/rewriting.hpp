@@ -46,6 +46,9 @@ llvm::CallInst* call_by_name(llvm::IRBuilder<>& builder, llvm::StringRef name, l
 inline constexpr llvm::StringRef raise_name = "ferry_device_raise";
 void call_raise(llvm::IRBuilder<>& builder);
 
+/// Stops the item as refused, with an abi::Lack.
+inline constexpr llvm::StringRef decline_name = "ferry_device_decline";
+
 /// The direct calls of `function` that match its type.
 std::vector<llvm::CallBase*> calls_of(llvm::Function& function);
 

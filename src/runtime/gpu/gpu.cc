@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "runtime/gpu/early_start.hpp"
+#include "runtime/gpu/locale.hpp"
 #include "runtime/gpu/own_gpu.hpp"
 #include "runtime/gpu/transaction.hpp"
 #include "runtime/kernel_choice.hpp"
@@ -76,6 +77,7 @@ class Turn {
 };
 
 std::optional<Raised> run_parts(Launch& launch, Device device) {
+  publish_locale();
   if (device.kind == Device::gpu && !gpu_started && may_have_gpu()) {
     const EarlyStart start(device);
     const KernelChoice compiled_meanwhile(launch, device);

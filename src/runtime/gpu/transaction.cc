@@ -7,6 +7,7 @@
 #include <array>
 #include <utility>
 
+#include "abi/lacks.hpp"
 #include "runtime/gpu/columns.hpp"
 #include "runtime/gpu/launch_memory.hpp"
 #include "runtime/gpu/parts.hpp"
@@ -181,6 +182,12 @@ class Transaction {
     for (const Stop& stop : stops) {
       const std::size_t item = ~stop.inverted_item;
       if (stop.reason == StopReason::raised) return Raised{item, site_of(stop.site).line};
+      if (stop.reason == StopReason::refused && site_of(stop.site).refusal.empty()) {
+        const char* lack = abi::describe(static_cast<abi::Lack>(stop.address));
+        throw NeedsCpu(Cause::code,
+                       fmt::format("{}a GPU cannot {}, or run on the cpu device", prefix(stop.site), lack),
+                       item);
+      }
       if (stop.reason == StopReason::refused) throw NeedsCpu(Cause::code, site_of(stop.site).refusal, item);
       if (stop.reason == StopReason::bad_division) {
         fail<Error>(stop, "divides an integer by zero, or the lowest integer by -1");

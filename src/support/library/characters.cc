@@ -5,6 +5,8 @@
 #include <cctype>
 #include <cstdint>
 
+#include "support/library/locale.hpp"
+
 namespace ferry::library {
 namespace {
 
@@ -40,13 +42,20 @@ constexpr auto table = [] {
 template <class Entry, int (*property)(int)>
 const Entry** locate_table() {
   static constexpr const Entry* origin = table<Entry, property>.data() - first_letter;
+  require_plain_letters();
   return const_cast<const Entry**>(&origin);
+}
+
+int has_class(int letter, int wanted) {
+  require_plain_letters();
+  return classes_of(letter) & wanted;
 }
 
 }  // namespace
 }  // namespace ferry::library
 
 using ferry::library::classes_of;
+using ferry::library::has_class;
 using ferry::library::locate_table;
 
 extern "C" {
@@ -58,18 +67,24 @@ const std::int32_t** __ctype_toupper_loc() noexcept {
   return locate_table<std::int32_t, ferry::library::to_upper>();
 }
 
-int isalnum(int letter) noexcept { return classes_of(letter) & _ISalnum; }
-int isalpha(int letter) noexcept { return classes_of(letter) & _ISalpha; }
-int isblank(int letter) noexcept { return classes_of(letter) & _ISblank; }
-int iscntrl(int letter) noexcept { return classes_of(letter) & _IScntrl; }
+int isalnum(int letter) noexcept { return has_class(letter, _ISalnum); }
+int isalpha(int letter) noexcept { return has_class(letter, _ISalpha); }
+int isblank(int letter) noexcept { return has_class(letter, _ISblank); }
+int iscntrl(int letter) noexcept { return has_class(letter, _IScntrl); }
 int isdigit(int letter) noexcept { return classes_of(letter) & _ISdigit; }
-int isgraph(int letter) noexcept { return classes_of(letter) & _ISgraph; }
-int islower(int letter) noexcept { return classes_of(letter) & _ISlower; }
-int isprint(int letter) noexcept { return classes_of(letter) & _ISprint; }
-int ispunct(int letter) noexcept { return classes_of(letter) & _ISpunct; }
-int isspace(int letter) noexcept { return classes_of(letter) & _ISspace; }
-int isupper(int letter) noexcept { return classes_of(letter) & _ISupper; }
+int isgraph(int letter) noexcept { return has_class(letter, _ISgraph); }
+int islower(int letter) noexcept { return has_class(letter, _ISlower); }
+int isprint(int letter) noexcept { return has_class(letter, _ISprint); }
+int ispunct(int letter) noexcept { return has_class(letter, _ISpunct); }
+int isspace(int letter) noexcept { return has_class(letter, _ISspace); }
+int isupper(int letter) noexcept { return has_class(letter, _ISupper); }
 int isxdigit(int letter) noexcept { return classes_of(letter) & _ISxdigit; }
-int tolower(int letter) noexcept { return ferry::library::to_lower(letter); }
-int toupper(int letter) noexcept { return ferry::library::to_upper(letter); }
+int tolower(int letter) noexcept {
+  ferry::library::require_plain_letters();
+  return ferry::library::to_lower(letter);
+}
+int toupper(int letter) noexcept {
+  ferry::library::require_plain_letters();
+  return ferry::library::to_upper(letter);
+}
 }

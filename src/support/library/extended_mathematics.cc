@@ -8,6 +8,7 @@
 #include <numbers>
 
 #include "support/library/binary_real.hpp"
+#include "support/primitives.hpp"
 
 namespace {
 
@@ -85,11 +86,25 @@ struct Logarithm {
   return {static_cast<Extended>(power), small_log1p(fraction - 1)};
 }
 
+/// For the functions that go by way of double.
+double narrow(Extended x) {
+  const auto narrowed = static_cast<double>(x);
+  if (x != 0 && std::isfinite(x) && !std::isnormal(narrowed) && narrowed != x)
+    ferry_device_decline(ferry::abi::Lack::long_double_range);
+  return narrowed;
+}
+
+/// A Bessel function of the second kind is infinite only at 0.
+Extended finite_unless_at_zero(double result, Extended x) {
+  if (std::isinf(result) && x != 0) ferry_device_decline(ferry::abi::Lack::long_double_range);
+  return result;
+}
+
 /// sin(x + quarter_turns * pi/2).
 [[gnu::noinline]] Extended turned_sin(Extended x, int quarter_turns) {
   if (!(std::abs(x) < 0x1p30L)) {
     // The sum of two doubles, whose reduction libdevice does exactly.
-    const double head = static_cast<double>(x);
+    const double head = narrow(x);
     const double tail = static_cast<double>(x - head);
     return quarter_turns == 0 ? (std::sin(head) * std::cos(tail)) + (std::cos(head) * std::sin(tail))
                               : (std::cos(head) * std::cos(tail)) - (std::sin(head) * std::sin(tail));
@@ -275,11 +290,11 @@ Extended ferry_extended_acos(Extended x) { return ferry_extended_atan2(std::sqrt
 }
 
 Extended j0l(Extended x) noexcept { return j0(static_cast<double>(x)); }
-Extended j1l(Extended x) noexcept { return j1(static_cast<double>(x)); }
+Extended j1l(Extended x) noexcept { return std::abs(x) < 1 / large ? x / 2 : j1(static_cast<double>(x)); }
 Extended jnl(int order, Extended x) noexcept { return jn(order, static_cast<double>(x)); }
-Extended y0l(Extended x) noexcept { return y0(static_cast<double>(x)); }
-Extended y1l(Extended x) noexcept { return y1(static_cast<double>(x)); }
-Extended ynl(int order, Extended x) noexcept { return yn(order, static_cast<double>(x)); }
+Extended y0l(Extended x) noexcept { return y0(narrow(x)); }
+Extended y1l(Extended x) noexcept { return finite_unless_at_zero(y1(narrow(x)), x); }
+Extended ynl(int order, Extended x) noexcept { return finite_unless_at_zero(yn(order, narrow(x)), x); }
 
 int ilogbl(Extended x) noexcept {
   const ferry::library::Parts parts = ferry::library::take_apart(x);

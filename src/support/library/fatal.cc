@@ -7,6 +7,10 @@
 
 extern "C" {
 [[noreturn]] void abort() noexcept { ferry_device_raise(); }
+[[noreturn]] void exit(int) noexcept { abort(); }
+[[noreturn]] void quick_exit(int) noexcept { abort(); }
+[[noreturn]] void _Exit(int) noexcept { abort(); }
+[[noreturn]] void _exit(int) { abort(); }
 [[noreturn]] void __assert_fail(const char*, const char*, unsigned, const char*) noexcept { abort(); }
 [[noreturn]] void __assert_perror_fail(int, const char*, unsigned, const char*) noexcept { abort(); }
 [[noreturn]] void __cxa_call_unexpected(void*) { abort(); }

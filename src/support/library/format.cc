@@ -1,4 +1,4 @@
-// snprintf and its kin, in the C locale.
+// snprintf and its kin.
 #include "support/library/format.hpp"
 
 #include <algorithm>
@@ -10,6 +10,7 @@
 #include "support/library/characters.hpp"
 #include "support/library/conversion_size.hpp"
 #include "support/library/format_output.hpp"
+#include "support/library/locale.hpp"
 #include "support/library/variadic.hpp"
 #include "support/primitives.hpp"
 
@@ -32,6 +33,7 @@ Conversion read_layout(const char*& at, va_list arguments) {
   for (; *at == '-' || *at == '0' || *at == '#' || *at == '+' || *at == ' ' || *at == '\''; ++at) {
     conversion.left_aligned |= *at == '-';
     conversion.zero_padded |= *at == '0';
+    conversion.grouped |= *at == '\'';
     conversion.alternative |= *at == '#';
     if (*at == '+' || (*at == ' ' && conversion.positive_sign == 0)) conversion.positive_sign = *at;
   }
@@ -75,6 +77,7 @@ void format_integer(Output& output, Conversion conversion, std::uint64_t value, 
 
 /// False if the conversion is not supported.
 bool format_argument(Output& output, const Conversion& conversion, int bits, va_list arguments) {
+  if (conversion.grouped && ferry_locale.never_groups_digits == 0) return false;
   switch (to_lower(conversion.letter)) {
     case 'a':
     case 'e':
@@ -141,7 +144,7 @@ bool format_argument(Output& output, const Conversion& conversion, int bits, va_
 extern "C" {
 
 int vsnprintf(char* buffer, std::size_t size, const char* format, va_list arguments) noexcept {
-  return length_or_raise(try_format(buffer, size, format, arguments));
+  return length_or_decline(try_format(buffer, size, format, arguments));
 }
 
 int vsprintf(char* buffer, const char* format, va_list arguments) noexcept {

@@ -12,6 +12,7 @@ struct Conversion {
   bool left_aligned = false;
   bool zero_padded = false;
   bool alternative = false;  // the # flag
+  bool grouped = false;      // the ' flag
   char positive_sign = 0;
   char letter = 0;
   long width = 0;

@@ -3,6 +3,7 @@
 
 #include "support/library/characters.hpp"
 #include "support/library/format_output.hpp"
+#include "support/library/locale.hpp"
 
 namespace ferry::library {
 namespace {
@@ -82,7 +83,7 @@ void format_decimal(Output& output, const Conversion& conversion, char sign, con
   output.put_field(conversion, sign, "", [&](Output& body) {
     for (long place = std::max(exponent, units); place >= last; --place) {
       body.put('0' + decimal.digit(place));
-      if (place == units && (last < units || conversion.alternative)) body.put('.');
+      if (place == units && (last < units || conversion.alternative)) body.put(decimal_point());
     }
     if (is_scientific) put_exponent(body, is_upper(conversion.letter) ? 'E' : 'e', exponent, 2);
   });
@@ -109,7 +110,7 @@ void format_hexadecimal(Output& output, const Conversion& conversion, char sign,
   const bool in_capitals = is_upper(conversion.letter);
   output.put_field(conversion, sign, in_capitals ? "0X" : "0x", [&](Output& body) {
     body.put_number(digits >> (4 * count), 16, 1, in_capitals);
-    if (count > 0 || conversion.precision > 0 || conversion.alternative) body.put('.');
+    if (count > 0 || conversion.precision > 0 || conversion.alternative) body.put(decimal_point());
     body.put_number(digits & ((Wide{1} << (4 * count)) - 1), 16, count, in_capitals);
     body.put('0', conversion.precision - count);
     put_exponent(body, in_capitals ? 'P' : 'p', exponent, 1);

@@ -73,7 +73,7 @@ int classify(Real x) {
     return remainder_and_quotient(x, y, quotient);                                                    \
   }                                                                                                   \
   Real lgamma##suffix##_r(Real x, int* sign) noexcept { return log_gamma(x, sign); }                  \
-  Real fdim##suffix(Real x, Real y) noexcept { return positive_difference(x, y); }                    \
+  [[gnu::noinline]] Real fdim##suffix(Real x, Real y) noexcept { return positive_difference(x, y); }  \
   Real scalbln##suffix(Real x, long exponent) noexcept { return scale(x, exponent); }                 \
   Real nexttoward##suffix(Real x, long double target) noexcept { return step_towards(x, target); }    \
   long lrint##suffix(Real x) noexcept { return to_long(std::rint(x)); }                               \

@@ -1,4 +1,4 @@
-// strtol, strtod and their kin, in the C locale.
+// strtol, strtod and their kin.
 #include <fast_float/fast_float.h>
 
 #include <cerrno>
@@ -7,9 +7,12 @@
 #include <cstdlib>
 #include <cstring>
 #include <limits>
+#include <type_traits>
 
 #include "support/library/binary_real.hpp"
 #include "support/library/characters.hpp"
+#include "support/library/locale.hpp"
+#include "support/library/long_decimal.hpp"
 #include "support/library/state.hpp"
 
 namespace ferry::library {
@@ -62,11 +65,11 @@ template <class Integer>
 
 /// `at` is just past "0x", and moves to the end.
 template <class Real>
-Real parse_hexadecimal(const char*& at) {
+Real parse_hexadecimal(const char*& at, char point) {
   Wide digits = 0;
   long exponent = 0;
-  for (bool after_point = false; digit_value(*at) < 16 || (*at == '.' && !after_point); ++at) {
-    if (*at == '.') {
+  for (bool after_point = false; digit_value(*at) < 16 || (*at == point && !after_point); ++at) {
+    if (*at == point) {
       after_point = true;
       continue;
     }
@@ -84,8 +87,8 @@ Real parse_hexadecimal(const char*& at) {
 }
 
 /// A bound on where a number ends, so that parsing each of a long list does not measure the whole list.
-const char* end_of_word(const char* at) {
-  while (digit_value(*at) < 36 || (*at != '\0' && std::strchr(".+-()_", *at) != nullptr)) ++at;
+const char* end_of_word(const char* at, char point) {
+  while (digit_value(*at) < 36 || *at == point || (*at != '\0' && std::strchr("+-()_", *at) != nullptr)) ++at;
   return at;
 }
 
@@ -100,18 +103,26 @@ template <class Real>
 [[gnu::noinline]] Real parse_real(const char* text, char** end) {
   const char* start = skip_space(text);
   const bool negative = read_sign(start);
-  const bool is_hexadecimal = has_prefix(start, 'x') && digit_value(start[start[2] == '.' ? 3 : 2]) < 16;
+  const char point = decimal_point();
+  const bool is_numeral = is_digit(*start) || *start == point;
+  const bool is_hexadecimal = has_prefix(start, 'x') && digit_value(start[start[2] == point ? 3 : 2]) < 16;
   const char* at = start;
   Real value = 0;
   if (is_hexadecimal) {
     at += 2;
-    value = parse_hexadecimal<Real>(at);
+    value = parse_hexadecimal<Real>(at, point);
   } else if (*start != '-') {
-    at = fast_float::from_chars(start, end_of_word(start), value).ptr;
+    constexpr bool is_long = std::is_same_v<Real, long double>;
+    std::conditional_t<is_long, double, Real> quick = 0;
+    const fast_float::parse_options options(fast_float::chars_format::general, point);
+    at = fast_float::from_chars_advanced(start, end_of_word(start, point), quick, options).ptr;
+    value = quick;
+    if constexpr (is_long) {
+      if (is_numeral) value = parse_long_decimal(start, at);
+    }
   }
   report_end(end, at == start ? text : at);
   if (at == start) return 0;
-  const bool is_numeral = is_digit(*start) || *start == '.';
   if (is_numeral && !std::isnormal(value) && has_nonzero_digit(start, at, is_hexadecimal ? 'p' : 'e')) {
     set_error(ERANGE);
   }
@@ -145,7 +156,7 @@ long long atoll(const char* text) noexcept { return plain_strtol(text, nullptr, 
 
 float strtof(const char* text, char** end) noexcept { return parse_real<float>(text, end); }
 double strtod(const char* text, char** end) noexcept { return parse_real<double>(text, end); }
-long double strtold(const char* text, char** end) noexcept { return strtod(text, end); }
+long double strtold(const char* text, char** end) noexcept { return parse_real<long double>(text, end); }
 double atof(const char* text) noexcept { return strtod(text, nullptr); }
 }
 

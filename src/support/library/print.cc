@@ -6,7 +6,7 @@
 #include "support/library/variadic.hpp"
 #include "support/primitives.hpp"
 
-using ferry::library::length_or_raise;
+using ferry::library::length_or_decline;
 using ferry::library::try_format;
 
 namespace {
@@ -49,10 +49,10 @@ int write_letter(FILE* stream, int letter) {
 extern "C" {
 
 int vfprintf(FILE* stream, const char* format, va_list arguments) {
-  return length_or_raise(write_formatted(stream, format, arguments));
+  return length_or_decline(write_formatted(stream, format, arguments));
 }
 int vprintf(const char* format, va_list arguments) {
-  return length_or_raise(write_formatted(standard_output, format, arguments));
+  return length_or_decline(write_formatted(standard_output, format, arguments));
 }
 int fprintf(FILE* stream, const char* format, ...) {
   FERRY_RETURN_WITH_ARGUMENTS(format, vfprintf(stream, format, arguments));

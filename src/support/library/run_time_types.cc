@@ -72,7 +72,7 @@ void for_each_subobject(Subobject start, Visit visit) {
     if (const auto* one = as<OneBase>(*next.type, _ZTVN10__cxxabiv120__si_class_type_infoE)) {
       pending[count++] = {one->__base_type, next.address, next.is_public};
     } else if (const auto* many = as<ManyBases>(*next.type, _ZTVN10__cxxabiv121__vmi_class_type_infoE)) {
-      if (count + many->__base_count > pending.size()) ferry_device_raise();
+      if (count + many->__base_count > pending.size()) ferry_device_decline(abi::Lack::many_bases);
       const __cxxabiv1::__base_class_type_info* bases = many->__base_info;
       for (unsigned index = 0; index < many->__base_count; ++index)
         pending[count++] = base_of(next, bases[index]);

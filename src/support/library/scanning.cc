@@ -1,4 +1,4 @@
-// sscanf, in the C locale. Wide characters, allocation by %m and numbered arguments raise.
+// sscanf, without pointers, wide characters, allocation by %m or numbered arguments.
 #include <algorithm>
 #include <cstdarg>
 #include <cstdlib>
@@ -32,7 +32,7 @@ LetterSet read_set(const char*& format) {
   const bool is_inverted = *format == '^';
   const char* begin = is_inverted ? format + 1 : format;
   const char* end = *begin != '\0' ? std::strchr(begin + 1, ']') : nullptr;
-  if (end == nullptr) ferry_device_raise();
+  if (end == nullptr) ferry_device_decline(abi::Lack::scan_format);
   format = end + 1;
   return {begin, end, is_inverted};
 }
@@ -52,7 +52,7 @@ struct Field {
 // Each of these returns how many letters it took.
 
 std::size_t scan_text(const char* text, const Field& field, const char*& format) {
-  if (field.bits != 32) ferry_device_raise();
+  if (field.bits != 32) ferry_device_decline(abi::Lack::scan_format);
   const LetterSet set = field.letter == '[' ? read_set(format) : LetterSet{nullptr, nullptr, true};
   const std::size_t limit = field.width != 0 ? field.width : (field.letter == 'c' ? 1 : -1);
   std::size_t length = 0;
@@ -92,7 +92,7 @@ std::size_t scan_number(const char* text, const Field& field) {
     case 'x': keep_integer(std::strtoul(text, &end, 16)); break;
     default: break;
   }
-  if (end == nullptr) ferry_device_raise();
+  if (end == nullptr) ferry_device_decline(abi::Lack::scan_format);
   const std::size_t length = end - text;
   std::free(copy);
   return length;

@@ -2,6 +2,7 @@
 #include <cstddef>
 
 #include "support/library/characters.hpp"
+#include "support/library/locale.hpp"
 #include "support/library/state.hpp"
 #include "support/primitives.hpp"
 
@@ -102,8 +103,12 @@ int strncmp(const char* left, const char* right, size_t limit) noexcept {
   return compare(left, right, limit, [](int letter) { return letter; });
 }
 int strcmp(const char* left, const char* right) noexcept { return strncmp(left, right, unbounded); }
-int strcoll(const char* left, const char* right) noexcept { return strcmp(left, right); }
+int strcoll(const char* left, const char* right) noexcept {
+  ferry::library::require_of_locale(ferry_locale.sorts_by_bytes);
+  return strcmp(left, right);
+}
 int strncasecmp(const char* left, const char* right, size_t limit) noexcept {
+  ferry::library::require_plain_letters();
   return compare(left, right, limit, ferry::library::to_lower);
 }
 int strcasecmp(const char* left, const char* right) noexcept { return strncasecmp(left, right, unbounded); }
@@ -197,7 +202,7 @@ char* strtok_r(char* text, const char* separators, char** rest) noexcept {
 
 char* strtok(char* text, const char* separators) noexcept {
   char** rest = &ferry_library_state()->untokenised;
-  if (text == nullptr && *rest == nullptr) ferry_device_raise();  // the host, or another item, began it
+  if (text == nullptr && *rest == nullptr) ferry_device_decline(ferry::abi::Lack::tokens);
   return strtok_r(text, separators, rest);
 }
 

@@ -1,0 +1,8 @@
+#pragma once
+
+namespace ferry::runtime {
+
+/// Shows kernels the calling thread's locale: see abi/locale.hpp.
+void publish_locale();
+
+}  // namespace ferry::runtime
