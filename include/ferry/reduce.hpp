@@ -240,6 +240,7 @@ T sum_numbers(std::size_t count, Term& term, const Options& options) {
 template <class Term, class Initial, class Combine>
 auto reduce(std::size_t count, Term&& term, Initial initial, Combine combine, const Options& options = {}) {
   using T = std::decay_t<decltype(combine(initial, term(count)))>;
+  detail::check_count(count);
   if (count == 0) return T(initial);
   return T(combine(initial, detail::reduce_in_order<T>(count, term, combine, options)));
 }
@@ -248,6 +249,7 @@ auto reduce(std::size_t count, Term&& term, Initial initial, Combine combine, co
 template <class Term>
 auto sum(std::size_t count, Term&& term, const Options& options = {}) {
   using Given = std::decay_t<decltype(term(count))>;
+  detail::check_count(count);
   if constexpr (std::is_arithmetic_v<Given> ||
                 !std::is_same_v<typename detail::Accumulator<Given>::Type, Given>) {
     using T = std::conditional_t<std::is_same_v<Given, bool>, std::size_t, decltype(Given() + Given())>;

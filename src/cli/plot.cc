@@ -1,11 +1,8 @@
 #include "cli/plot.hpp"
 
 #include <fmt/format.h>
-#include <spawn.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
+#include <array>
 #include <cmath>
 #include <fstream>
 #include <iterator>
@@ -14,6 +11,7 @@
 #include "cli/table/output_file.hpp"
 #include "cli/table/text.hpp"
 #include "cli/table/value.hpp"
+#include "runtime/subprocess.hpp"
 
 namespace ferry::cli {
 namespace {
@@ -23,47 +21,19 @@ constexpr std::size_t most_curves = 16;
 constexpr std::size_t most_maps = 4;
 constexpr int data_descriptor = 3;
 
-class MemoryFile {
- public:
-  explicit MemoryFile(std::string_view bytes = {}) : descriptor_(memfd_create("plot", MFD_CLOEXEC)) {
-    if (descriptor_ < 0 || !(std::ofstream(path()) << bytes << std::flush)) fail_on_file("hold", "the plot");
-  }
-  MemoryFile(const MemoryFile&) = delete;
-  MemoryFile& operator=(const MemoryFile&) = delete;
-  ~MemoryFile() { close(descriptor_); }
-
-  int descriptor() const { return descriptor_; }
-  std::string contents() const {
-    std::ifstream file(path());
-    return {std::istreambuf_iterator<char>(file), {}};
-  }
-
- private:
-  std::string path() const { return fmt::format("/dev/fd/{}", descriptor_); }
-
-  int descriptor_;
-};
-
 /// Returns what the script prints. It can read the data as /dev/fd/3.
 std::string run_gnuplot(std::string_view script, std::string_view data = {}) {
-  const MemoryFile files[] = {MemoryFile(script), MemoryFile(), MemoryFile(), MemoryFile(data)};
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (int number = 0; number <= data_descriptor; ++number) {
-    posix_spawn_file_actions_adddup2(&actions, files[number].descriptor(), number);
-  }
-  const char* const command[] = {"gnuplot", "--default-settings", nullptr};
-  pid_t child = 0;
-  const int problem =
-      posix_spawnp(&child, command[0], &actions, nullptr, const_cast<char**>(command), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (problem != 0)
+  const runtime::MemoryFile input(script);
+  const runtime::MemoryFile output;
+  const runtime::MemoryFile errors;
+  const runtime::MemoryFile rows(data);
+  const std::optional<int> status =
+      runtime::Subprocess({"gnuplot", "--default-settings"}, std::array{&input, &output, &errors, &rows})
+          .wait();
+  if (status == runtime::Subprocess::not_found)
     fail(Cause::environment, "--plot needs gnuplot on the PATH; Debian's package is gnuplot-nox");
-  int status = 0;
-  if (waitpid(child, &status, 0) != child || status != 0) {
-    fail(Cause::environment, "gnuplot could not draw the plot:\n{}", files[STDERR_FILENO].contents());
-  }
-  return files[STDOUT_FILENO].contents();
+  if (status != 0) fail(Cause::environment, "gnuplot could not draw the plot:\n{}", errors.contents());
+  return output.contents();
 }
 
 /// Between single quotes, gnuplot gives no meaning to any other character of a line.

@@ -1,7 +1,7 @@
 #include "runtime/cache.hpp"
 
 #define XXH_INLINE_ALL
-#include <cpuid.h>
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,6 +13,8 @@
 #include <sstream>
 #include <vector>
 
+#include "runtime/memory_file.hpp"
+#include "runtime/processor.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/toolchain.hpp"
 
@@ -50,20 +52,6 @@ void trim(const fs::path& folder) {
   }
 }
 
-/// The model and the instruction sets, which the nodes that share a cache need not have in common.
-std::string processor_identity() {
-  std::string identity;
-  for (const auto [leaf, part] : {std::pair{1U, 0U}, {7U, 0U}, {7U, 1U}, {0xdU, 0U}, {0x80000001U, 0U}}) {
-    unsigned a = 0;
-    unsigned b = 0;
-    unsigned c = 0;
-    unsigned d = 0;
-    __get_cpuid_count(leaf, part, &a, &b, &c, &d);
-    identity += fmt::format(" {:x}.{:x}.{:x}.{:x}", a, leaf == 1 ? 0 : b, c, d);  // there, b names the core
-  }
-  return identity;
-}
-
 }  // namespace
 
 abi::Hash hash_bytes(std::string_view bytes) {
@@ -87,10 +75,10 @@ std::optional<std::string> read_file(const fs::path& path) {
 }
 
 bool write_file(const fs::path& path, std::string_view bytes) {
-  std::ofstream file(path, std::ios::binary);
-  file.write(bytes.data(), static_cast<std::streamsize>(bytes.size()));
-  file.close();
-  return !file.fail();
+  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (file < 0) return false;
+  const bool is_written = write_whole(file, bytes);
+  return close(file) == 0 && is_written;
 }
 
 std::optional<std::string> read_cache(abi::Hash key) {

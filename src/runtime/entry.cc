@@ -92,6 +92,8 @@ OutsideRuntime::~OutsideRuntime() {
 
 unsigned process_generation() { return generation; }
 
+bool can_enter_runtime() { return !is_torn; }
+
 void run_inside_runtime(const std::function<void()>& work) {
   if (is_torn) {
     throw Error(Cause::environment,

@@ -40,6 +40,9 @@ class OutsideRuntime {
 /// How many forks lie between this process and the one that loaded ferry.
 unsigned process_generation();
 
+/// False in the child of a fork that could not wait for the other threads.
+bool can_enter_runtime();
+
 void run_inside_runtime(const std::function<void()>& work);
 
 /// Returns what the work does. It runs inside the runtime, with enough stack for a GPU's driver.

@@ -21,9 +21,6 @@ class Library {
   void* symbol(const std::string& name) const;
 
  private:
-  std::string path() const;
-
-  int file_;
   void* handle_ = nullptr;
 };
 

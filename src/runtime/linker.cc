@@ -1,15 +1,12 @@
 #include "runtime/linker.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstring>
+#include <filesystem>
 #include <iomanip>
 #include <sstream>
 #include <utility>
@@ -50,30 +47,6 @@ class ScratchFolder {
   fs::path path;
 };
 
-pid_t start_program(Command command, const fs::path& log) {
-  std::vector<char*> words;
-  words.reserve(command.size() + 1);
-  for (std::string& word : command) words.push_back(word.data());
-  words.push_back(nullptr);
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log.c_str(), O_WRONLY | O_TRUNC, 0);
-  pid_t child = 0;
-  const int problem = posix_spawnp(&child, words[0], &actions, nullptr, words.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (problem != 0) {
-    throw Error(Cause::environment, fmt::format("cannot run {}: {}", command[0], std::strerror(problem)));
-  }
-  return child;
-}
-
-/// The host may reap its children itself, so only its output says whether the program succeeded.
-void wait_for(pid_t child) {
-  while (child != 0 && waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
-  }
-}
-
 /// Clang's -### puts the command on a line of its own, with each word in quotes.
 Command parse_command(const std::string& answer) {
   std::istringstream words(answer.substr(std::min(answer.find("\n \""), answer.size())));
@@ -86,9 +59,6 @@ Command parse_command(const std::string& answer) {
 
 bool is_link_flag(std::string_view flag) { return flag.starts_with("-l") || flag.starts_with("-L"); }
 
-Linker::Log::Log() : file(memfd_create("ferry", MFD_CLOEXEC)), path(fmt::format("/proc/self/fd/{}", file)) {}
-Linker::Log::~Log() { close(file); }
-
 Linker::Linker(std::vector<std::string> flags) : flags_(std::move(flags)) {
   if (flags_.empty() && plain_command != nullptr) return;
   Command question{find_clang(), "-###", "--driver-mode=g++", "-shared", "-Xlinker",
@@ -100,10 +70,9 @@ Linker::Linker(std::vector<std::string> flags) : flags_(std::move(flags)) {
     }
   }
   question.insert(question.end(), {"-Wl,--as-needed", "-lmvec", "-latomic"});
-  clang_ = start_program(std::move(question), log_.path);
+  const MemoryFile nothing;
+  clang_.emplace(std::move(question), std::array{&nothing, &std::as_const(answer_), &std::as_const(answer_)});
 }
-
-Linker::~Linker() { wait_for(clang_); }
 
 std::string Linker::link(std::string_view object) {
   const ScratchFolder scratch;
@@ -115,24 +84,30 @@ std::string Linker::link(std::string_view object) {
   Command words = command();
   std::ranges::replace(words, input_mark, input.string());
   std::ranges::replace(words, output_mark, output.string());
-  wait_for(start_program(std::move(words), log_.path));
+  const MemoryFile nothing;
+  const MemoryFile log;
+  Subprocess linker(std::move(words), std::array{&nothing, &log, &log});
+  require_success(linker, log);
   std::optional<std::string> library = read_file(output);
-  if (!library || library->empty()) fail();
+  if (!library || library->empty()) throw Error(Cause::environment, "cannot read the linker's output");
   return std::move(*library);
 }
 
 Command Linker::command() {
-  if (clang_ == 0) return *plain_command;
-  wait_for(std::exchange(clang_, 0));
-  Command words = parse_command(read_file(log_.path).value_or(""));
-  if (words.empty()) fail();
+  if (!clang_) return *plain_command;
+  require_success(*clang_, answer_);
+  Command words = parse_command(answer_.contents());
+  if (words.empty()) throw Error(Cause::environment, "Clang names no linker:\n" + answer_.contents());
   if (flags_.empty()) plain_command = new Command(words);
   return words;
 }
 
-void Linker::fail() const {
+void Linker::require_success(Subprocess& program, const MemoryFile& log) const {
+  const std::optional<int> status = program.wait();
+  if (status == 0) return;
+  if (!status) throw Error(Cause::environment, "the linker was killed:\n" + log.contents());
   throw Error(std::ranges::none_of(flags_, is_link_flag) ? Cause::environment : Cause::code,
-              "the linker failed:\n" + read_file(log_.path).value_or(""));
+              "the linker failed:\n" + log.contents());
 }
 
 }  // namespace ferry::runtime

@@ -4,12 +4,12 @@
 // Clang takes as long to start as the linker does to link. So it is asked only once, while ferry compiles.
 #pragma once
 
-#include <sys/types.h>
-
-#include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "runtime/subprocess.hpp"
 
 namespace ferry::runtime {
 
@@ -21,27 +21,16 @@ class Linker {
  public:
   /// `flags` go to Clang, and an -L also sets a run-time path.
   explicit Linker(std::vector<std::string> flags = {});
-  Linker(const Linker&) = delete;
-  Linker& operator=(const Linker&) = delete;
-  ~Linker();
 
   std::string link(std::string_view object);
 
  private:
-  /// The standard error of Clang, and then of the linker. It is in memory, so an interruption leaves nothing.
-  struct Log {
-    Log();
-    ~Log();
-    int file;
-    std::filesystem::path path;
-  };
-
   std::vector<std::string> command();
-  [[noreturn]] void fail() const;
+  void require_success(Subprocess& program, const MemoryFile& log) const;
 
   std::vector<std::string> flags_;
-  Log log_;
-  pid_t clang_ = 0;  // while it is being asked
+  MemoryFile answer_;
+  std::optional<Subprocess> clang_;  // while it is being asked
 };
 
 }  // namespace ferry::runtime

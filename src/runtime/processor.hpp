@@ -1,4 +1,7 @@
+// What this processor can do. Nothing else in the runtime asks it.
 #pragma once
+
+#include <string>
 
 #include "abi/compiler.hpp"
 
@@ -6,5 +9,8 @@ namespace ferry::runtime {
 
 /// The highest level that this processor runs, less what GLIBC_TUNABLES turns off.
 abi::InstructionSet best_instruction_set();
+
+/// The model and the instruction sets, which the nodes that share a cache need not have in common.
+std::string processor_identity();
 
 }  // namespace ferry::runtime

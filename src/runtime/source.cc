@@ -10,6 +10,7 @@
 
 #include "ferry/error.hpp"
 #include "runtime/c_source.hpp"
+#include "runtime/entry.hpp"
 #include "runtime/lua_frontend.hpp"
 #include "runtime/spelling.hpp"
 #include "runtime/toolchain.hpp"
@@ -119,7 +120,7 @@ LuaFrontend* lua_frontend_for(const std::vector<SourceFile>& files, const std::v
 std::shared_ptr<Source> load_source(const std::vector<SourceFile>& files,
                                     const std::vector<std::string>& flags) {
   LuaFrontend* lua = lua_frontend_for(files, flags);
-  return lua != nullptr ? lua->load(files) : load_c_source(files, flags);
+  return enter_runtime([&] { return lua != nullptr ? lua->load(files) : load_c_source(files, flags); });
 }
 
 Standalone translate_source(const std::vector<SourceFile>& files, const std::vector<std::string>& flags,
@@ -129,7 +130,7 @@ Standalone translate_source(const std::vector<SourceFile>& files, const std::vec
 }
 
 LoadedFunction find_function(Source& source, std::string_view name, std::span<const Shape> wanted) {
-  const std::vector<LoadedFunction> overloads = source.overloads(name, wanted);
+  const std::vector<LoadedFunction> overloads = enter_runtime([&] { return source.overloads(name, wanted); });
   if (overloads.empty()) throw_unknown(source, name);
   std::vector<LoadedFunction> fitting;
   std::ranges::copy_if(overloads, std::back_inserter(fitting),

@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <mutex>
 #include <sstream>
 
 #include "ferry/error.hpp"
+#include "runtime/entry.hpp"
 #include "runtime/large_stack.hpp"
 #include "runtime/launch.hpp"
 #include "runtime/stubs.hpp"
@@ -20,15 +20,39 @@ namespace {
 namespace fs = std::filesystem;
 
 thread_local bool compiling = false;
-std::atomic<bool> llvm_has_gone = false;
+std::mutex one_at_a_time;
+bool llvm_has_gone = false;
 
 /// LLVM's static objects are destroyed at exit, before any older object whose destructor may still call a
 /// loaded function or start a loop. Handlers run latest first, so this must follow whatever may make one.
 void watch_for_exit() {
   std::atexit([] {
+    if (!can_enter_runtime()) return;
+    const InsideRuntime inside;
     Stubs::resolve_all();
+    std::unique_lock lock(one_at_a_time, std::defer_lock);
+    if (!compiling) lock.lock();  // another thread may be using LLVM
     llvm_has_gone = true;
   });
+}
+
+void* load_plugin(std::string_view name) {
+  // A host's own LLVM or Lua must not answer the plugin's calls. The same flag would also hide a host's own
+  // allocator, so it is kept for hosts that need it.
+  void* host = dlopen(nullptr, RTLD_LAZY);
+  const auto host_has = [&](const char* symbol) { return dlsym(host, symbol) != nullptr; };
+  const bool clashes = host_has("LLVMContextCreate") || host_has("_ZN4llvm11LLVMContextC1Ev") ||
+                       (name == "lua" && host_has("lua_newstate"));
+  void* plugin = dlopen(plugin_path(name).c_str(), RTLD_LAZY | RTLD_LOCAL | (clashes ? RTLD_DEEPBIND : 0));
+  void* entry = plugin != nullptr ? dlsym(plugin, "ferry_plugin") : nullptr;
+  if (entry == nullptr) {
+    throw NeedsCpu(Cause::environment,
+                   fmt::format("this needs code that was not compiled ahead of time, and ferry's compiler "
+                               "cannot be loaded: {}",
+                               dlerror()));
+  }
+  watch_for_exit();
+  return reinterpret_cast<void* (*)()>(entry)();
 }
 
 }  // namespace
@@ -81,35 +105,20 @@ std::vector<std::string> own_compiler_flags() {
 }
 
 void* open_plugin(std::string_view name) {
-  // A host's own LLVM or Lua must not answer the plugin's calls. The same flag would also hide a host's own
-  // allocator, so it is kept for hosts that need it.
-  void* host = dlopen(nullptr, RTLD_LAZY);
-  const auto host_has = [&](const char* symbol) { return dlsym(host, symbol) != nullptr; };
-  const bool clashes = host_has("LLVMContextCreate") || host_has("_ZN4llvm11LLVMContextC1Ev") ||
-                       (name == "lua" && host_has("lua_newstate"));
-  void* plugin = dlopen(plugin_path(name).c_str(), RTLD_LAZY | RTLD_LOCAL | (clashes ? RTLD_DEEPBIND : 0));
-  void* entry = plugin != nullptr ? dlsym(plugin, "ferry_plugin") : nullptr;
-  if (entry == nullptr) {
-    throw NeedsCpu(Cause::environment,
-                   fmt::format("this needs code that was not compiled ahead of time, and ferry's compiler "
-                               "cannot be loaded: {}",
-                               dlerror()));
-  }
-  watch_for_exit();
-  return reinterpret_cast<void* (*)()>(entry)();
+  return enter_runtime([&] { return load_plugin(name); });
 }
 
 bool thread_is_compiling() { return compiling; }
 
 void run_compilation(const std::function<void()>& work) {
   if (compiling) return work();
+  const InsideRuntime inside;
+  const std::scoped_lock lock(one_at_a_time);
   if (llvm_has_gone) {
     throw NeedsCpu(
         Cause::environment,
         "ferry cannot compile any more, because the program is exiting; do this before main returns");
   }
-  static std::mutex one_at_a_time;
-  const std::scoped_lock lock(one_at_a_time);
   const std::unique_ptr<bool, void (*)(bool*)> until_done(
       &(compiling = true), [](bool* flag) { *flag = false, watch_for_exit(); });
   with_passing_stack(256 << 20, work);

@@ -3,6 +3,7 @@
 
 #include "bindings/c/status.hpp"
 #include "ferry/report.hpp"
+#include "runtime/entry.hpp"
 #include "runtime/per_thread.hpp"
 #include "runtime/settings.hpp"
 
@@ -46,6 +47,7 @@ const ferry_device* ferry_device_at(size_t index) {
     std::string description;
     ferry_device device;
   };
+  const ferry::runtime::InsideRuntime inside;
   static const std::vector<Listed>& all = *[] {
     const std::vector<ferry::DeviceInfo> devices = ferry::devices();
     auto* list = new std::vector<Listed>;

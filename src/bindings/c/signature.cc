@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "ferry/error.hpp"
+#include "runtime/entry.hpp"
 
 namespace ferry::bindings {
 namespace {
@@ -18,6 +19,7 @@ using detail::shape_of;
 #define FERRY_TYPE(type) {#type, shape_of<type>()}
 
 Shape parse_type(std::string text) {
+  const runtime::InsideRuntime inside;
   static const auto& types =
       *new std::map<std::string, Shape>{FERRY_TYPE(void),           FERRY_TYPE(bool),
                                         FERRY_TYPE(char),           FERRY_TYPE(signed char),
