@@ -1,9 +1,14 @@
 find_package(CLI11 REQUIRED)
+find_package(ZLIB REQUIRED)
+# Linked statically, as few hosts have it. All have zlib.
+find_library(FERRY_MINIZIP libminizip.a REQUIRED)
+add_library(ferry-minizip INTERFACE)
+target_link_libraries(ferry-minizip INTERFACE ${FERRY_MINIZIP} ZLIB::ZLIB)
 
 # Inputs and outputs, which tests use without running a function.
 ferry_sources(table_sources table)
 add_library(cli-table STATIC ${table_sources})
-target_link_libraries(cli-table PUBLIC ferry-common ferry PRIVATE ferry-sanitizers)
+target_link_libraries(cli-table PUBLIC ferry-common ferry PRIVATE ferry-minizip ferry-sanitizers)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc build/*.cc)
 add_executable(ferry-cli ${sources})

@@ -13,6 +13,7 @@
 #include "cli/expression.hpp"
 #include "cli/signals.hpp"
 #include "cli/table/messages.hpp"
+#include "cli/table/text.hpp"
 #include "ferry/report.hpp"
 #include "runtime/native.hpp"
 #include "runtime/settings.hpp"
@@ -56,6 +57,14 @@ void refuse_opaque_fields(const abi::Signature& signature, const abi::Parameter&
          "that takes and returns numbers or plain structs and calls {}, and name that one with --fn.",
          signature.location, join_path(name, field.path), parameter.spelling, signature.name);
   }
+}
+
+/// An array holds the results alone, so only its position ties one to its row.
+InputOptions input_options(const Request& request) {
+  InputOptions options = request.inputs;
+  if (has_extension(request.output, ".npy") && !options.csv.empty_rows)
+    options.csv.empty_rows = EmptyRows::refuse;
+  return options;
 }
 
 Program load_for_tables(const Request& request) {
@@ -110,7 +119,7 @@ Job::Job(const Request& request)
     : options_(runtime::with_environment(request.options)),
       early_start_(options_.device),
       program_(load_for_tables(request)),
-      inputs_(program_.function.signature, request.inputs),
+      inputs_(program_.function.signature, input_options(request)),
       progress_(!options_.verbose) {
   if (options_.threads) runtime::limit_own_threads(options_.threads);
   plan_columns();

@@ -8,7 +8,9 @@
 
 #include "cli/command_line.hpp"
 #include "cli/compiler_driver.hpp"
+#include "cli/overwriting.hpp"
 #include "cli/signals.hpp"
+#include "cli/standard_streams.hpp"
 #include "cli/table/messages.hpp"
 
 int main(int argc, char** argv) {
@@ -17,10 +19,17 @@ int main(int argc, char** argv) {
   const std::span<char* const> arguments(argv + 1, argv + argc);
   try {
     const std::string_view command = arguments.empty() ? "" : arguments[0];
-    if (command == "cc" || command == "c++") cli::run_compiler(command == "c++", arguments.subspan(1));
+    if (command == "cc" || command == "c++") {
+      cli::refuse_overwriting(arguments.subspan(1));
+      cli::run_compiler(command == "c++", arguments.subspan(1));
+    }
+    cli::hold_closed_streams();
     cli::handle_signals();
     const cli::Invocation invocation = cli::parse_command_line(arguments);
-    return invocation.command ? invocation.command(invocation.request) : 0;
+    cli::refuse_overwriting(invocation.request);
+    const int status = invocation.command ? invocation.command(invocation.request) : 0;
+    cli::finish_standard_output();
+    return status;
   } catch (const ferry::Error& error) {
     cli::say(error.what());
     return static_cast<int>(error.cause());

@@ -162,8 +162,9 @@ TEST_F(Commands, AFullDiskExitsWith3AndLeavesNoFile) {
 }
 
 TEST_F(Commands, ReplacingAFileKeepsItsLinkAndMode) {
-  EXPECT_THAT(shell(R"(printf 'x,y\n2,3\n' > t.csv; chmod 600 t.csv; ln -s t.csv link.csv
-                       map --fn product --in link.csv --out link.csv && stat -c %a t.csv && cat t.csv)"),
+  EXPECT_THAT(shell(R"(echo old > t.csv; chmod 600 t.csv; ln -s t.csv link.csv
+                       printf 'x,y\n2,3\n' | map --fn product --in - --out link.csv
+                       stat -c %a t.csv && cat t.csv)"),
               prints("600\nx,y,product\n2,3,6\n"));
 }
 

@@ -38,6 +38,21 @@ TEST_F(Csv, EveryWayOfSavingGivesTheSameRows) {
            "\nx,y\n\n1234.5,-0.05\n  \n,\n\"\",\"\"\n2,3\n,,\n\n",
            "Rates; a 5\" report,,\n,,\nx,12,\nx,y,\n1234.5,-0.05,\n2,3,\n",
            "# Exported: 2024-01-02\n# x\nx,y\n1234.5,-0.05\n# a remark\n2,3\n",
+           "x (m),y [m/s]\n1234.5,-0.05\n2,3\n",
+           "x (m) y (s)\n1234.5 -0.05\n2 3\n",
+           "\"x\" \"y\"\n\"1\" 1234.5 -0.05\n\"2\" 2 3\n",
+           "\"x\";\"y\"\n\"a\";1234,5;-0,05\n\"b\";2;3\n",
+           "\"\",\"x\",\"y\"\n\"1\",1234.5,-0.05\n\"2\",2,3\n",
+           "#x y\n1234.5 -0.05\n#7 8\n\n\n# block 2\n2 3\n",
+           "## x\ty\n1234.5\t-0.05\n#remark\n2\t3\n",
+           "#,x,y\n#1,1234.5,-0.05\n# remark,,\n#2,2,3\n",
+           "# x y\n1234.5\t-0.05\n2\t3\n",
+           "x,\ty\n1234.5,\t-0.05\n2,\t3\n",
+           "x and y\n\nx y\n1234.5 -0.05\n2 3\n",
+           "# x,y\n1234.5 -0.05\n2 3\n",
+           "# x y\n1234.5,-0.05\n2,3\n",
+           "#\tx\ty\n1234.5\t-0.05\n2\t3\n",
+           "\tx y\t\n\t1234.5 -0.05\n2 3\n",
            "```csv\nx,y\n1234.5,-0.05\n2,3\n```\n",
            ",y,note,x,note\n0,-0.05,\"two\nlines, \"\"quoted\"\"\",1234.5,caf\xe9\n1,3,5\" disk,2,\n",
        }) {
@@ -113,7 +128,7 @@ TEST_F(Csv, WhatIsNotATableIsNamed) {
   EXPECT_THAT(read_table("PK\x03\x04zip"), HasSubstr("save the sheet as CSV"));
   EXPECT_THAT(read_table(utf16(u"x,y\n", false).substr(2)), HasSubstr("UTF-16 with no byte-order mark"));
   EXPECT_THAT(read_table(utf16(u"x,y\n1,2", false) + "!"), HasSubstr("is not valid in the encoding"));
-  EXPECT_THAT(read_table("1,2\n3,4\n"), HasSubstr("there is no column for x, y"));
+  EXPECT_THAT(read_table("1,2\n3,4\n"), HasSubstr("has no header line; choose its columns by number"));
   EXPECT_THAT(read_table("x,y\n1,\"" + std::string(21 << 20, '2')),
               HasSubstr("t.csv:2: this row is longer than 16 MiB"));
   EXPECT_EQ(read({.files = {"absent.csv"}}), "1: cannot read absent.csv: No such file or directory");

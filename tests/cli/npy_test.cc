@@ -77,7 +77,7 @@ TEST_F(Npy, RowsOfAMatrixOrComplexNumbersFillAStruct) {
   }
   EXPECT_THAT(read_array(npy("'<f8'", "(2, 3)", by_rows)), HasSubstr("has shape (2, 3)"));
   parameters = {scalar("x")};
-  EXPECT_THAT(read_array(npy("'<f8'", "(3, 2)", by_columns, 1, "True")), HasSubstr("Fortran order"));
+  EXPECT_EQ(read_array(npy("'<f8'", "(3, 2)", by_columns, 1, "True")), "x\n1\n2\n3\n4\n5\n6\n");
 }
 
 TEST_F(Npy, AStructuredArrayIsATable) {

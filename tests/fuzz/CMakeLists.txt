@@ -9,6 +9,6 @@ set(instrument -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 target_include_directories(fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_compile_options(fuzzer PRIVATE ${instrument} -gline-tables-only -D_GLIBCXX_ASSERTIONS)
 target_link_options(fuzzer PRIVATE ${instrument})
-target_link_libraries(fuzzer PRIVATE ferry-common ferry)
+target_link_libraries(fuzzer PRIVATE ferry-common ferry ferry-minizip)
 set_target_properties(fuzzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin
                       EXPORT_COMPILE_COMMANDS OFF)

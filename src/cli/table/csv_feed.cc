@@ -1,13 +1,14 @@
 #include "cli/table/csv_feed.hpp"
 
 #include <algorithm>
-#include <array>
+#include <cstring>
 #include <utility>
 
 #include "cli/table/csv_header.hpp"
 #include "cli/table/input_file.hpp"
 #include "cli/table/parallel.hpp"
 #include "cli/table/text.hpp"
+#include "cli/table/totals.hpp"
 #include "cli/table/value.hpp"
 
 namespace ferry::cli {
@@ -16,17 +17,17 @@ namespace {
 constexpr std::size_t chunk_bytes = std::size_t{4} << 20;
 constexpr std::size_t longest_record = std::size_t{16} << 20;
 
-bool names_a_percentage(std::string_view heading) {
-  const std::string lower = lower_case(heading);
-  return std::ranges::any_of(std::array{"%", "pct", "percent"},
-                             [&](const char* word) { return lower.find(word) != lower.npos; });
+double number_in(const abi::Field& field, const std::byte* element) {
+  if (field.kind != abi::Field::floating || field.size != sizeof(double)) {
+    return static_cast<double>(load_number(field, element));
+  }
+  double number = 0;
+  std::memcpy(&number, element + field.offset, sizeof number);
+  return number;
 }
 
-bool is_totals_label(std::string_view cell) {
-  constexpr std::array<std::string_view, 9> labels = {"total", "totals", "subtotal", "grand total", "sum",
-                                                      "summe", "gesamt", "totale",   "totaal"};
-  drop_suffix(cell, ":");
-  return std::ranges::any_of(labels, [&](std::string_view label) { return same_letters(cell, label); });
+bool holds_words(const abi::Field& field) {
+  return field.kind == abi::Field::text || !field.enumerators.empty();
 }
 
 Problem parse_cell(std::string_view cell, const abi::Field& field, Notation notation, std::byte* element) {
@@ -61,21 +62,27 @@ class CsvFeed final : public Feed {
     for (Column& column : columns_) {
       const bool doubtful = names_a_percentage(header_.headings[column.index]);
       column.notation = {decimal, options_.percent.value_or(doubtful ? Percent::unknown : Percent::fraction)};
+      const abi::Field& field = column.slot->field;
+      if (holds_words(field) || field.kind == abi::Field::boolean || field.kind == abi::Field::character)
+        continue;
+      quantities_.push_back(column.slot);
+      label_columns_ = std::min(quantities_.size() == 1 ? most_label_columns : label_columns_, column.index);
     }
+    totals_ = TotalsFinder(quantities_.size());
   }
 
   std::size_t read(Rows& rows, std::size_t wanted) override {
     lines_.clear();
-    while (lines_.size() < wanted) {
+    while (lines_.size() < wanted && seek_data()) {
       const std::size_t first_row = lines_.size();
-      collect_records(cursor_, wanted - first_row);
-      if (records_.empty() && complete_) break;
-      if (records_.empty()) refill();
-      for (const Record& record : records_) lines_.push_back(record.line);
+      collect_records(wanted - first_row);
+      findings_.assign(records_.size(), {});
       for_each_block(records_.size(), rows_per_block, [&](std::size_t begin, std::size_t end) {
         Cells cells;
-        for (std::size_t i = begin; i < end; ++i) parse_record(records_[i], cells, rows, first_row + i);
+        for (std::size_t i = begin; i < end; ++i)
+          findings_[i] = examine(records_[i], cells, rows, first_row + i);
       });
+      keep_data(rows, first_row);
     }
     rows_read_ += lines_.size();
     return lines_.size();
@@ -94,6 +101,15 @@ class CsvFeed final : public Feed {
     Notation notation;
   };
 
+  enum class Kind { data, empty, doubtful_remark, other };
+  /// What the parallel pass learns about whether a row holds totals.
+  struct Finding {
+    TotalsSign sign = TotalsSign::none;
+    bool parsed = true;
+    std::uint8_t labels = 0;  // a bit for each column left of the numbers that is not empty
+  };
+  static constexpr std::size_t most_label_columns = 8;
+
   std::string at_line(std::uint64_t line) const { return fmt::format("{}:{}", name(), line); }
 
   void refill() {
@@ -106,38 +122,159 @@ class CsvFeed final : public Feed {
     complete_ = !file_.append_to(text_, chunk_bytes);
   }
 
-  /// Lists up to `limit` records that hold data, from the text already read.
-  void collect_records(Cursor& cursor, std::size_t limit) {
-    records_.clear();
+  /// Moves to the next row of data, and returns false if there is none. This may replace the text.
+  bool seek_data() {
     Cells cells;
-    while (records_.size() < limit) {
-      const std::optional<Record> record = next_record(text_, complete_, header_.separator, cursor);
-      if (!record) break;
-      if (holds_data(*record, cells)) records_.push_back(*record);
+    for (Cursor next = cursor_;; cursor_ = next) {
+      if (const std::optional<Record> record = next_record(text_, complete_, header_.separator, next)) {
+        if (admit(*record, cells)) return true;
+      } else if (complete_) {
+        return false;
+      } else {
+        refill();
+        next = cursor_;
+      }
     }
   }
 
-  bool holds_data(const Record& record, Cells& cells) const {
-    if (std::ranges::count(options_.skipped_lines, record.line)) return false;
-    if (!record.text.empty() && is_digit(record.text[0])) return true;
-    // In a table of one column, this is how programs write an empty cell, as opposed to a blank line.
-    if (header_.headings.size() == 1 && record.text == "\"\"") return true;
-    if (record.text == "```" || record.text == "\x1a") return false;  // Markdown's and DOS's end marks
-    if (!cells.split(record.text, header_.separator)) return true;
-    if (cells.filled() == 0) return false;
-    if (record.text.starts_with("# ") && (header_.named == 1 || cells.size() != header_.named)) return false;
-    return options_.totals != Totals::skip || !totals_label(cells);
+  /// Lists up to `limit` records that hold data, from the text already read.
+  void collect_records(std::size_t limit) {
+    records_.clear();
+    Cells cells;
+    while (records_.size() < limit) {
+      const std::optional<Record> record = next_record(text_, complete_, header_.separator, cursor_);
+      if (!record) break;
+      if (admit(*record, cells)) records_.push_back(*record);
+    }
   }
 
-  /// The first cell that is not empty, if it announces totals and is not a value of a text input.
-  std::optional<std::string_view> totals_label(const Cells& cells) const {
-    const auto first = std::ranges::find_if(cells, [](std::string_view cell) { return !cell.empty(); });
-    if (first == cells.end() || !is_letter(first->front()) || !is_totals_label(*first)) return std::nullopt;
-    const auto column = std::ranges::find(columns_, first - cells.begin(), &Column::index);
-    if (column == columns_.end()) return *first;
-    const abi::Field& field = column->slot->field;
-    return field.kind == abi::Field::text || !field.enumerators.empty() ? std::nullopt
-                                                                        : std::optional(*first);
+  /// Whether the record is data.
+  bool admit(const Record& record, Cells& cells) {
+    const Kind kind = kind_of(record, cells);
+    if (kind == Kind::doubtful_remark) {
+      fail(Cause::code,
+           "{}: this line starts with '#', so it could be a remark or a row; leave it out with --skip-line "
+           "{}, or "
+           "put its first cell in quotes",
+           at_line(record.line), record.line);
+    }
+    if (kind == Kind::empty) empty_line_ = std::min(empty_line_, record.line);
+    return kind == Kind::data;
+  }
+
+  void report_empty_row() {
+    if (options_.empty_rows == EmptyRows::refuse) {
+      fail(Cause::code,
+           "{}: this row is empty, and without it the later rows would not line up; fill it in, or use "
+           "--empty-rows skip",
+           at_line(empty_line_));
+    }
+    say(fmt::format("{}: this row is empty, so it has no result, nor has any other like it",
+                    at_line(empty_line_)));
+    options_.empty_rows = EmptyRows::skip;
+  }
+
+  Kind kind_of(const Record& record, Cells& cells) const {
+    if (std::ranges::count(options_.skipped_lines, record.line)) return Kind::other;
+    if (!record.text.empty() && is_digit(record.text[0])) return Kind::data;
+    const bool one_column = header_.headings.size() == 1;
+    // In a table of one column, this is how programs write an empty cell. Spreadsheets leave a blank line.
+    if (one_column && record.text == "\"\"") return Kind::data;
+    if (record.text == "```" || record.text == "\x1a") return Kind::other;  // Markdown's and DOS's end marks
+    const bool is_cut = cells.split(record.text, header_.separator);
+    if (is_cut && cells.filled() == 0) return one_column || cells.size() > 1 ? Kind::empty : Kind::other;
+    const std::string_view text = trimmed(record.text);
+    if (!text.starts_with('#') || (is_cut && cells[0].empty())) return Kind::data;
+    return kind_of_marked(text, is_cut ? cells.filled() : 0, cells.size());
+  }
+
+  /// A '#' starts remarks, but also labels such as "#12" and a spreadsheet's "#N/A".
+  Kind kind_of_marked(std::string_view text, std::size_t filled, std::size_t size) const {
+    const bool spaced = header_.separator == ' ';
+    const bool set_apart = text == "#" || text.starts_with("# ");
+    if (text.starts_with("#N/A")) return Kind::data;
+    if (spaced && (set_apart || header_.remarks_expected)) return Kind::other;
+    if (header_.named == 1) return set_apart ? Kind::other : Kind::data;
+    if (size == 1 || (set_apart && filled <= 1)) return Kind::other;
+    if (!set_apart && !spaced && !header_.remarks_expected) return Kind::data;
+    return size >= header_.named && filled <= header_.named ? Kind::doubtful_remark : Kind::other;
+  }
+
+  /// The cell that most suggests totals. What a text input takes needs the numbers to agree.
+  std::pair<TotalsSign, std::string_view> totals_label(const Cells& cells) const {
+    std::pair<TotalsSign, std::string_view> best;
+    bool leads = true;
+    for (std::size_t index = 0; index < cells.size(); ++index) {
+      if (cells[index].empty()) continue;
+      TotalsSign sign = totals_sign(cells[index], std::exchange(leads, false));
+      if (sign <= best.first) continue;
+      const auto column = std::ranges::find(columns_, index, &Column::index);
+      if (column != columns_.end() && holds_words(column->slot->field)) sign = TotalsSign::mention;
+      best = {sign, cells[index]};
+    }
+    return best;
+  }
+
+  /// Parses a record. Totals often leave cells empty, so a row with their label is not refused yet.
+  Finding examine(const Record& record, Cells& cells, Rows& rows, std::size_t row) const {
+    if (!cells.split(record.text, header_.separator)) {
+      fail(Cause::code, "{}: column {}: a quote is not closed, or text follows it", at_line(record.line),
+           cells.size() + 1);
+    }
+    Finding finding;
+    if (options_.totals != Totals::keep) finding.sign = totals_label(cells).first;
+    for (std::size_t index = 0; index < std::min(label_columns_, cells.size()); ++index) {
+      if (!cells[index].empty()) finding.labels |= 1U << index;
+    }
+    try {
+      parse_record(record, cells, rows, row);
+    } catch (const Error&) {
+      if (finding.sign < TotalsSign::phrase) throw;
+      finding.parsed = false;
+    }
+    return finding;
+  }
+
+  /// Lists the parsed rows that are not totals, and closes the gaps that totals leave.
+  void keep_data(Rows& rows, std::size_t first_row) {
+    std::vector<double> numbers(quantities_.size());
+    std::string last_text;
+    for (std::size_t i = 0; i < records_.size(); ++i) {
+      Record record = records_[i];
+      const std::size_t row = first_row + i;
+      if (options_.totals != Totals::keep) {
+        const bool ends_batch = i + 1 == records_.size();
+        if (ends_batch) record.text = last_text = record.text;
+        for (std::size_t k = 0; k < numbers.size(); ++k) {
+          numbers[k] = number_in(quantities_[k]->field, rows.element(quantities_[k]->array, row));
+        }
+        if (is_totals(record, findings_[i], numbers, ends_batch && !seek_data(), rows, row)) continue;
+      }
+      for (std::size_t k = 0; row != lines_.size() && k < columns_.size(); ++k) {
+        const Slot& slot = *columns_[k].slot;
+        copy_value(slot.field, rows.element(slot.array, row), slot.field,
+                   rows.element(slot.array, lines_.size()));
+      }
+      if (record.line > empty_line_ && options_.empty_rows != EmptyRows::skip) report_empty_row();
+      lines_.push_back(record.line);
+    }
+  }
+
+  /// Fails if it is, unless such rows are to be skipped.
+  bool is_totals(const Record& record, Finding finding, std::span<double> numbers, bool last, Rows& rows,
+                 std::size_t row) {
+    const bool lacks_label = (std::exchange(labels_above_, finding.labels) & ~finding.labels) != 0;
+    if (lacks_label) finding.sign = std::max(finding.sign, TotalsSign::gap);
+    if (!finding.parsed) std::ranges::fill(numbers, 0.0);
+    const bool found = totals_.is_totals(numbers, finding.sign, last);
+    if (found ? options_.totals == Totals::skip : finding.parsed) return found;
+    Cells cells;
+    cells.split(record.text, header_.separator);
+    if (!found) parse_record(record, cells, rows, row);  // fails as it did before
+    const auto [sign, label] = totals_label(cells);
+    fail(Cause::code, "{}: {} looks like a row of totals; use --totals skip, or --totals keep if it is data",
+         at_line(record.line),
+         sign == TotalsSign::none ? "this is the sum of the rows above, and" : in_quotes(label));
   }
 
   /// Lets the cells that can be read in only one way decide for those that can be read in two.
@@ -145,12 +282,14 @@ class CsvFeed final : public Feed {
     constexpr std::size_t rows_sampled = 10000;
     constexpr std::size_t enough_votes = 100;
     Cursor cursor = cursor_;
-    collect_records(cursor, rows_sampled);
     std::size_t points = 0;
     std::size_t commas = 0;
     Cells cells;
-    for (const Record& record : records_) {
-      cells.split(record.text, header_.separator);
+    for (std::size_t sampled = 0; sampled < rows_sampled; ++sampled) {
+      const std::optional<Record> record = next_record(text_, complete_, header_.separator, cursor);
+      if (!record) break;
+      if (kind_of(*record, cells) != Kind::data) continue;
+      cells.split(record->text, header_.separator);
       for (const Column& column : columns_) {
         if (column.index >= cells.size() || column.slot->field.kind == abi::Field::text) continue;
         const Decimal mark = decimal_mark_of(cells[column.index]);
@@ -166,16 +305,7 @@ class CsvFeed final : public Feed {
     return Decimal::point;
   }
 
-  void parse_record(const Record& record, Cells& cells, Rows& rows, std::size_t row) const {
-    if (!cells.split(record.text, header_.separator)) {
-      fail(Cause::code, "{}: column {}: a quote is not closed, or text follows it", at_line(record.line),
-           cells.size() + 1);
-    }
-    if (const std::optional<std::string_view> label = options_.totals ? std::nullopt : totals_label(cells)) {
-      fail(Cause::code,
-           "{}: {} looks like a row of totals; use --totals skip, or --totals keep if it is data",
-           at_line(record.line), in_quotes(*label));
-    }
+  void parse_record(const Record& record, const Cells& cells, Rows& rows, std::size_t row) const {
     // A missing or an extra cell may have shifted the others, so even an unused column must be there.
     if (cells.size() < header_.named ||
         (cells.size() > header_.headings.size() && cells.filled() > header_.named)) {
@@ -201,16 +331,26 @@ class CsvFeed final : public Feed {
       hint = header_.named == 1 ? "; if the comma is part of a number, use --decimal comma or --separator ';'"
                                 : "; a value with a comma in it needs quotes";
     }
-    fail(Cause::code, "{}: this row has {}, but the header on line {} has {}{}", at_line(record.line),
-         counted(cells.size(), "cell"), header_.line, header_.named, hint);
+    if (cells.size() == 1 && header_.named > 1) {
+      hint = fmt::format("; it lacks the separator {}{}", in_quotes({&header_.separator, 1}), hint);
+    }
+    const bool has_header = header_.data.line != header_.line;
+    if (has_header && cells.size() == header_.named + 1 &&
+        (header_.separator == ' ' || header_.separator == '\t')) {
+      hint = "; a value with a space in it needs quotes, and a first column of row names needs a heading";
+    }
+    fail(Cause::code, "{}: this row has {}, but {}line {} has {}{}", at_line(record.line),
+         counted(cells.size(), "cell"), has_header ? "the header on " : "", header_.line, header_.named,
+         hint);
   }
 
   [[noreturn]] void refuse_cell(const Record& record, const Cells& cells, const Column& column,
                                 std::string_view cell, const std::string& problem) const {
     const bool has_numbers = std::ranges::any_of(
         cells, [](std::string_view text) { return to_plain_number(text, {}).has_value(); });
-    fail(Cause::code, "{}: column {} ({}): {}{}", at_line(record.line), column.index + 1,
-         in_quotes(header_.headings[column.index]),
+    const std::string& heading = header_.headings[column.index];
+    fail(Cause::code, "{}: column {}{}: {}{}", at_line(record.line), column.index + 1,
+         heading.empty() ? "" : " (" + in_quotes(heading) + ")",
          trimmed(cell).empty() ? "the cell is empty" : fmt::format("{} {}", in_quotes(cell), problem),
          has_numbers ? "" : skip_hint(record));
   }
@@ -225,6 +365,12 @@ class CsvFeed final : public Feed {
   std::uint64_t discarded_ = 0;  // bytes before the window
   std::uint64_t rows_read_ = 0;
   std::vector<Record> records_;
+  std::vector<Finding> findings_;          // one for each of those
+  std::uint64_t empty_line_ = UINT64_MAX;  // the first, which matters only if data follows
+  std::vector<const Slot*> quantities_;    // the inputs that could be added up
+  std::size_t label_columns_ = 0;
+  std::uint8_t labels_above_ = 0;
+  TotalsFinder totals_;
   std::vector<std::uint64_t> lines_;  // of the latest read's rows
 };
 

@@ -1,5 +1,5 @@
-// Finds a table's header and separator. Knowing which names to expect makes this safe: the header is the
-// line, cut by the separator, that names the most inputs.
+// Finds a table's header. Knowing which names to expect makes this safe: it is the line that names the most
+// inputs.
 #pragma once
 
 #include <cstdint>
@@ -15,11 +15,12 @@
 namespace ferry::cli {
 
 struct CsvHeader {
-  std::vector<std::string> headings;
-  std::size_t named = 0;  // columns up to the last that has a heading
+  std::vector<std::string> headings;  // each is empty if the table has none
+  std::size_t named = 0;              // columns up to the last that has a heading
   char separator = ',';
   std::uint64_t line = 0;
-  Cursor data;  // just after it
+  Cursor data;                    // where the rows start
+  bool remarks_expected = false;  // it is a remark itself, or absent, as in gnuplot's and NumPy's files
 };
 
 /// `text` is the start of the file `name`, or all of it if `complete`. If no line names an input, the result

@@ -45,7 +45,7 @@ std::vector<Link> link_columns(std::span<const std::string> headings, const Name
 
   std::vector<std::optional<Claim>> claims(names.slots().size());
   for (std::size_t column = 0; column < headings.size(); ++column) {
-    const Names::Match match = names.match(headings[column], true);
+    const Names::Match match = names.match_heading(headings[column]);
     if (chosen_column[column] && match.targets.size() > 1) continue;
     for (const Target* target : match.targets) {
       std::optional<Claim>& claim = claims[target->first];
@@ -67,8 +67,9 @@ std::vector<Link> link_columns(std::span<const std::string> headings, const Name
     }
     if (rival && !taken[slot]) {
       fail(Cause::code,
-           "{0}: columns {1} and {2} are both named {3}; choose with --column {4}={1} or --column {4}={2}",
-           place, column + 1, *rival + 1, in_quotes(headings[column]), name);
+           "{0}: columns {1} ({3}) and {2} ({4}) both name {5}; choose with --column {5}={1} or --column "
+           "{5}={2}",
+           place, column + 1, *rival + 1, in_quotes(headings[column]), in_quotes(headings[*rival]), name);
     }
     if (match.targets.size() == 1) links.push_back({column, slot});
   }

@@ -1,7 +1,9 @@
 #include "cli/table/input_file.hpp"
 
+#include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <string_view>
@@ -14,11 +16,14 @@ namespace ferry::cli {
 InputFile::InputFile(const std::string& path)
     : name_(path == "-" ? "standard input" : path),
       file_(path == "-" ? stdin : std::fopen(path.c_str(), "rbe"),
-            [](std::FILE* file) { return file == stdin ? 0 : std::fclose(file); }) {
+            [](std::FILE* file) { return !file || file == stdin ? 0 : std::fclose(file); }) {
   struct stat status{};
   if (!file_ || fstat(fileno(file_.get()), &status) != 0) fail_on_file("read", name_);
   if (S_ISREG(status.st_mode)) size_ = status.st_size;
 }
+
+InputFile::InputFile(std::string name, std::uint64_t size, Reader reader)
+    : name_(std::move(name)), reader_(std::move(reader)), size_(size) {}
 
 std::size_t InputFile::append_to(std::string& out, std::size_t count) {
   // Clearing room for a whole chunk would take longer than reading a small file.
@@ -29,17 +34,38 @@ std::size_t InputFile::append_to(std::string& out, std::size_t count) {
   }
   const std::size_t start = out.size();
   out.resize(start + count);
-  const std::size_t got = std::fread(out.data() + start, 1, count, file_.get());
-  if (std::ferror(file_.get())) fail_on_file("read", name_);
+  const std::size_t got =
+      file_ ? std::fread(&out[start], 1, count, file_.get()) : reader_(&out[start], count);
+  if (file_ && std::ferror(file_.get())) fail_on_file("read", name_);
   out.resize(start + got);
   position_ += got;
   return got;
 }
 
-void InputFile::seek(std::uint64_t position) {
-  if (position == position_) return;
-  if (fseeko(file_.get(), static_cast<off_t>(position), SEEK_SET) != 0) fail_on_file("seek in", name_);
-  position_ = position;
+std::shared_ptr<const char> InputFile::map(std::uint64_t count) {
+  std::shared_ptr<std::FILE> file = file_;
+  std::uint64_t start = 0;
+  if (file_ && size_) {
+    start = ftello(file_.get());
+    if (start > *size_ || *size_ - start < count) return nullptr;
+  } else {
+    constexpr std::uint64_t chunk_bytes = std::uint64_t{1} << 20;
+    std::FILE* copy = std::tmpfile();
+    if (!copy) fail_on_file("make a temporary copy of", name_);
+    file.reset(copy, std::fclose);
+    std::string bytes;
+    for (std::uint64_t left = count; left > 0; left -= bytes.size()) {
+      bytes.clear();
+      if (append_to(bytes, std::min(left, chunk_bytes)) == 0) return nullptr;
+      if (std::fwrite(bytes.data(), 1, bytes.size(), copy) != bytes.size() || std::fflush(copy) != 0) {
+        fail_on_file("make a temporary copy of", name_);
+      }
+    }
+  }
+  const std::size_t length = start + count;
+  void* base = mmap(nullptr, length, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
+  if (base == MAP_FAILED) fail_on_file("map", name_);
+  return {static_cast<const char*>(base) + start, [base, length](const char*) { munmap(base, length); }};
 }
 
 TextFile::TextFile(const std::string& path) : file_(path) {

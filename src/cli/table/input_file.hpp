@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,7 +15,12 @@ namespace ferry::cli {
 /// A file's bytes, or those of standard input if the path is "-".
 class InputFile {
  public:
+  /// Gives `count` bytes, or fewer at the end, and returns how many.
+  using Reader = std::function<std::size_t(char* out, std::size_t count)>;
+
   explicit InputFile(const std::string& path);
+  /// Bytes that are not a file of their own.
+  InputFile(std::string name, std::uint64_t size, Reader reader);
 
   const std::string& name() const { return name_; }
   /// Empty for a pipe or a terminal.
@@ -23,11 +29,14 @@ class InputFile {
 
   /// Appends `count` bytes, or fewer at the end of the file. Returns how many.
   std::size_t append_to(std::string& out, std::size_t count);
-  void seek(std::uint64_t position);
+  /// Maps the next `count` bytes, to be read in any order. Those of a pipe or an archive are first copied to
+  /// a temporary file. Null if there are fewer.
+  std::shared_ptr<const char> map(std::uint64_t count);
 
  private:
   std::string name_;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  std::shared_ptr<std::FILE> file_;
+  Reader reader_;  // if there is no file
   std::optional<std::uint64_t> size_;
   std::uint64_t position_ = 0;
 };

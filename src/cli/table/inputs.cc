@@ -10,6 +10,7 @@
 
 #include "cli/table/csv_feed.hpp"
 #include "cli/table/npy_feed.hpp"
+#include "cli/table/npz_feed.hpp"
 #include "cli/table/parallel.hpp"
 #include "cli/table/text.hpp"
 #include "cli/table/value.hpp"
@@ -51,6 +52,10 @@ std::string listed_headings(const Feed& feed) {
 
 }  // namespace
 
+std::string path_of_input(const std::string& text) {
+  return names_its_input(text) ? text.substr(text.find('=') + 1) : text;
+}
+
 Inputs::Inputs(const abi::Signature& signature, const InputOptions& options)
     : names_(signature),
       shapes_(shapes_of(signature)),
@@ -70,12 +75,16 @@ Inputs::Inputs(const abi::Signature& signature, const InputOptions& options)
   if (std::ranges::count_if(options.files, reads_standard_input) > 1) {
     fail(Cause::usage, "only one --in can read standard input");
   }
+  CsvOptions csv = options.csv;
+  if (options.files.size() > 1 && !csv.empty_rows) csv.empty_rows = EmptyRows::refuse;
   for (const std::string& text : options.files) {
     if (names_its_input(text)) {
       add_array(parse_assignment("--in", text));
+    } else if (has_extension(text, ".npz")) {
+      add_table(open_npz(text, names_));
     } else if (!has_extension(text, ".npy")) {
-      add_table(open_csv(text, names_, choices_, options.csv));
-    } else if (auto array = std::make_unique<NpyFeed>(text, ""); array->structured()) {
+      add_table(open_csv(text, names_, choices_, csv));
+    } else if (auto array = std::make_unique<NpyFeed>(InputFile(text), ""); array->structured()) {
       add_table(std::move(array));
     } else {
       fail(Cause::usage, "--in {0}: say which input the array is for, as in --in {1}={0}", text,
@@ -158,7 +167,8 @@ void Inputs::add_array(const Assignment& assignment) {
     fail(Cause::usage, "{}: NAME=FILE is for .npy arrays; use --in {}, with --column {}=COLUMN if need be",
          flag, path, target.name);
   }
-  auto array = std::make_unique<NpyFeed>(path, target.name);
+  auto array = std::make_unique<NpyFeed>(
+      has_extension(path, ".npz") ? open_npz_array(path, names_, target) : InputFile(path), target.name);
   if (array->structured()) return add_table(std::move(array));
   claim(target, {.flag = flag});
   array->divide_among(target);
@@ -203,6 +213,11 @@ void Inputs::check_choices() const {
     if (!table_) fail(Cause::usage, "--column chooses from a table, but no --in gives one");
     const auto has_it = [&](const auto& feed) { return find_column(feed->headings(), choice).has_value(); };
     if (std::ranges::any_of(feeds_, has_it)) continue;
+    if (all_digits(choice.column)) {
+      fail(Cause::code, "{}: --column asks for column {}, but there {}; leave out any title with --skip-line",
+           table_->heading_place(), choice.column,
+           table_->headings().size() == 1 ? "is only one" : fmt::format("are {}", table_->headings().size()));
+    }
     fail(Cause::code, "{}: --column needs one column named {}, and the columns are {}",
          table_->heading_place(), in_quotes(choice.column), listed_headings(*table_));
   }
@@ -241,7 +256,7 @@ void Inputs::refuse_missing(const std::vector<std::size_t>& missing) const {
   }
   std::vector<std::string> unused;
   for (const std::string& heading : table_->headings()) {
-    if (!heading.empty() && names_.match(heading, true).targets.empty()) unused.push_back(heading);
+    if (!heading.empty() && names_.match_heading(heading).targets.empty()) unused.push_back(heading);
   }
   fail(
       Cause::code,

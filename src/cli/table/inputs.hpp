@@ -30,6 +30,9 @@ struct InputOptions {
   CsvOptions csv;
 };
 
+/// The FILE of `--in FILE` or `--in NAME=FILE`.
+std::string path_of_input(const std::string& text);
+
 /// Where a parameter gets its values.
 enum class Supply {
   none,      // nowhere: it is an output

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
 #include "cli/table/messages.hpp"
 #include "cli/table/text.hpp"
 #include "runtime/spelling.hpp"
@@ -23,6 +26,12 @@ std::string loose_spelling(std::string_view name) {
 std::string join_path(std::string_view parent, std::string_view path) {
   const bool dot = !parent.empty() && !path.empty() && !path.starts_with('[');
   return fmt::format("{}{}{}", parent, dot ? "." : "", path);
+}
+
+bool names_a_percentage(std::string_view heading) {
+  const std::string lower = lower_case(heading);
+  return std::ranges::any_of(std::array{"%", "pct", "percent"},
+                             [&](const char* word) { return lower.find(word) != lower.npos; });
 }
 
 Names::Names(const abi::Signature& signature) : function_(signature.name) {
@@ -68,12 +77,24 @@ Names::Match Names::match(std::string_view name, bool scalars_only) const {
     const Target& target = targets_[alias.target];
     if (scalars_only && !target.scalar) continue;
     const std::string_view spelling = std::string_view(target.name).substr(alias.start);
-    Fit fit{Fit::exact, alias.parts_left_out};
+    Fit fit{.parts_left_out = alias.parts_left_out};
     if (spelling != name) fit.spelling = same_letters(spelling, name) ? Fit::other_case : Fit::loose;
     if (best.targets.empty() || fit < best.fit) best = {{}, fit};
     if (fit == best.fit) best.targets.push_back(&target);
   }
   return best;
+}
+
+Names::Match Names::match_heading(std::string_view heading) const {
+  Match found = match(heading, true);
+  const std::size_t start = heading.find_last_of("([");
+  if (!found.targets.empty() || start == heading.npos || !is_bracketed(heading.substr(start))) return found;
+  // "x[2]" is an element. Under "Rate (%)", 5 could be 5 or 0.05.
+  const std::string_view unit = heading.substr(start + 1, heading.size() - start - 2);
+  if (all_digits(unit) || names_a_percentage(unit)) return found;
+  found = match(trimmed(heading.substr(0, start)), true);
+  found.fit.unit_left_out = true;
+  return found;
 }
 
 const Target& Names::find(std::string_view name, std::string_view flag) const {

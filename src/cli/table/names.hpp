@@ -21,6 +21,8 @@ namespace ferry::cli {
 /// "o" and "spot" give "o.spot"; "v" and "[2]" give "v[2]".
 std::string join_path(std::string_view parent, std::string_view path);
 
+bool names_a_percentage(std::string_view heading);
+
 /// One slot, or the run of slots that make up a struct or an array.
 struct Target {
   std::string name;
@@ -38,6 +40,7 @@ class Names {
 
   /// Lower is better.
   struct Fit {
+    bool unit_left_out = false;
     enum Spelling { exact, other_case, loose } spelling = exact;
     int parts_left_out = 0;
     auto operator<=>(const Fit&) const = default;
@@ -47,6 +50,8 @@ class Names {
     Fit fit;
   };
   Match match(std::string_view name, bool scalars_only) const;
+  /// The scalars that a table's heading names. It may end in a unit: "Mass (kg)", "t [s]".
+  Match match_heading(std::string_view heading) const;
 
   /// The one target of a name on the command line. `flag` is for the message if there is none.
   const Target& find(std::string_view name, std::string_view flag) const;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "cli/table/parallel.hpp"
+#include "cli/table/text.hpp"
 #include "cli/table/value.hpp"
 
 namespace ferry::cli {
@@ -13,8 +14,8 @@ namespace {
 
 using abi::Field;
 
-/// A member's value as a table would give it. Empty for Unicode text that is not ASCII.
-std::optional<std::string> text_of(const NpyMember& member, const std::byte* element) {
+/// A member's value as a table would give it.
+std::string text_of(const NpyMember& member, const std::byte* element) {
   if (!member.unicode) return value_text(member.field, element);
   std::string text;
   for (std::size_t at = 0; at < member.field.size; at += 4) {
@@ -22,16 +23,15 @@ std::optional<std::string> text_of(const NpyMember& member, const std::byte* ele
     std::copy_n(element + member.field.offset + at, 4, reinterpret_cast<std::byte*>(&code));
     if (member.big_endian) code = __builtin_bswap32(code);
     if (code == 0) break;
-    if (code > 127) return std::nullopt;
-    text += static_cast<char>(code);
+    append_utf8(text, code);
   }
   return text;
 }
 
 }  // namespace
 
-NpyFeed::NpyFeed(const std::string& path, const std::string& prefix)
-    : file_(path), header_(read_npy_header(file_)), data_start_(file_.position()) {
+NpyFeed::NpyFeed(InputFile file, const std::string& prefix)
+    : file_(std::move(file)), header_(read_npy_header(file_)) {
   for (const NpyMember& member : header_.members) headings_.push_back(join_path(prefix, member.field.path));
 }
 
@@ -51,8 +51,9 @@ void NpyFeed::divide_among(const Target& target) {
 void NpyFeed::connect(std::vector<Link> links, std::span<const Slot> slots) {
   const auto long_axes =
       std::ranges::count_if(header_.shape, [](std::uint64_t extent) { return extent > 1; });
-  if (header_.fortran_order && long_axes > 1 && !(by_columns() && header_.shape.size() == 2)) {
-    fail(Cause::code, "{} is in Fortran order; save numpy.ascontiguousarray of it", name());
+  if (header_.fortran_order && long_axes > 1 && header_.element_count > 0) {
+    by_columns_ = file_.map(header_.element_count * header_.element_size);
+    if (!by_columns_) refuse_short();
   }
   for (const Link& link : links) {
     const NpyMember& member = header_.members[link.column % header_.members.size()];
@@ -77,7 +78,7 @@ std::size_t NpyFeed::read(Rows& rows, std::size_t wanted) {
       for (std::size_t row = begin; row < end; ++row) {
         for (const Link& link : links_) {
           const std::size_t part = link.column / header_.members.size();
-          const std::size_t index = by_columns() ? part * count + row : row * elements_per_row_ + part;
+          const std::size_t index = row * elements_per_row_ + part;
           convert(link, reinterpret_cast<std::byte*>(&bytes_[index * size]), rows, done + row);
         }
       }
@@ -86,16 +87,32 @@ std::size_t NpyFeed::read(Rows& rows, std::size_t wanted) {
   return total;
 }
 
+void NpyFeed::refuse_short() const {
+  fail(Cause::code, "{} is cut short: its header promises {}", name(), counted(row_count(), "row"));
+}
+
+/// Leaves them in C's order.
 void NpyFeed::read_elements(std::uint64_t first_row, std::size_t count) {
-  const std::size_t runs = by_columns() ? elements_per_row_ : 1;
-  const std::size_t row_bytes = header_.element_size * elements_per_row_ / runs;
+  if (by_columns_) return gather_elements(first_row * elements_per_row_, count * elements_per_row_);
+  const std::size_t size = count * elements_per_row_ * header_.element_size;
   bytes_.clear();
-  for (std::size_t run = 0; run < runs; ++run) {
-    file_.seek(data_start_ + (run * row_count() + first_row) * row_bytes);
-    if (file_.append_to(bytes_, count * row_bytes) < count * row_bytes) {
-      fail(Cause::code, "{} is cut short: its header promises {}", name(), counted(row_count(), "row"));
+  if (file_.append_to(bytes_, size) < size) refuse_short();
+}
+
+void NpyFeed::gather_elements(std::uint64_t first, std::size_t count) {
+  const std::size_t size = header_.element_size;
+  bytes_.resize(count * size);
+  for_each_block(count, 8 * rows_per_block, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t element = begin; element < end; ++element) {
+      // The last axis is the lowest digit of C's index, and the highest of Fortran's.
+      std::uint64_t rest = first + element;
+      std::uint64_t stored = 0;
+      for (auto extent = header_.shape.rbegin(); extent != header_.shape.rend(); rest /= *extent++) {
+        stored = stored * *extent + rest % *extent;
+      }
+      std::copy_n(by_columns_.get() + stored * size, size, &bytes_[element * size]);
     }
-  }
+  });
 }
 
 void NpyFeed::convert(const Link& link, std::byte* element, Rows& rows, std::size_t row) const {
@@ -108,16 +125,15 @@ void NpyFeed::convert(const Link& link, std::byte* element, Rows& rows, std::siz
 
   Problem problem;
   if (from.kind == Field::text) {
-    const std::optional<std::string> text = text_of(member, element);
-    problem = text ? parse_value(*text, slot.field, target) : "is not ASCII; save it as bytes";
+    problem = parse_value(text_of(member, element), slot.field, target);
   } else if (from.kind == slot.field.kind && from.size == slot.field.size && is_real(from)) {
     copy_value(from, element, slot.field, target);
   } else {  // long double holds every number that NumPy can
     problem = store_number(load_number(from, element), slot.field, target);
   }
   if (problem) {
-    fail(Cause::code, "{}: {}: {} {}", place(row), slot.heading,
-         in_quotes(text_of(member, element).value_or("...")), *problem);
+    fail(Cause::code, "{}: {}: {} {}", place(row), slot.heading, in_quotes(text_of(member, element)),
+         *problem);
   }
   // Another slot may read the same member.
   if (swap) std::reverse(element + from.offset, element + from.offset + from.size);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -15,9 +16,10 @@ namespace ferry::cli {
 class NpyFeed final : public Feed {
  public:
   /// `prefix` is the parameter, if the user named one, that a structured array's fields belong to.
-  NpyFeed(const std::string& path, const std::string& prefix);
+  NpyFeed(InputFile file, const std::string& prefix);
 
   bool structured() const { return header_.structured; }
+  std::uint64_t row_count() const { return header_.element_count / elements_per_row_; }
 
   /// Gives each row of a plain array as many values as the target has slots: one element, or all the
   /// elements that share a first index.
@@ -31,14 +33,14 @@ class NpyFeed final : public Feed {
   std::optional<double> expected_rows() const override { return static_cast<double>(row_count()); }
 
  private:
-  std::uint64_t row_count() const { return header_.element_count / elements_per_row_; }
-  bool by_columns() const { return header_.fortran_order && elements_per_row_ > 1; }
+  [[noreturn]] void refuse_short() const;
+  void gather_elements(std::uint64_t first, std::size_t count);
   void read_elements(std::uint64_t first_row, std::size_t count);
   void convert(const Link& link, std::byte* element, Rows& rows, std::size_t row) const;
 
   InputFile file_;
   NpyHeader header_;
-  std::uint64_t data_start_;
+  std::shared_ptr<const char> by_columns_;  // all the elements, if they are in Fortran's order
   std::vector<std::string> headings_;
   std::size_t elements_per_row_ = 1;
   std::vector<Link> links_;

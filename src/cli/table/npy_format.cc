@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <span>
 #include <string_view>
 
 #include "cli/table/messages.hpp"
@@ -16,7 +17,6 @@ namespace {
 
 using abi::Field;
 
-constexpr std::string_view magic = "\x93NUMPY";
 constexpr std::size_t longest_header = std::size_t{1} << 20;
 constexpr std::size_t largest_element = std::size_t{1} << 24;
 constexpr std::size_t most_members = std::size_t{1} << 16;
@@ -46,6 +46,7 @@ class HeaderReader {
 
     const Literal& shape = entry(dictionary, "shape");
     if (shape.opener != '(') refuse("its shape is not a tuple");
+    if (shape.items.size() > deepest_nesting) refuse("it has more than 64 dimensions");
     std::uint64_t bytes = header_.element_size;
     for (const Literal& extent : shape.items) {
       header_.shape.push_back(number(extent.text));
@@ -72,16 +73,19 @@ class HeaderReader {
 
   std::string read_dictionary_text() {
     std::string start;
-    file_.append_to(start, magic.size());
-    if (start.starts_with("PK")) refuse("it is an .npz archive; save each array with numpy.save");
-    if (start != magic) refuse("it does not start as a .npy file does");
+    file_.append_to(start, npy_magic.size());
+    if (start.starts_with("PK")) refuse("it is an .npz archive; end its name in .npz");
+    if (start != npy_magic) refuse("it does not start as a .npy file does");
     const int version = static_cast<unsigned char>(read_bytes(2)[0]);
     if (version < 1 || version > 3) refuse(fmt::format("it has version {}, and ferry reads 1 to 3", version));
     const std::string length_bytes = read_bytes(version == 1 ? 2 : 4);
     std::uint32_t length = 0;
     std::memcpy(&length, length_bytes.data(), length_bytes.size());
     if (length > longest_header) refuse("its header is longer than 1 MiB");
-    return read_bytes(length);
+    if (version == 3) return read_bytes(length);
+    std::string text;
+    for (const unsigned char latin1 : read_bytes(length)) append_utf8(text, latin1);
+    return text;
   }
 
   static void skip_separators(std::string_view& text) {
@@ -101,12 +105,26 @@ class HeaderReader {
       }
       return sequence;
     }
-    const bool quoted = text[0] == '\'' || text[0] == '"';
-    const std::size_t end = quoted ? text.find(text[0], 1) : text.find_first_of(" ,:)]}");
+    if (text[0] == '\'' || text[0] == '"') return {'\'', parse_string(text)};
+    const std::size_t end = text.find_first_of(" ,:)]}");
     if (end == 0 || end == text.npos) refuse("its header is not a Python dictionary");
-    Literal atom{quoted ? '\'' : '\0', std::string(quoted ? text.substr(1, end - 1) : text.substr(0, end))};
-    text.remove_prefix(quoted ? end + 1 : end);
+    Literal atom{'\0', std::string(text.substr(0, end))};
+    text.remove_prefix(end);
     return atom;
+  }
+
+  /// An escape for an invisible character is kept as it is written.
+  std::string parse_string(std::string_view& text) const {
+    std::string value;
+    for (std::size_t at = 1; at < text.size(); ++at) {
+      if (text[at] == text[0]) {
+        text.remove_prefix(at + 1);
+        return value;
+      }
+      if (text[at] == '\\' && text.find_first_of("\\'", at + 1) == at + 1) ++at;
+      value += text[at];
+    }
+    refuse("its header is not a Python dictionary");
   }
 
   const Literal& entry(const Literal& dictionary, std::string_view key) const {
@@ -187,41 +205,8 @@ class HeaderReader {
   std::size_t steps_ = 0;  // bounds the work that empty structs could cause
 };
 
-std::string npy_type(const Slot& slot) {
-  const Field& field = slot.field;
-  if (field.kind == Field::text) return fmt::format("|S{}", field.size);
-  if (field.size > 8 && field.kind != Field::extended) {
-    fail(Cause::usage, "NumPy has no type for the 128 bits of {}; write a .csv file", slot.heading);
-  }
-  char letter = 'f';
-  if (field.kind == Field::boolean) letter = 'b';
-  if (field.kind == Field::character || field.kind == Field::signed_integer) letter = 'i';
-  if (field.kind == Field::unsigned_integer) letter = 'u';
-  return fmt::format("{}{}{}", field.size == 1 ? '|' : '<', letter, field.size);
-}
-
 }  // namespace
 
 NpyHeader read_npy_header(InputFile& file) { return HeaderReader(file).read(); }
-
-std::string make_npy_header(std::span<const Slot> members, bool structured, std::uint64_t count) {
-  constexpr std::size_t alignment = 64;
-  constexpr std::size_t longest_count = 20;
-  std::vector<std::string> fields;
-  for (const Slot& slot : members)
-    fields.push_back(fmt::format("('{}', '{}')", slot.heading, npy_type(slot)));
-  const std::string type =
-      structured ? fmt::format("[{}]", fmt::join(fields, ", ")) : fmt::format("'{}'", npy_type(members[0]));
-  std::string text = fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': ({},), }}", type, count);
-  text.append(longest_count - fmt::formatted_size("{}", count), ' ');
-
-  char version = text.size() + alignment < 65536 ? 1 : 2;
-  if (std::ranges::any_of(text, [](char c) { return c < 0; })) version = 3;  // the first to allow UTF-8
-  const std::size_t length_size = version == 1 ? 2 : 4;
-  text.append(alignment - 1 - (magic.size() + 2 + length_size + text.size()) % alignment, ' ') += '\n';
-  const auto length = static_cast<std::uint32_t>(text.size());
-  return std::string(magic) + version + '\0' +
-         std::string(reinterpret_cast<const char*>(&length), length_size) + text;
-}
 
 }  // namespace ferry::cli

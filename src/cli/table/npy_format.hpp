@@ -5,15 +5,16 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "abi/signature.hpp"
 #include "cli/table/input_file.hpp"
-#include "cli/table/rows.hpp"
 
 namespace ferry::cli {
+
+inline constexpr std::string_view npy_magic = "\x93NUMPY";
 
 /// One scalar of an element. A complex number is two, and a structured element any number.
 struct NpyMember {
@@ -34,9 +35,5 @@ struct NpyHeader {
 
 /// Leaves the file at its first element.
 NpyHeader read_npy_header(InputFile& file);
-
-/// The header of `count` packed elements with these members; a single member gives a plain array unless
-/// `structured`. Its length does not depend on `count`, so it can be written again once that is known.
-std::string make_npy_header(std::span<const Slot> members, bool structured, std::uint64_t count);
 
 }  // namespace ferry::cli

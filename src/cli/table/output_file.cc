@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <random>
+#include <utility>
 
 #include "cli/table/messages.hpp"
 
@@ -30,8 +31,19 @@ const char* choose_hidden_name(const std::filesystem::path& target) {
 
 }  // namespace
 
+bool is_standard_output(const std::string& path) {
+  return path.empty() || path == "-" || path == "/dev/stdout";
+}
+
+std::string output_target(const std::string& path) {
+  std::error_code problem;
+  std::filesystem::path target = std::filesystem::weakly_canonical(std::filesystem::absolute(path), problem);
+  target = std::filesystem::weakly_canonical(target, problem);  // for a link that came after "absent/../"
+  return target.empty() ? path : target.string();
+}
+
 OutputFile::OutputFile(const std::string& path) : name_(path) {
-  if (path.empty() || path == "-" || path == "/dev/stdout") {
+  if (is_standard_output(path)) {
     name_ = "standard output";
     return;
   }
@@ -43,7 +55,7 @@ OutputFile::OutputFile(const std::string& path) : name_(path) {
     return;
   }
   if (exists ? access(path.c_str(), W_OK) != 0 : errno != ENOENT) fail_on_file("write", name_);
-  const std::filesystem::path target = std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+  const std::filesystem::path target = output_target(path);
   target_ = target;
   descriptor_ = open(target.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
   if (descriptor_ < 0) {
@@ -74,7 +86,11 @@ void OutputFile::rewrite_start(std::string_view bytes) {
 }
 
 void OutputFile::commit() {
-  if (is_stream()) return;
+  if (is_stream()) {
+    if (descriptor_ != STDOUT_FILENO && close(std::exchange(descriptor_, -1)) != 0)
+      fail_on_file("write", name_);
+    return;
+  }
   // Some file systems report a full disk only here.
   if (fdatasync(descriptor_) != 0) fail_on_file("write", name_);
   // A link cannot replace a file, so it takes a link and then a rename.

@@ -12,6 +12,11 @@
 
 namespace ferry::cli {
 
+bool is_standard_output(const std::string& path);
+
+/// The file that writing to `path` creates or replaces.
+std::string output_target(const std::string& path);
+
 class OutputFile {
  public:
   /// An empty path or "-" is standard output. That, a device and a pipe are written as the bytes come.

@@ -52,6 +52,16 @@ inline std::string_view trimmed(std::string_view text) {
   return text;
 }
 
+inline bool is_bracketed(std::string_view text) {
+  return (text.starts_with('(') && text.ends_with(')')) || (text.starts_with('[') && text.ends_with(']'));
+}
+
+inline void append_utf8(std::string& out, char32_t code) {
+  const int following = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+  out += static_cast<char>(following == 0 ? code : 0xff80U >> following | code >> (6 * following));
+  for (int k = following - 1; k >= 0; --k) out += static_cast<char>(0x80 | (code >> (6 * k) & 0x3f));
+}
+
 inline std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
   for (std::size_t end = text.find(separator); end != text.npos; end = text.find(separator)) {

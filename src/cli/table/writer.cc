@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "cli/table/messages.hpp"
-#include "cli/table/npy_format.hpp"
+#include "cli/table/npy_layout.hpp"
 #include "cli/table/output_file.hpp"
 #include "cli/table/parallel.hpp"
 #include "cli/table/text.hpp"
