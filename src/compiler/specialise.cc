@@ -56,6 +56,8 @@ class Specialiser {
     run_passes(
         job_.module, job_.machine,
         std::string("function(lower-expect,") + clean_up + "),cgscc(inline,function(" + clean_up + "))");
+    // Later inlining goes through pointers, where the host's __builtin_constant_p sees no constant.
+    run_passes(job_.module, job_.machine, "function(lower-constant-intrinsics)");
     job_.importer.prune({job_.item});
   }
 

@@ -60,14 +60,20 @@ Complex<Real> divide(Complex<Real> z, Complex<Real> w) {
   using Limits = std::numeric_limits<Real>;
   // The sums below must not overflow, nor lose the bits of a subnormal.
   const Real longest = std::fmax(z.longer(), w.longer());
-  const bool is_tiny = std::fmin(z.longer(), w.longer()) < Limits::epsilon() &&
-                       longest < Limits::max() * Limits::epsilon() / 2;
+  const bool has_tiny_part =
+      w.longer() < Limits::epsilon() || std::fmin(std::abs(z.re), std::abs(z.im)) < Limits::min();
+  const bool is_tiny = has_tiny_part && longest < Limits::max() * Limits::epsilon() / 2;
   const Real scale = w.longer() > Limits::max() / 2 ? Real{0.5} : (is_tiny ? 1 / Limits::epsilon() : 1);
   const Complex<Real> top = scaled(is_steep ? z.over_i() : z, scale);
   const Complex<Real> bottom = scaled(is_steep ? w.over_i() : w, scale);
   const Real slope = bottom.im / bottom.re;
   const Real size = bottom.re + (bottom.im * slope);
-  const Complex<Real> quotient = {(top.re + (top.im * slope)) / size, (top.im - (top.re * slope)) / size};
+  Complex<Real> quotient = {(top.re + (top.im * slope)) / size, (top.im - (top.re * slope)) / size};
+  if (std::abs(slope) < Limits::min() && bottom.im != 0) [[unlikely]] {
+    // The slope has lost bits that its products with the top would keep.
+    quotient = {(top.re + (bottom.im * (top.im / bottom.re))) / size,
+                (top.im - (bottom.im * (top.re / bottom.re))) / size};
+  }
   if (!quotient.is_nan()) return quotient;
 
   if (w.re == 0 && w.im == 0) return scaled(z, std::copysign(infinity<Real>, w.re));
