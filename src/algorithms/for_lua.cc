@@ -13,6 +13,15 @@ double reduce_terms(Term term, std::size_t count, double initial, Combine combin
   return reduce(count, term, initial, combine, options);
 }
 
+std::uint64_t sum_terms(IntegerTerm term, std::size_t count, const Options& options) {
+  return sum(count, term, options);
+}
+
+std::uint64_t reduce_terms(IntegerTerm term, std::size_t count, std::uint64_t initial, IntegerCombine combine,
+                           const Options& options) {
+  return reduce(count, term, initial, combine, options);
+}
+
 }  // namespace ferry::algorithms
 
 void ferry_lua_integrate(double (*f)(double, void*), void* context, double from, double to,

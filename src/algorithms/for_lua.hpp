@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "ferry/integral.hpp"
 #include "ferry/options.hpp"
@@ -13,6 +14,14 @@ using Combine = double (*)(double, double);
 
 double sum_terms(Term term, std::size_t count, const Options& options);
 double reduce_terms(Term term, std::size_t count, double initial, Combine combine, const Options& options);
+
+// The same for 64-bit integers. Signed ones have the same bits.
+using IntegerTerm = std::uint64_t (*)(std::size_t);
+using IntegerCombine = std::uint64_t (*)(std::uint64_t, std::uint64_t);
+
+std::uint64_t sum_terms(IntegerTerm term, std::size_t count, const Options& options);
+std::uint64_t reduce_terms(IntegerTerm term, std::size_t count, std::uint64_t initial, IntegerCombine combine,
+                           const Options& options);
 
 }  // namespace ferry::algorithms
 

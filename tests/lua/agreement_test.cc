@@ -53,6 +53,9 @@ class Interpreter {
                                                           : std::optional(lua_tonumber(state(), -1));
   }
 
+  /// That of the latest call, which failed.
+  std::string message() { return lua_tostring(state(), -1); }
+
  private:
   lua_State* state() { return state_.get(); }
 
@@ -149,6 +152,28 @@ INSTANTIATE_TEST_SUITE_P(, LuaProgram, testing::ValuesIn(files_in(FERRY_ROOT "/t
                          stem);
 INSTANTIATE_TEST_SUITE_P(, LuaLanguage, testing::ValuesIn(files_in(FERRY_ROOT "/tests/lua/inputs/language")),
                          stem);
+
+TEST(LuaGrowth, TakesLinearTimeAndMemory) {
+  const fs::path path = FERRY_ROOT "/tests/lua/inputs/growth.lua";
+  Interpreter interpreter;
+  interpreter.run_file(path);
+  const auto f = load({path}).function<double(double)>("f");
+  for (int which = interpreter.count(); which > 0; --which)
+    EXPECT_EQ(f(which), interpreter.call({static_cast<double>(which)}).value()) << which;
+}
+
+TEST(LuaMessage, IsLuaJitsOwn) {
+  const fs::path path = FERRY_ROOT "/tests/lua/inputs/messages.lua";
+  Interpreter interpreter;
+  interpreter.run_file(path);
+  const auto f = load({path}).function<double(double)>("f");
+  for (int which = interpreter.count(); which > 0; --which) {
+    ASSERT_FALSE(interpreter.call({static_cast<double>(which)}));
+    std::string message = interpreter.message();
+    message.erase(0, message.rfind('/') + 1);  // LuaJIT shortens a long path
+    EXPECT_THAT([&] { f(which); }, fails_with(fmt::format("{}\n  with which = {}", message, which)));
+  }
+}
 
 /// FERRY_LUA_SEEDS=FIRST:LAST runs other seeds. Each gives ten functions.
 TEST(LuaRandom, FunctionsAgreeWithLuaJit) {

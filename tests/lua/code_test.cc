@@ -23,6 +23,12 @@ const Example examples[] = {
     {"closures", R"(
        local function scaled(k) return function(t) k = k * t return k end end
        function f(x) local g = scaled(x) for _, c in ipairs({1, 2, x}) do x = x + g(c) end return x end)"},
+    {"assertion_with_a_message", R"(
+       function f(x)
+         assert(x > 0, ("%g is not positive"):format(x))
+         for _ = 1, 100 do x = x * x - 1 end
+         return x
+       end)"},
     {"filled_array", R"(
        function f(x)
          local v = {}

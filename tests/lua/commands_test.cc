@@ -17,6 +17,14 @@ TEST_F(LuaCommands, MapFeedsParametersByName) {
               prints("spot,above\n1,false\n3,true\n"));
 }
 
+TEST_F(LuaCommands, A64BitResultKeepsItsBits) {
+  save("model.lua", "function f(x) return 0xffffffffffffffffULL - x end");
+  EXPECT_THAT(shell("ferry map model.lua --fn f --range x=2:2:1 --device cpu"),
+              prints("x,f\n2,18446744073709551613\n"));
+  EXPECT_THAT(shell("ferry verify model.lua --fn f --set x=2 --device cpu"),
+              prints(HasSubstr("agrees exactly")));
+}
+
 TEST_F(LuaCommands, AFileCanRequireFerry) {
   save("model.lua", R"(
     local ferry = require("ferry")

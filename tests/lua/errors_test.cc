@@ -72,6 +72,20 @@ TEST(LuaRefusal, GivesTheLineTheCallerAndARemedy) {
   }
 }
 
+TEST(LuaInteger, KeepsEveryBitOrFails) {
+  constexpr std::int64_t odd = (std::int64_t{1} << 53) + 1;
+  const Module module = load_string("function f(x) return 9007199254740992LL + x end", "model.lua");
+  const auto wide = module.function<std::int64_t(std::int64_t)>("f");
+  EXPECT_EQ(wide(1), odd);
+  EXPECT_THAT([&] { wide(odd); }, fails_with("model.lua:1: argument 1 is an integer beyond 2^53"));
+  const auto real = module.function<double(double)>("f");
+  EXPECT_EQ(real(2), 0x1p53 + 2);
+  EXPECT_THAT([&] { real(1); }, fails_with("model.lua:1:", "a double cannot hold"));
+  const auto narrow = module.function<int(double)>("f");
+  EXPECT_EQ(narrow(-0x1p53 + 5), 5);
+  EXPECT_THAT([&] { narrow(1); }, fails_with("model.lua:1:", "the result's type cannot hold"));
+}
+
 TEST(LuaLimit, EndsInAnErrorAndNotACrash) {
   const auto f = lua_function(R"(local function deep(x) return 1 + deep(x) end
     function f(x)
@@ -79,7 +93,7 @@ TEST(LuaLimit, EndsInAnErrorAndNotACrash) {
       local list = {}
       for i = 1, x do list[i] = i end
       if x == 100 then return math.max(unpack(list)) end
-      return #("%e"):format(x)
+      return #tostring(list)
     end)");
   EXPECT_THAT([&] { f(1); }, fails_with("model.lua:1: stack overflow"));
   EXPECT_THAT([&] { f(1e9); }, fails_with("model.lua:2: an item needs more memory"));

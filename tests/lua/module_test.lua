@@ -50,6 +50,37 @@ do
   fails("abacus", ferry.for_each, 1, f, { device = "abacus" })
 end
 
+do -- a failed item runs once
+  local counts, absent = ffi.new("double[8]"), nil
+  local function visit(i)
+    counts[i - 1] = counts[i - 1] + 1
+    if i == 3 and counts[i - 1] == 1 then error("item " .. i .. " is bad") end
+  end
+  fails("item 3 is bad", ferry.for_each, 8, visit)
+  same({ counts[2] }, { 1 })
+  counts[0] = 0
+  fails("attempt to call upvalue 'absent'", ferry.for_each, 1, function() counts[0] = counts[0] + 1 absent() end)
+  same({ counts[0] }, { 1 })
+end
+
+do -- 64-bit integers keep their bits
+  local odd = 9007199254740993LL
+  local ids = ffi.new("int64_t[3]", odd, -2, 4)
+  local function id(i) return ids[i - 1] end
+  same({ ferry.map(function(x) return x end, ids)[0], ferry.map(id, { 1 })[1] }, { odd, odd })
+  same({ ferry.sum(3, id), ferry.sum(3, function(i) return i == 1 and id(i) or i end) }, { odd + 2, odd + 5 })
+  same({ ferry.reduce(3, id, 1, function(a, b) return a * b end) }, { odd * -8 })
+  fails("a double cannot hold", ferry.map, function(i) return i == 1 and id(i) or 0.5 end, { 1 })
+  fails("not a 64-bit integer", ferry.sum, 2, function(i) return i == 1 and id(i) or 0.5 end)
+  fails("a 64-bit integer to start from", ferry.reduce, 3, id, 0.5, math.max)
+end
+
+do -- items write to the elements of a sparse table
+  local sparse = { [1e6] = 1, [2e6] = 2, [0.5] = 3 }
+  ferry.for_each(2, function(i) sparse[i * 1e6] = -sparse[i * 1e6] end)
+  same({ sparse[1e6], sparse[2e6], sparse[0.5] }, { -1, -2, 3 })
+end
+
 local function near(got, wanted)
   assert(math.abs(got - wanted) <= 1e-10 * math.abs(wanted), ("%.17g, not %.17g"):format(got, wanted))
 end

@@ -85,7 +85,10 @@ local function length_of(input)
   return type(input) == "table" and #input or type(input) == "cdata" and results(native.length(input)) or nil
 end
 
-local function new_array(element, count) return ffi.new(element .. "[?]", count) end
+local function new_array(element, count)
+  local ok, array = pcall(ffi.new, element .. "[?]", count)
+  return ok and array or error("ferry: no room for the results: " .. array, 0)
+end
 
 function ferry.map(f, ...)
   local inputs, options = { ... }, {}
@@ -119,14 +122,23 @@ end
 
 function ferry.sum(count, f, options)
   check_launch(f, options or {}, count)
-  return results(native.sum(f, options or {}, count))
+  return results(native.sum(f, options or {}, count, new_array))[0]
 end
 
 function ferry.reduce(count, f, initial, combine, options)
   check_launch(f, options or {}, count)
-  check(type(initial) == "number", "reduce needs a number to start from")
+  local is_integer = ffi.istype("int64_t", initial) or ffi.istype("uint64_t", initial)
+  check(type(initial) == "number" or is_integer, "reduce needs a number to start from")
   check(is_callable(combine), "reduce needs a function that combines two numbers")
-  return results(native.reduce(f, options or {}, count, initial, combine))
+  local function start(element)
+    if element == "double" and is_integer then
+      error("ferry: reduce needs a number to start from, as its terms are numbers", 0)
+    elseif element ~= "double" and not is_integer and not (initial % 1 == 0 and math.abs(initial) < 2 ^ 63) then
+      error("ferry: reduce needs a 64-bit integer to start from, as its terms are such integers", 0)
+    end
+    return ffi.new(element .. "[1]", initial)
+  end
+  return results(native.reduce(f, options or {}, count, start, combine))[0]
 end
 
 -- module.cc has the same layouts.

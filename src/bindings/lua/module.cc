@@ -65,10 +65,7 @@ class Module {
     Live output;
     with_program(arguments[0], interface, [&](const Program& program) {
       const detail::Shape shape = program.result();
-      const Live element(std::string(shape.kind == detail::Shape::boolean ? "bool" : "double"));
-      const CallResult made = state_.call(arguments[4], Arguments{element, arguments[2]});
-      if (made.error) throw Error(Cause::environment, "ferry: no room for the results: " + *made.error);
-      output = made.first();
+      output = new_results(arguments[4], shape, arguments[2]);
       const Column column{const_cast<void*>(output.identity()), shape.size, shape.alignment, Column::write};
       detail::launch({count(arguments), program.body(), nullptr, &column, 1}, options(arguments));
     });
@@ -83,27 +80,35 @@ class Module {
     return {};
   }
 
-  /// (f, options, count) gives a number.
+  /// (f, options, count, a maker of arrays) gives an array that holds the sum.
   Arguments sum(const Arguments& arguments) {
-    double total = 0;
-    with_program(arguments[0], by_index(real), [&](const Program& term) {
-      total = algorithms::sum_terms(reinterpret_cast<algorithms::Term>(term.address()), count(arguments),
-                                    options(arguments));
-    });
-    return {Live(total)};
-  }
-
-  /// (f, options, count, initial, combine) gives a number.
-  Arguments reduce(const Arguments& arguments) {
-    double result = arguments[3].number();
-    with_program(arguments[0], by_index(real), [&](const Program& term) {
-      with_program(arguments[4], {{real, real}, real}, [&](const Program& combine) {
-        result = algorithms::reduce_terms(
-            reinterpret_cast<algorithms::Term>(term.address()), count(arguments), result,
-            reinterpret_cast<algorithms::Combine>(combine.address()), options(arguments));
+    Live output;
+    with_program(arguments[0], terms(), [&](const Program& term) {
+      output = new_results(arguments[3], term.result(), Live(1.0));
+      with_number(output, term.result(), [&]<class Number>(Number& total) {
+        total = algorithms::sum_terms(reinterpret_cast<Number (*)(std::size_t)>(term.address()),
+                                      count(arguments), options(arguments));
       });
     });
-    return {Live(result)};
+    return {output};
+  }
+
+  /// (f, options, count, a maker of an array that holds the initial value, combine) gives that array.
+  Arguments reduce(const Arguments& arguments) {
+    Live output;
+    with_program(arguments[0], terms(), [&](const Program& term) {
+      const detail::Shape shape = term.result();
+      output = new_results(arguments[3], shape, Live(1.0));
+      const Interface combiner{.parameters = {shape, shape}, .result = shape, .combines = true};
+      with_program(arguments[4], combiner, [&](const Program& combine) {
+        with_number(output, shape, [&]<class Number>(Number& result) {
+          result = algorithms::reduce_terms(
+              reinterpret_cast<Number (*)(std::size_t)>(term.address()), count(arguments), result,
+              reinterpret_cast<Number (*)(Number, Number)>(combine.address()), options(arguments));
+        });
+      });
+    });
+    return {output};
   }
 
   /// (f, options, count, the user's function, task) fills the task's results. With a count, f takes x and an
@@ -141,6 +146,29 @@ class Module {
  private:
   static Interface by_index(std::optional<detail::Shape> result) {
     return {{detail::shape_of<std::size_t>()}, result, true};
+  }
+
+  static Interface terms() {
+    Interface interface = by_index(std::nullopt);
+    interface.combines = true;
+    return interface;
+  }
+
+  Live new_results(const Live& maker, detail::Shape shape, const Live& length) {
+    const std::string element = shape.kind == detail::Shape::boolean          ? "bool"
+                                : shape.kind == detail::Shape::floating       ? "double"
+                                : shape.kind == detail::Shape::signed_integer ? "int64_t"
+                                                                              : "uint64_t";
+    const CallResult made = state_.call(maker, Arguments{Live(element), length});
+    if (made.error) throw Error(Cause::usage, *made.error);
+    return made.first();
+  }
+
+  /// Passes on the array's first element.
+  static void with_number(const Live& array, detail::Shape shape, const auto& action) {
+    void* element = const_cast<void*>(array.identity());
+    if (shape.kind == detail::Shape::floating) return action(*static_cast<double*>(element));
+    action(*static_cast<std::uint64_t*>(element));
   }
 
   static std::size_t count(const Arguments& arguments) {
@@ -195,7 +223,7 @@ class Module {
     } catch (const Stopped& stopped) {
       if (stopped.program != program.get()) throw;
       const Failure& failure = stopped.failure;
-      const Error error = explain(state_, function, interface, failure);
+      const Error error = explain(state_, function, failure);
       if (!interface.takes_index || !failure.inputs) throw Error(error);
       throw Error(error.cause(), error.what(), static_cast<std::size_t>(failure.inputs->front()) - 1);
     }

@@ -2,6 +2,7 @@
 
 #include <lua.hpp>
 
+#include <cmath>
 #include <cstdlib>
 #include <cstring>
 #include <new>
@@ -21,7 +22,7 @@ void* ferry_lua_allocate(Arena* arena, std::size_t bytes) {
     if (!block) throw std::bad_alloc();
     std::memcpy(block, static_cast<const void*>(&arena->blocks), sizeof(void*));
     std::memcpy(block + sizeof(void*), &size, sizeof size);
-    *arena = {block + arena_alignment, size, block};
+    *arena = {block + arena_alignment, size, block, 0, arena->spares};
   }
   arena->left -= bytes;
   return std::exchange(arena->next, arena->next + bytes);
@@ -106,12 +107,25 @@ class ImageMemory::Builder {
     return ferry_lua_place(&memory_.arena_, &store, layout.stride, key.tag, key.number, key.object);
   }
 
+  /// Covers the whole-number keys as far as they fill enough of an array.
+  static int dense_capacity(const std::vector<std::pair<Live, Live>>& entries, int stride) {
+    constexpr double bytes_for_each = 256;
+    std::vector<double> indices;
+    for (const auto& [key, value] : entries) {
+      const double index = key.type() == LUA_TNUMBER ? key.number() : -1;
+      if (index >= 0 && index < first_node_position && index == std::floor(index)) indices.push_back(index);
+    }
+    if (!std::ranges::is_sorted(indices)) std::ranges::sort(indices);
+    while (!indices.empty() &&
+           indices.back() * stride > bytes_for_each * static_cast<double>(indices.size() + 2))
+      indices.pop_back();
+    return indices.empty() ? 1 : static_cast<int>(indices.back()) + 1;
+  }
+
   void fill_elements(Store& store, const Object& object, const Layout& layout, const Live& table) {
     store.border = state_.length(table);
     const auto entries = state_.entries(table);
-    // A border says nothing of how many elements lie below it.
-    const int dense = static_cast<int>(std::min<std::size_t>(store.border, 2 * entries.size()));
-    ferry_lua_grow(&memory_.arena_, &store, layout.stride, dense + 1);
+    ferry_lua_grow(&memory_.arena_, &store, layout.stride, dense_capacity(entries, layout.stride));
     for (const auto& [key, value] : entries) {
       if (key.type() != LUA_TNUMBER) continue;
       const Slot element = slot(value, object.elements.type);
@@ -181,14 +195,18 @@ std::vector<ImageMemory::Region> ImageMemory::regions(State& state) const {
 
 void ImageMemory::write_back(State& state) const {
   for (const auto& [table, store, stride] : written_) {
-    for (int i = 0; (i = ferry_lua_next_index(store->array, store->capacity, stride, i)) >= 0; ++i) {
-      const Slot element = stride == sizeof(Slot)
-                               ? reinterpret_cast<const Slot*>(store->array)[i]
-                               : Slot{number_tag, reinterpret_cast<const double*>(store->array)[i]};
-      if (element.tag > number_tag) continue;
+    const auto write = [&](double key, const void* place) {
+      const Slot element = stride == sizeof(Slot) ? *static_cast<const Slot*>(place)
+                                                  : Slot{number_tag, *static_cast<const double*>(place)};
+      if (element.tag > number_tag) return;
       const Literal value =
           element.tag == number_tag ? Literal(element.number) : Literal(element.tag == true_tag);
-      state.raw_set(table, Live(static_cast<double>(i)), Live(value));
+      state.raw_set(table, Live(key), Live(value));
+    };
+    for (int i = 0; (i = ferry_lua_next_index(store->array, store->capacity, stride, i)) >= 0; ++i)
+      write(i, store->array + std::ptrdiff_t{i} * stride);
+    for (int i = 0; (i = ferry_lua_next_node(store, stride, first_node_position + i)) >= 0; ++i) {
+      if (const Node& node = store->nodes[i]; node.key.tag == number_tag) write(node.key.number, &node.value);
     }
   }
 }

@@ -25,10 +25,11 @@ Program::Program(Generated generated, const Interface& interface, std::function<
   library_ = runtime::load_bitcode(to_bitcode(*generated.module));
   link_ = static_cast<abi::LuaLink*>(library_->symbol(abi::lua_link_symbol));
   link_->owner = this;
-  link_->raise = [](void* owner, int site, void* blocks, const double* inputs) {
-    ferry_lua_release(blocks);
+  link_->raise = [](void* owner, int site, void* blocks, const double* inputs, const char* text, int length) {
     const Program& self = *static_cast<const Program*>(owner);
-    Failure failure{self.sites_[std::abs(site) - 1]};
+    Failure failure{self.sites_[std::abs(site) - 1].message};
+    if (failure.message.empty()) failure.message.assign(text, length);
+    ferry_lua_release(blocks);
     if (inputs) failure.inputs.emplace(inputs, inputs + self.parameter_count_);
     self.raise_(failure);
   };
@@ -60,22 +61,10 @@ std::vector<std::string> parameter_names(State& state, const Live& function, std
   return names;
 }
 
-std::vector<Live> to_arguments(const Interface& interface, std::span<const double> inputs) {
-  std::vector<Live> arguments;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const bool logical = interface.parameters[i].kind == detail::Shape::boolean;
-    arguments.emplace_back(logical ? Literal(inputs[i] != 0) : Literal(inputs[i]));
-  }
-  return arguments;
-}
-
-Error explain(State& state, const Live& function, const Interface& interface, const Failure& failure) {
-  std::string message = failure.site.message;
+Error explain(State& state, const Live& function, const Failure& failure) {
+  std::string message = failure.message;
   if (!failure.inputs) return {Cause::code, message};
   const std::vector<double>& inputs = *failure.inputs;
-  if (failure.site.kind == Site::error)
-    message = state.call(function, to_arguments(interface, inputs)).error.value_or(message);
-
   std::vector<std::string> shown = parameter_names(state, function, inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) shown[i] += fmt::format(" = {}", inputs[i]);
   if (!shown.empty()) message += fmt::format("\n  with {}", fmt::join(shown, ", "));

@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <memory>
-#include <span>
 
 #include "abi/lua.hpp"
 #include "ferry/error.hpp"
@@ -18,7 +17,7 @@ namespace ferry::lua {
 
 /// Why an item stopped.
 struct Failure {
-  Site site;
+  std::string message;
   std::optional<std::vector<double>> inputs;
 };
 
@@ -54,9 +53,7 @@ class Program {
 /// The function's names for its first `count` arguments. Those that it does not name are arg1 and so on.
 std::vector<std::string> parameter_names(State& state, const Live& function, std::size_t count);
 
-std::vector<Live> to_arguments(const Interface& interface, std::span<const double> inputs);
-
-/// Has LuaJIT repeat the item, if its failure was an error of Lua's, so that the message is LuaJIT's own.
-Error explain(State& state, const Live& function, const Interface& interface, const Failure& failure);
+/// The message, with the item's inputs under the function's names for them.
+Error explain(State& state, const Live& function, const Failure& failure);
 
 }  // namespace ferry::lua

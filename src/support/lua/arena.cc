@@ -14,7 +14,7 @@ constexpr std::size_t first_block = 1024;  // small, as a GPU has one for each o
   auto* block = static_cast<std::byte*>(std::malloc(arena_alignment + size));
   if (!block) ferry_lua_exhausted(arena->blocks);
   *reinterpret_cast<void**>(block) = arena->blocks;
-  *arena = {block + arena_alignment, size, block, arena->total + size};
+  *arena = {block + arena_alignment, size, block, arena->total + size, arena->spares};
 }
 
 }  // namespace

@@ -27,10 +27,22 @@ struct Slot {
 /// Elements are slots, or doubles where only numbers are stored. Either way, bytes of this value are nil.
 constexpr unsigned char nil_byte = 0xff;
 
-/// Its bytes follow it.
+/// A partial string may be passed on, but only its start looked into. The rest is a guess, for messages.
 struct String {
   std::int32_t length;
-  std::int32_t partial;  // only its start is known: it may be passed on, but not looked into
+  std::int32_t partial;            // 0, or 1 more than the number of bytes that are known
+  const unsigned char* elsewhere;  // its bytes, or null if they follow it
+};
+
+/// What string.format is to do with one argument.
+struct Conversion {
+  enum Flag : std::uint8_t { left = 1, plus = 2, zeros = 4, space = 8, alternative = 16 };
+  static constexpr std::uint8_t no_precision = 255;
+
+  char letter;
+  std::uint8_t flags = 0;
+  std::uint8_t width = 0;
+  std::uint8_t precision = no_precision;
 };
 
 struct Node {
@@ -46,6 +58,7 @@ struct Store {
   Node* nodes;
   std::int32_t node_capacity;
   std::int32_t node_count;
+  std::int32_t misses;  // indices past the array that were added since its elements were last counted
 };
 
 /// An item's memory, which is freed all at once when it ends. All zeros is empty.
@@ -54,6 +67,7 @@ struct Arena {
   std::size_t left;
   void* blocks;  // each starts with the address of the one before
   std::size_t total;
+  void* spares;  // arrays and nodes that tables have outgrown
 };
 
 constexpr std::size_t arena_limit = std::size_t{256} << 20;

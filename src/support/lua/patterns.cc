@@ -54,8 +54,8 @@ bool fits(int c, const Byte* item, const Byte* end) {
 struct Matcher {
   /// Whether the subject has a byte there.
   bool has(int place) {
-    is_unsure |= subject->partial && place >= subject->length;
-    return place < subject->length;
+    is_unsure |= subject->partial && place >= known_length(subject);
+    return place < known_length(subject);
   }
   int at(int place) const { return bytes_of(subject)[place]; }
 

@@ -1,6 +1,9 @@
+#include <bit>
+
 #include "frontend/lua/generate/builtins.hpp"
 #include "frontend/lua/generate/calls.hpp"
 #include "frontend/lua/generate/cdata.hpp"
+#include "frontend/lua/generate/messages.hpp"
 #include "frontend/lua/generate/operators.hpp"
 #include "frontend/lua/generate/strings.hpp"
 #include "frontend/lua/generate/tables.hpp"
@@ -25,30 +28,35 @@ Values each_kind(Emitter& e, const Value& value, llvm::function_ref<Values(Kind,
 Values raise_at(Emitter& e, const Value& error, const Value& level) {
   const Value positioned = e.first(each_kind(e, error, [&](Kind kind, const Value& message) -> Values {
     if (kind != Kind::string && kind != Kind::number) return message;
-    const auto at_level = [&](double wanted) {
-      return compare(e, Comparison::equal, level, e.literal(wanted));
-    };
-    const Values text = e.branch(
-        at_level(0), [&]() -> Values { return to_string(e, message); },
-        [&] {
-          return e.branch(
-              at_level(1), [&]() -> Values { return join(e, e.string(e.message_prefix()), message); },
-              [&]() -> Values { return e.partial_string(""); });
-        });
-    return text;
+    constexpr int deepest_level = 8;
+    const Range range = *level.type.range();
+    Merge done(e);
+    e.when(e.ir.CreateICmpSLE(level.integer, e.ir.getInt64(0)), [&] { done.add(message); });
+    for (int wanted = 1; wanted <= std::min<std::int64_t>(range.high, deepest_level); ++wanted) {
+      e.when(e.ir.CreateICmpEQ(level.integer, e.ir.getInt64(wanted)),
+             [&] { done.add(join(e, error_prefix(e, wanted), message)); });
+    }
+    if (e.reachable()) done.add(join(e, e.partial_string("", ""), message));
+    return done.finish();
   }));
   return e.raise(positioned);
 }
 
 Values error(Emitter& e, const Values& arguments) {
-  return raise_at(e, e.first(arguments), or_default(e, e.at(arguments, 1), e.literal(1.0)));
+  return raise_at(e, e.first(arguments),
+                  whole_argument(e, or_default(e, e.at(arguments, 1), e.literal(1.0))));
 }
 
 Values assert_true(Emitter& e, const Values& arguments) {
   const auto is_true = [](Tag tag) { return tag > false_tag; };
   return e.dispatch(e.first(arguments), is_true, [&](const Value& condition) -> Values {
     if (is_true(condition.type.tags().front())) return e.prepend({condition}, e.drop(arguments, 1));
-    return raise_at(e, or_default(e, e.at(arguments, 1), e.string("assertion failed!")), e.literal(1.0));
+    require_count(e, arguments, 1);
+    const Values message = e.branch(
+        e.ir.CreateICmpUGT(e.count(arguments), e.ir.getInt32(1)),
+        [&]() -> Values { return e.at(arguments, 1); },
+        [&]() -> Values { return e.string("assertion failed!"); });
+    return raise_at(e, e.first(message), e.literal(1.0));
   });
 }
 
@@ -68,7 +76,7 @@ Values select(Emitter& e, const Values& arguments) {
             index.integer,
             range.low > 0 ? ir.getInt64(-1)
                           : ir.CreateSelect(ir.CreateIsNeg(index.integer), count.integer, ir.getInt64(-1)));
-        e.require(ir.CreateIsNotNeg(skipped), "index out of range");
+        e.when(ir.CreateIsNeg(skipped), [&] { raise_bad_argument(e, 1, "index out of range"); });
         const Range possible = range.low > 0 ? Range{range.low - 1, range.high - 1} : Range{0, size};
         Merge done(e);
         for (std::int64_t i = possible.low; i < std::min(possible.high, size); ++i) {
@@ -141,7 +149,7 @@ Values set_metatable(Emitter& e, const Values& arguments) {
   const Value metatable = e.first(e.unless_nil(
       e.at(arguments, 1), [&](const Value& given) -> Values { return expect(e, given, "table"); },
       [&]() -> Values {
-        return arguments.items.size() < 2 ? e.raise("nil or a table was expected") : e.nil();
+        return arguments.items.size() < 2 ? raise_bad_argument(e, 2, "nil or table expected") : e.nil();
       }));
   e.require(e.is(metamethod(e, table, "__metatable"), nil_tag), "cannot change a protected metatable");
   set_field(e, table, metatable_field, metatable);
@@ -155,14 +163,27 @@ Values type_name(Emitter& e, const Values& arguments) {
 }
 
 Values number_of(Emitter& e, const Values& arguments) {
-  e.limit(e.is(e.at(arguments, 1), nil_tag), "tonumber with a base is compiled only for constants");
+  const Value base = whole_argument(e, or_default(e, e.at(arguments, 1), e.literal(10.0)));
+  e.limit(e.ir.CreateICmpEQ(base.integer, e.ir.getInt64(10)),
+          "tonumber with a base is compiled only for constants");
   return each_kind(e, e.first(arguments), [&](Kind kind, const Value& value) -> Values {
     if (kind == Kind::cdata) return cdata_to_number(e, value);
     return kind == Kind::number ? value : kind == Kind::string ? parse_number(e, value) : e.nil();
   });
 }
 
+/// What tostring makes of an object with no __tostring.
+Values plain_text(Emitter& e, const Value& value) {
+  if (!is_integer64(e, value))
+    return e.partial_string("", e.world.type_name(value.type.tags().front()) + ": ?");
+  const bool is_unsigned = is_unsigned64(e, value);
+  llvm::Value* conversion = e.ir.getInt32(std::bit_cast<std::uint32_t>(Conversion{is_unsigned ? 'u' : 'd'}));
+  return join(e, make_string(e, "format_integer", {to_integer64(e, value, is_unsigned), conversion}),
+              e.string(is_unsigned ? "ULL" : "LL"));
+}
+
 Values string_of(Emitter& e, const Values& arguments) {
+  const auto sort = [&](Tag tag) { return e.world[tag].ctype; };
   return each_kind(e, e.first(arguments), [&](Kind kind, const Value& value) -> Values {
     if (kind == Kind::string || kind == Kind::number) return to_string(e, value);
     if (kind == Kind::nil) return e.string("nil");
@@ -174,8 +195,15 @@ Values string_of(Emitter& e, const Values& arguments) {
     return e.unless_nil(
         metamethod(e, value, "__tostring"),
         [&](const Value& handler) -> Values { return e.first(call(e, handler, value)); },
-        [&]() -> Values { return e.partial_string(""); });
+        [&] { return e.dispatch(value, sort, [&](const Value& one) { return plain_text(e, one); }); });
   });
+}
+
+Builtin with_count(std::size_t least, const Builtin& function) {
+  return [=](Emitter& e, const Values& arguments) {
+    require_count(e, arguments, least);
+    return e.reachable() ? function(e, arguments) : Values();
+  };
 }
 
 /// Finds a module that is loaded already.
@@ -196,7 +224,7 @@ Builtins base_library() {
   return {
       {"assert", assert_true},
       {"error", error},
-      {"getmetatable", get_metatable},
+      {"getmetatable", with_count(1, get_metatable)},
       {"ipairs",
        [](Emitter& e, const Values& arguments) -> Values {
          return {builtin(e, "ipairs iterator"), table_argument(e, arguments), e.literal(0.0)};
@@ -212,28 +240,32 @@ Builtins base_library() {
        }},
       {"pcall",
        [](Emitter& e, const Values& arguments) {
+         require_count(e, arguments, 1);
          return protected_call(e, e.first(arguments), e.drop(arguments, 1), nullptr);
        }},
       {"rawequal",
        [](Emitter& e, const Values& arguments) -> Values {
+         require_count(e, arguments, 2);
          return e.boolean(raw_equal(e, e.first(arguments), e.at(arguments, 1)));
        }},
       {"rawget",
        [](Emitter& e, const Values& arguments) -> Values {
+         require_count(e, arguments, 2);
          return raw_get(e, table_argument(e, arguments), e.at(arguments, 1));
        }},
       {"rawset",
        [](Emitter& e, const Values& arguments) -> Values {
          const Value table = table_argument(e, arguments);
+         require_count(e, arguments, 3);
          raw_set(e, table, e.at(arguments, 1), e.at(arguments, 2));
          return table;
        }},
       {"require", require_module},
       {"select", select},
       {"setmetatable", set_metatable},
-      {"tonumber", number_of},
-      {"tostring", string_of},
-      {"type", type_name},
+      {"tonumber", with_count(1, number_of)},
+      {"tostring", with_count(1, string_of)},
+      {"type", with_count(1, type_name)},
       {"unpack", unpack},
       {"xpcall",
        [](Emitter& e, const Values& arguments) {

@@ -89,6 +89,22 @@ Builtin rotation(llvm::Intrinsic::ID funnel) {
   });
 }
 
+Values hexadecimal(Emitter& e, const Values& arguments) {
+  auto& ir = e.ir;
+  return each_width(e, e.first(arguments), [&](const Value& operand) {
+    const auto given = [&]() -> Values {
+      return each_width(e, e.at(arguments, 1),
+                        [&](const Value& count) { return e.whole(low_bits(e, count), int32_range); });
+    };
+    const bool wide = is_wide(e, operand);
+    const Value digits = e.first(e.branch(ir.CreateICmpUGT(e.count(arguments), ir.getInt32(1)), given,
+                                          [&]() -> Values { return e.literal(wide ? 16.0 : 8.0); }));
+    llvm::Value* bits =
+        wide ? to_integer64(e, operand, true) : ir.CreateZExt(low_bits(e, operand), ir.getInt64Ty());
+    return make_string(e, "hexadecimal", {bits, ir.CreateTrunc(digits.integer, ir.getInt32Ty())});
+  });
+}
+
 }  // namespace
 
 Builtins bit_library() {
@@ -112,7 +128,7 @@ Builtins bit_library() {
          return each_width(e, e.first(arguments),
                            [&](const Value& operand) { return e.whole(low_bits(e, operand), int32_range); });
        }},
-      {"bit.tohex", [](Emitter& e, const Values&) -> Values { return e.partial_string(""); }},
+      {"bit.tohex", hexadecimal},
   };
 }
 

@@ -16,11 +16,18 @@ Builtins base_library();
 Builtins math_library();
 Builtins bit_library();
 Builtins string_library();
+Builtins format_library();
 Builtins pattern_library();
+Builtins table_library();
 Builtins ffi_library();
 Builtins ferry_library();
 
-/// A number that is truncated, as an index or a count is.
+/// Calls the function of that name in live/prelude.lua.
+Values call_prelude(Emitter& e, const std::string& name, const Values& arguments);
+
+/// Raises an error if there are fewer arguments.
+void require_count(Emitter& e, const Values& arguments, std::size_t least);
+/// A number that is truncated, as an index or a count is. As in LuaJIT, one beyond 32 bits becomes -2^31.
 Value whole_argument(Emitter& e, const Value& argument);
 Value or_default(Emitter& e, const Value& argument, const Value& otherwise);
 /// Combines all the arguments from left to right. There must be one at least.

@@ -129,9 +129,12 @@ Value integer64(Emitter& e, llvm::Value* bits, bool is_unsigned) {
   return box(e, *e.snapshot.ctypes.integer64(is_unsigned), bits);
 }
 
+bool is_integer64(Emitter& e, const Value& value) {
+  return type_of(e, value) && type_of(e, value)->is_integer64();
+}
+
 bool is_unsigned64(Emitter& e, const Value& value) {
-  const CType* type = type_of(e, value);
-  return type && type->kind == CType::integer && type->size == sizeof(std::uint64_t) && type->is_unsigned;
+  return is_integer64(e, value) && type_of(e, value)->is_unsigned;
 }
 
 llvm::Value* to_integer64(Emitter& e, const Value& value, bool is_unsigned) {

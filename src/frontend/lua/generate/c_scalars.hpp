@@ -30,6 +30,7 @@ Value convert(Emitter& e, const CType& type, const Value& value, bool cast = fal
 
 Value cdata_literal(Emitter& e, const Prototype::Constant& constant);
 Value integer64(Emitter& e, llvm::Value* bits, bool is_unsigned);
+bool is_integer64(Emitter& e, const Value& value);
 bool is_unsigned64(Emitter& e, const Value& value);
 llvm::Value* to_integer64(Emitter& e, const Value& value, bool is_unsigned);
 /// Nil unless it is arithmetic. The value may be of several types.

@@ -9,6 +9,7 @@
 #include "frontend/lua/generate/builtins.hpp"
 #include "frontend/lua/generate/cdata.hpp"
 #include "frontend/lua/generate/frame.hpp"
+#include "frontend/lua/generate/messages.hpp"
 #include "frontend/lua/generate/operators.hpp"
 
 namespace ferry::lua {
@@ -224,8 +225,12 @@ Values call(Emitter& e, const Value& callee, const Values& arguments, Activation
     if (const std::optional<Values> results = call_cdata(e, group, arguments)) return *results;
     const auto is_function = [&](Tag tag) { return e.world.type_name(tag) == "function"; };
     return e.dispatch(metamethod(e, group, "__call"), is_function, [&](const Value& handler) {
-      if (!is_function(handler.type.tags().front()))
-        return e.raise("attempt to call a value that is not a function");
+      if (!is_function(handler.type.tags().front())) {
+        const Position& here = e.scope.stack.back();
+        const Op op = here.prototype->code[here.pc].op;
+        return raise_attempt(e, "call", group,
+                             op >= Op::callm && op <= Op::callt ? Operand::first : Operand::neither);
+      }
       return call(e, handler, e.prepend({group}, arguments), tail);
     });
   });
@@ -234,6 +239,8 @@ Values call(Emitter& e, const Value& callee, const Values& arguments, Activation
 Values protected_call(Emitter& e, const Value& callee, const Values& arguments, const Value* handler) {
   Merge done(e);
   Merge errors(e);
+  if (!std::exchange(e.inference.catches, true)) e.world.note_change();
+  ++e.scope.stack.back().protected_calls;
   Merge* outer = std::exchange(e.scope.catcher, &errors);
   done.add(e.prepend({e.literal(true)}, call(e, callee, arguments)));
   e.scope.catcher = outer;
@@ -244,8 +251,9 @@ Values protected_call(Emitter& e, const Value& callee, const Values& arguments, 
     done.add({e.literal(false), e.first(call(e, *handler, error))});
     e.scope.catcher = outer;
     second_errors.finish();
-    error = e.partial_string("");
+    error = e.partial_string("", "error in error handling");
   }
+  --e.scope.stack.back().protected_calls;
   done.add({e.literal(false), error});
   return done.finish();
 }

@@ -18,9 +18,19 @@ auto visible(const std::vector<Position>& stack) {
          std::views::filter([](const Position& position) { return !position.prototype->internal; });
 }
 
-int line_of(const Position& position) { return position.prototype->code[position.pc].line; }
-
 }  // namespace
+
+bool Position::is_at_tail_call() const {
+  return prototype->code[pc].op == Op::callt || prototype->code[pc].op == Op::callmt;
+}
+
+std::string Position::prefix() const {
+  constexpr std::size_t longest_name = 59;  // LuaJIT keeps the end of a longer one
+  const std::string& file = prototype->file;
+  return fmt::format(
+      "{}:{}: ", file.size() > longest_name ? "..." + file.substr(file.size() - (longest_name - 3)) : file,
+      line());
+}
 
 void Merge::add(const Values& values) {
   if (!emitter_.reachable()) return;
@@ -60,7 +70,10 @@ Values Merge::finish() {
       return i < values.items.size() ? values.items[i] : nil;
     };
     Value& merged = result.items.emplace_back();
-    for (const auto& [block, values] : paths_) merged.type.add(item(values).type);
+    for (const auto& [block, values] : paths_) {
+      merged.type.add(item(values).type);
+      merged.position = std::max(merged.position, item(values).position);
+    }
     for (const auto part : value_parts)
       merged.*part = phi([&](const Values& values) { return item(values).*part; });
   }
@@ -172,11 +185,10 @@ Values Emitter::unless_nil(const Value& value, llvm::function_ref<Values(const V
       [&](const Value& group) { return group.type.is(nil_tag) ? absent() : present(group); });
 }
 
-/// Positive for an error and negative otherwise, so that pcall can tell.
-llvm::Value* Emitter::site_code(Site::Kind kind, const std::string& message) {
+Site Emitter::site_here(Site::Kind kind, const std::string& message) const {
   Site site{kind};
   for (const Position& position : visible(scope.stack)) {
-    const std::string place = fmt::format("{}:{}", position.prototype->file, line_of(position));
+    const std::string place = fmt::format("{}:{}", position.prototype->file, position.line());
     if (site.message.empty()) {
       site.message = fmt::format("{}: {}", place, message);
     } else if (kind != Site::error && &position != &scope.stack.front()) {
@@ -184,9 +196,15 @@ llvm::Value* Emitter::site_code(Site::Kind kind, const std::string& message) {
     }
   }
   if (site.message.empty()) site.message = message;
+  return site;
+}
+
+/// Positive for an error and negative otherwise, so that pcall can tell.
+llvm::Value* Emitter::site_code(const Site& site) {
   const auto [entry, added] = site_numbers_.try_emplace(site, sites.size() + 1);
   if (added) sites.push_back(site);
-  return llvm::ConstantInt::getSigned(ir.getInt32Ty(), kind == Site::error ? entry->second : -entry->second);
+  return llvm::ConstantInt::getSigned(ir.getInt32Ty(),
+                                      site.kind == Site::error ? entry->second : -entry->second);
 }
 
 void Emitter::propagate(llvm::Value* code, const Value& error) {
@@ -196,22 +214,35 @@ void Emitter::propagate(llvm::Value* code, const Value& error) {
 }
 
 Values Emitter::raise(const std::string& message) {
-  if (reachable_) propagate(site_code(Site::error, message), partial_string(message_prefix()));
+  if (!reachable_) return {};
+  const Site site = site_here(Site::error, message);
+  const Position& here = scope.stack.back();
+  const bool blames_here = here.has_exact_prefix() && !here.is_at_tail_call() && here.protected_calls == 0;
+  propagate(site_code(site), !inference.catches ? nil()
+                             : blames_here      ? partial_string(here.prefix(), message)
+                                                : partial_string("", site.message));
   return {};
 }
 
 Values Emitter::raise(const Value& error) {
-  if (reachable_) propagate(site_code(Site::error, "an error was raised"), error);
-  return {};
+  const auto type = [&](Tag tag) { return world.type_name(tag); };
+  return dispatch(error, type, [&](const Value& group) {
+    const std::string name = type(group.type.tags().front());
+    const bool is_text = name == "string" || name == "number";
+    propagate(site_code(is_text ? Site{Site::error}
+                                : site_here(Site::error, fmt::format("(error object is a {} value)", name))),
+              group);
+    return Values();
+  });
 }
 
 Values Emitter::refuse(const std::string& message) {
-  if (reachable_) propagate(site_code(Site::refusal, message), nil());
+  if (reachable_) propagate(site_code(site_here(Site::refusal, message)), nil());
   return {};
 }
 
 Values Emitter::give_up(const std::string& message) {
-  if (reachable_) propagate(site_code(Site::limit, message), nil());
+  if (reachable_) propagate(site_code(site_here(Site::limit, message)), nil());
   return {};
 }
 
@@ -221,15 +252,6 @@ void Emitter::require(llvm::Value* condition, const std::string& message) {
 
 void Emitter::limit(llvm::Value* condition, const std::string& message) {
   branch(condition, [] { return Values(); }, [&] { return give_up(message); });
-}
-
-std::string Emitter::message_prefix() const {
-  constexpr std::size_t longest_name = 59;  // LuaJIT keeps the end of a longer one
-  const Position& position = scope.stack.back();
-  if (position.prototype->internal) return "";
-  std::string file = position.prototype->file;
-  if (file.size() > longest_name) file = "..." + file.substr(file.size() - (longest_name - 3));
-  return fmt::format("{}:{}: ", file, line_of(position));
 }
 
 llvm::DISubprogram* Emitter::subprogram(const Prototype& prototype) {
@@ -262,9 +284,10 @@ void Emitter::end_function() {
 void Emitter::move_to(int pc) {
   Position& here = scope.stack.back();
   here.pc = pc;
+  here.operands = {-1, -1};
   ir.SetCurrentDebugLocation(here.prototype->internal
                                  ? here.inlined_at
-                                 : llvm::DILocation::get(ir.getContext(), line_of(here), 0,
+                                 : llvm::DILocation::get(ir.getContext(), here.line(), 0,
                                                          subprogram(*here.prototype), here.inlined_at));
 }
 

@@ -6,6 +6,7 @@
 // once, and a value whose type has one tag costs no test.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <map>
 #include <string>
@@ -29,6 +30,7 @@ struct Value {
   llvm::Value* number = nullptr;
   llvm::Value* integer = nullptr;  // the number again, as an i64, when the type has a range
   llvm::Value* object = nullptr;
+  int position = 0;  // among a built-in's arguments, from 1; negated if the call has too few
 };
 
 constexpr llvm::Value* Value::* value_parts[] = {&Value::tag, &Value::number, &Value::integer,
@@ -38,6 +40,7 @@ struct Values {
   std::vector<Value> items;      // those past `count` are nil
   llvm::Value* count = nullptr;  // null when all are there
   std::size_t least = 0;
+  bool are_arguments = false;  // of a built-in
 
   Values() = default;
   Values(std::vector<Value> all) : items(std::move(all)), least(items.size()) {}
@@ -68,6 +71,14 @@ struct Position {
   llvm::DILocation* inlined_at = nullptr;
   int pc = 0;
   const Prototype* callee = nullptr;
+  std::array<int, 2> operands{-1, -1};  // the registers that an error in this instruction would name
+  int protected_calls = 0;              // that it has begun
+
+  int line() const { return prototype->code[pc].line; }
+  bool is_at_tail_call() const;
+  /// "FILE:LINE: ", as LuaJIT starts a message.
+  std::string prefix() const;
+  bool has_exact_prefix() const { return !prototype->internal && prototype->file != unnamed_chunk; }
 };
 
 /// An LLVM function that is being emitted.
@@ -103,8 +114,8 @@ class Emitter {
   Value nil() { return constant(nil_tag); }
   Value literal(const Literal& literal);
   Value string(const std::string& text) { return constant(world.string(text)); }
-  /// A string of which only the start is known.
-  Value partial_string(const std::string& start);
+  /// A string of which only the start is known. A message shows the guess for the rest.
+  Value partial_string(const std::string& start, const std::string& guess);
   Value boolean(llvm::Value* condition);
   Value number(llvm::Value* value, std::optional<Range> range = {}, llvm::Value* integer = nullptr);
   Value whole(llvm::Value* integer, Range range);
@@ -187,21 +198,20 @@ class Emitter {
   void begin_function(llvm::Function* function, const Prototype& prototype);
   void end_function();
   void move_to(int pc);
-  /// "FILE:LINE: ", as LuaJIT starts a message.
-  std::string message_prefix() const;
 
  private:
   Values switch_over(const Value& value, const std::vector<std::vector<Tag>>& groups,
                      llvm::function_ref<Values(const Value&)> action);
   Value blank(Type type);
   llvm::Value* root(const Live& value);
-  llvm::Constant* string_data(const std::string& text, bool partial);
-  llvm::Value* site_code(Site::Kind kind, const std::string& message);
+  llvm::Constant* string_data(const std::string& text, int partial);
+  llvm::Value* site_code(const Site& site);
+  Site site_here(Site::Kind kind, const std::string& message) const;
   llvm::DISubprogram* subprogram(const Prototype& prototype);
 
   bool reachable_ = false;
   std::unique_ptr<llvm::DIBuilder> debug_;
-  std::map<std::pair<std::string, bool>, llvm::Constant*> strings_;
+  std::map<std::pair<std::string, int>, llvm::Constant*> strings_;
   std::map<Site, int> site_numbers_;
 };
 

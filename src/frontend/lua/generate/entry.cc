@@ -41,9 +41,23 @@ class Entry {
 
  private:
   Shape result_shape() const {
+    if (interface_.result) return *interface_.result;
+    const Type& type = returned_.type;
     const auto is_boolean = [](Tag tag) { return tag == false_tag || tag == true_tag; };
-    const bool logical = !returned_.type.empty() && std::ranges::all_of(returned_.type.tags(), is_boolean);
-    return interface_.result.value_or(logical ? detail::shape_of<bool>() : detail::shape_of<double>());
+    if (!interface_.combines && !type.empty() && std::ranges::all_of(type.tags(), is_boolean))
+      return detail::shape_of<bool>();
+
+    bool has_signed = false, has_unsigned = false, has_other = type.has(number_tag) && !type.range();
+    for (Tag tag : type.tags()) {
+      if (const Object& object = e_.world[tag]; object.kind == Kind::cdata)
+        (!object.ctype->is_integer64() ? has_other
+         : object.ctype->is_unsigned   ? has_unsigned
+                                       : has_signed) = true;
+    }
+    const bool signs_clash = has_unsigned && (has_signed || (type.range() && type.range()->low < 0));
+    if ((!has_signed && !has_unsigned) || (!interface_.combines && (has_other || signs_clash)))
+      return detail::shape_of<double>();
+    return has_unsigned ? detail::shape_of<std::uint64_t>() : detail::shape_of<std::int64_t>();
   }
 
   llvm::Type* type_of(Shape shape) {
@@ -62,29 +76,34 @@ class Entry {
     return function;
   }
 
-  void raise(llvm::Value* site, llvm::Value* blocks, llvm::Value* inputs) {
-    llvm::Type* pointer = ir_.getPtrTy();
-    llvm::FunctionCallee host = e_.module.getOrInsertFunction("ferry_raise_lua", ir_.getVoidTy(), pointer,
-                                                              ir_.getInt32Ty(), pointer, pointer);
+  void raise(const char* name, llvm::ArrayRef<llvm::Value*> arguments) {
+    std::vector<llvm::Type*> parameters;
+    for (const llvm::Value* argument : arguments) parameters.push_back(argument->getType());
+    llvm::FunctionCallee host =
+        e_.module.getOrInsertFunction(name, llvm::FunctionType::get(ir_.getVoidTy(), parameters, false));
     llvm::cast<llvm::Function>(host.getCallee())->setDoesNotReturn();
-    ir_.CreateCall(host, {link_, site, blocks, inputs});
+    ir_.CreateCall(host, arguments);
     ir_.CreateUnreachable();
   }
 
-  /// Takes a site's code, the item's memory and its inputs. It keeps their array out of the item's own code.
+  /// Takes a site's code, the item's memory, a string and the item's inputs. It keeps their array out of the
+  /// item's own code.
   llvm::Function* define_failure() {
     const std::size_t count = interface_.parameters.size();
-    std::vector<llvm::Type*> parameters{ir_.getInt32Ty(), ir_.getPtrTy()};
+    std::vector<llvm::Type*> parameters{ir_.getInt32Ty(), ir_.getPtrTy(), ir_.getPtrTy()};
     parameters.insert(parameters.end(), count, ir_.getDoubleTy());
-    llvm::Function* function = begin_helper("fail", parameters);
+    llvm::Function* function = begin_helper(abi::lua_failure_symbol, parameters);
     function->setLinkage(llvm::Function::InternalLinkage);
     function->setDoesNotReturn();
     function->addFnAttr(llvm::Attribute::Cold);
     function->addFnAttr(llvm::Attribute::NoInline);
     llvm::Value* inputs = ir_.CreateAlloca(llvm::ArrayType::get(ir_.getDoubleTy(), count));
+    ir_.CreateCall(e_.module.getOrInsertFunction(abi::lua_notice_symbol, ir_.getVoidTy()));
     for (std::size_t i = 0; i < count; ++i)
-      ir_.CreateStore(function->getArg(2 + i), e_.offset(inputs, i * sizeof(double)));
-    raise(function->getArg(0), function->getArg(1), inputs);
+      ir_.CreateStore(function->getArg(3 + i), e_.offset(inputs, i * sizeof(double)));
+    llvm::Value* text = function->getArg(2);
+    raise("ferry_raise_lua_text", {link_, function->getArg(0), function->getArg(1), inputs,
+                                   string_bytes(e_, text), e_.load(ir_.getInt32Ty(), text)});
     return function;
   }
 
@@ -94,7 +113,8 @@ class Entry {
                                   "nothing is freed before an item ends, so reuse tables in long loops",
                                   origin_.file, origin_.line, arena_limit >> 20)});
     llvm::Function* function = begin_helper("ferry_lua_exhausted", ir_.getPtrTy());
-    raise(ir_.getInt32(e_.sites.size()), function->getArg(0), llvm::ConstantPointerNull::get(ir_.getPtrTy()));
+    raise("ferry_raise_lua", {link_, ir_.getInt32(e_.sites.size()), function->getArg(0),
+                              llvm::ConstantPointerNull::get(ir_.getPtrTy())});
   }
 
   Value from_c(Shape shape, llvm::Value* scalar) {
@@ -106,8 +126,57 @@ class Entry {
       return e_.whole(ir_.CreateIntCast(scalar, ir_.getInt64Ty(), is_signed),
                       is_signed ? int32_range : Range{0, UINT32_MAX});
     }
-    return e_.number(is_signed ? ir_.CreateSIToFP(scalar, ir_.getDoubleTy())
-                               : ir_.CreateUIToFP(scalar, ir_.getDoubleTy()));
+    const Value integer = integer64(e_, scalar, !is_signed);
+    return interface_.combines ? integer : cdata_to_number(e_, integer);
+  }
+
+  llvm::Value* is_exact_as_number(const Value& integer) {
+    const bool is_unsigned = is_unsigned64(e_, integer);
+    llvm::Value* bits = to_integer64(e_, integer, is_unsigned);
+    return ir_.CreateICmpEQ(bits, to_integer64(e_, cdata_to_number(e_, integer), is_unsigned));
+  }
+
+  void check_argument(Shape shape, llvm::Argument& scalar) {
+    const bool is_integer = shape.kind == Shape::signed_integer || shape.kind == Shape::unsigned_integer;
+    if (!is_integer || shape.size < sizeof(std::int64_t) || interface_.takes_index || interface_.combines)
+      return;
+    e_.limit(is_exact_as_number(integer64(e_, &scalar, shape.kind == Shape::unsigned_integer)),
+             fmt::format(
+                 "argument {} is an integer beyond 2^53 that a Lua number cannot hold; pass it in two halves",
+                 scalar.getArgNo() + 1));
+  }
+
+  /// Stops the item rather than drop bits of a 64-bit integer, or a fraction among such integers.
+  void check_result(const Value& value) {
+    const bool floating = result_.kind == Shape::floating;
+    if (!is_integer64(e_, value)) {
+      if (floating || (interface_.result && !interface_.combines) || value.type.range()) return;
+      llvm::Value* number = value.type.is(number_tag) ? value.number : cdata_to_number(e_, value).number;
+      e_.limit(
+          ir_.CreateFCmpOEQ(number,
+                            ir_.CreateSIToFP(to_integer64(e_, e_.number(number), false), ir_.getDoubleTy())),
+          "the function returned a number that is not a 64-bit integer, as its other results are; convert "
+          "those with tonumber");
+    } else if (floating && result_.size == sizeof(double)) {
+      e_.limit(is_exact_as_number(value),
+               "the function returned a 64-bit integer that a double cannot hold; round it with tonumber, or "
+               "make every result a 64-bit integer");
+    } else if (!floating && result_.size < sizeof(std::int64_t)) {
+      llvm::Value* bits = to_integer64(e_, value, false);
+      llvm::Value* kept = ir_.CreateIntCast(ir_.CreateTrunc(bits, type_of(result_)), ir_.getInt64Ty(),
+                                            result_.kind == Shape::signed_integer);
+      e_.limit(ir_.CreateICmpEQ(kept, bits),
+               "the function returned a 64-bit integer that the result's type cannot hold; ask for 64 bits");
+    }
+  }
+
+  /// What an error's value says, if it is a string or a number.
+  llvm::Value* text_of(const Value& error) {
+    const auto is_text = [&](Tag tag) { return tag == number_tag || e_.world[tag].kind == Kind::string; };
+    const Values text = e_.dispatch(error, is_text, [&](const Value& group) -> Values {
+      return is_text(group.type.tags().front()) ? to_string(e_, group) : e_.string("");
+    });
+    return e_.first(text).object;
   }
 
   llvm::Value* to_c(const Value& value) {
@@ -119,8 +188,10 @@ class Entry {
                                                                                              : "uint64_t");
     const Value bits = e_.first(e_.each_tag(value, [&](const Value& one) -> Values {
       const Object& object = e_.sample(one);
-      if (one.type.is(number_tag) || (object.kind == Kind::cdata && object.ctype->is_arithmetic()))
+      if (one.type.is(number_tag) || (object.kind == Kind::cdata && object.ctype->is_arithmetic())) {
+        check_result(one);
         return convert(e_, wide, one);
+      }
       return e_.give_up(fmt::format("the function returned a {} value, where a number is needed",
                                     e_.world.type_name(one.type.tags().front())));
     }));
@@ -146,18 +217,22 @@ class Entry {
     };
 
     std::vector<Value> arguments;
-    std::vector<llvm::Value*> report(2);
+    std::vector<llvm::Value*> report(3);
     for (llvm::Argument& scalar : function->args()) {
       const Value& argument =
           arguments.emplace_back(from_c(interface_.parameters[scalar.getArgNo()], &scalar));
       report.push_back(argument.type.is(number_tag) ? argument.number
+                       : is_integer64(e_, argument) ? cdata_to_number(e_, argument).number
                                                     : ir_.CreateSIToFP(argument.tag, ir_.getDoubleTy()));
     }
-    e_.scope.leave = [&](llvm::Value* site, const Value&) {
+    e_.scope.leave = [&](llvm::Value* site, const Value& error) {
       report[0] = site;
+      report[2] = text_of(error);
       report[1] = blocks();
       ir_.CreateCall(failure, report);
     };
+    for (llvm::Argument& scalar : function->args())
+      check_argument(interface_.parameters[scalar.getArgNo()], scalar);
 
     const Value returned = e_.first(call(e_, e_.live(callee), arguments));
     e_.learn(returned_, returned.type);

@@ -21,9 +21,12 @@ constexpr std::int64_t most_items = std::int64_t{1} << 40;
 /// The C signature that the function gets. Its shapes are numbers and booleans.
 struct Interface {
   std::vector<detail::Shape> parameters;
-  std::optional<detail::Shape> result;  // if absent, bool or double, whichever the function returns
+  std::optional<detail::Shape> result;  // if absent, whichever of bool, double and 64-bit integers it returns
   bool takes_index = false;             // its one argument is the item's number from 1, and has no column
   const Prototype* origin = nullptr;    // the user's function, if what is compiled only wraps it
+  /// Its results are summed or reduced. So, as in LuaJIT's arithmetic, one 64-bit integer among them makes
+  /// all such, and such a parameter stays one.
+  bool combines = false;
 };
 
 struct Generated {

@@ -93,7 +93,9 @@ class Callback {
       e_.end_path();
     });
     const Value target = e_.load_slot(e_.offset(context, offsetof(Context, callee)), callee);
-    const Value result = to_number(e_, e_.first(call(e_, target, e_.number(function_->getArg(0)))));
+    const Value result =
+        to_number(e_, e_.first(call(e_, target, e_.number(function_->getArg(0)))),
+                  [&](const Value&) { return e_.raise("the integrand did not return a number"); });
     if (e_.reachable()) ir.CreateRet(result.number);
     e_.end_function();
     e_.scope = std::move(caller);

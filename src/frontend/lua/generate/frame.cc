@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "frontend/lua/generate/builtins.hpp"
 #include "frontend/lua/generate/cdata.hpp"
 #include "frontend/lua/generate/flow.hpp"
 #include "frontend/lua/generate/operators.hpp"
@@ -13,8 +14,6 @@
 
 namespace ferry::lua {
 namespace {
-
-constexpr int call_gap = 2;  // from a callee's register to its first argument's
 
 /// The values that a numeric loop's counter takes, if they are whole.
 std::optional<Range> counter_range(const Value& start, const Value& limit, const Value& step) {
@@ -63,6 +62,8 @@ class Frame {
   Value number(int index) { return e_.literal(prototype_.numbers[index]); }
   Value primitive(int code) { return e_.constant(nil_tag + code); }
   Value environment() { return get_field(e_, closure_, prototype_.environment_index()); }
+
+  void name_operands(int first, int second = -1) { e_.scope.stack.back().operands = {first, second}; }
 
   std::vector<Value> run_of(int first, int count) {
     std::vector<Value> values;
@@ -170,7 +171,13 @@ class Frame {
 
   void start_loop(int pc, const Instruction& instruction) {
     const int base = instruction.a;
-    for (int i = 0; i < 3; ++i) set(base + i, to_number(e_, get(base + i)));
+    constexpr const char* parts[] = {"initial value", "limit", "step"};
+    for (int i = 0; i < 3; ++i) {
+      const auto fail = [&](const Value&) {
+        return e_.raise(fmt::format("'for' {} must be a number", parts[i]));
+      };
+      set(base + i, to_number(e_, get(base + i), fail));
+    }
     const std::vector<Value> control = run_of(base, 3);
     const std::optional<Range>&start = control[0].type.range(), &limit = control[1].type.range();
     Range& turns = certain_turns_[pc + 1] = no_range;
@@ -261,6 +268,7 @@ class Frame {
   }
 
   Values call_at(int base, int fixed, const Values& rest, Activation* tail = nullptr) {
+    name_operands(base);
     const Value callee = get(base);
     return call(e_, callee, e_.prepend(run_of(base + call_gap, fixed), rest), tail);
   }
@@ -279,6 +287,7 @@ class Frame {
     const int code = static_cast<int>(instruction.op) - static_cast<int>(Op::addvn);
     Value left = get(instruction.b);
     Value right = instruction.op < Op::addvv ? number(instruction.c) : get(instruction.c);
+    name_operands(instruction.b, instruction.op < Op::addvv ? instruction.b : instruction.c);
     if (code / operations == 1) std::swap(left, right);
     const auto operation =
         instruction.op == Op::pow ? Arithmetic::power : static_cast<Arithmetic>(code % operations);
@@ -297,8 +306,12 @@ class Frame {
   void translate_access(const Instruction& instruction) {
     const auto [table, key] = access(instruction);
     if (!e_.reachable()) return;
-    if (instruction.op == Op::tgetr) return set(instruction.a, raw_get(e_, table, key));
-    if (instruction.op == Op::tsetr) return raw_set(e_, table, key, get(instruction.a));
+    if (instruction.op == Op::tgetr) return set(instruction.a, raw_get(e_, table, whole_argument(e_, key)));
+    if (instruction.op == Op::tsetr) {
+      const Value index = whole_argument(e_, key);
+      return raw_set(e_, table, index, get(instruction.a));
+    }
+    name_operands(instruction.b);
     if (instruction.op < Op::tsetv) return set(instruction.a, index(e_, table, key));
     assign(e_, table, key, get(instruction.a));
     const std::optional<Range>& range = key.type.range();
@@ -308,14 +321,12 @@ class Frame {
   /// LuaJIT's own library functions check their arguments with this.
   void check_type(const Instruction& instruction) {
     constexpr int string_code = 5, function_code = 9, table_code = 12;
-    const Value value = get(instruction.a);
+    Value value = get(instruction.a);
+    value.position = instruction.a + 1;
     if (instruction.d == string_code) return set(instruction.a, to_string(e_, value));
     if (instruction.d == table_code) return set(instruction.a, expect(e_, value, "table"));
     if (instruction.d == function_code) return set(instruction.a, expect(e_, value, "function"));
-    Value number = to_number(e_, value);
-    if (instruction.op == Op::istype && !number.type.range())
-      number = e_.whole(e_.integer(number), int32_range);
-    set(instruction.a, number);
+    set(instruction.a, instruction.op == Op::istype ? whole_argument(e_, value) : to_number(e_, value));
   }
 
   void translate(int pc) {
@@ -346,13 +357,17 @@ class Frame {
       case Op::mov: return set(a, get(d));
       case Op::logical_not: return set(a, e_.boolean(e_.ir.CreateNot(e_.truth(get(d)))));
       case Op::unm: {
+        name_operands(d, d);
         const Value operand = get(d);
         return set(a, arithmetic(e_, Arithmetic::negate, operand, operand));
       }
-      case Op::len: return set(a, length(e_, get(d)));
+      case Op::len: name_operands(d); return set(a, length(e_, get(d)));
       case Op::cat: {
         Value tail = get(c);
-        for (int i = c - 1; i >= b; --i) tail = concatenate(e_, get(i), tail);
+        for (int i = c - 1; i >= b; --i) {
+          name_operands(i, i == c - 1 ? c : -1);
+          tail = concatenate(e_, get(i), tail);
+        }
         return set(a, tail);
       }
       case Op::kstr: return set(a, string(d));

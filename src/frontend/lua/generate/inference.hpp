@@ -38,18 +38,20 @@ struct Inference {
   std::map<const Prototype*, OutlinedFacts> outlined;
   std::set<const Prototype*> recursive;
   std::size_t inlined_instructions = 0;
+  bool catches = false;  // something calls pcall
 };
 
 /// A place where an item can fail.
 struct Site {
   enum Kind {
-    error,    // Lua's own, which the interpreter repeats
+    error,    // Lua's own, which pcall catches
     refusal,  // of whatever item gets there
     limit,
   };
 
   Kind kind;
-  std::string message;  // with file, line and, unless it is an error, the callers
+  /// With file, line and, unless it is an error, the callers. Empty where the item makes the message itself.
+  std::string message;
 
   auto operator<=>(const Site&) const = default;
 };

@@ -2,6 +2,7 @@
 
 #include "frontend/lua/generate/calls.hpp"
 #include "frontend/lua/generate/cdata.hpp"
+#include "frontend/lua/generate/messages.hpp"
 #include "frontend/lua/generate/strings.hpp"
 #include "frontend/lua/generate/tables.hpp"
 
@@ -43,11 +44,26 @@ Value either_metamethod(Emitter& e, const Value& left, const Value& right, const
 }
 
 Values call_metamethod(Emitter& e, const Value& left, const Value& right, const std::string& name,
-                       const std::string& failure) {
+                       llvm::function_ref<Values()> fail) {
   return e.unless_nil(
       either_metamethod(e, left, right, name),
-      [&](const Value& handler) { return call(e, handler, {left, right}); },
-      [&] { return e.raise(failure); });
+      [&](const Value& handler) { return call(e, handler, {left, right}); }, fail);
+}
+
+/// Blames the left operand, unless it is a string or a number.
+Values raise_bad_operands(Emitter& e, const std::string& action, const Value& left, const Value& right) {
+  const auto is_fit = [&](Tag tag) { return tag == number_tag || e.world[tag].kind == Kind::string; };
+  return e.dispatch(left, is_fit, [&](const Value& group) {
+    return is_fit(group.type.tags().front()) ? raise_attempt(e, action, right, Operand::second)
+                                             : raise_attempt(e, action, group, Operand::first);
+  });
+}
+
+Values raise_bad_index(Emitter& e, const Value& object, const Value& key, int depth) {
+  const std::optional<Literal> name = known_literal(e, key);
+  if (e.sample(object).kind == Kind::cdata && name && std::holds_alternative<std::string>(*name))
+    return e.raise("this C type has no member named '" + std::get<std::string>(*name) + "'");
+  return raise_attempt(e, "index", object, depth == 0 ? Operand::first : Operand::neither);
 }
 
 bool is_cdata(Emitter& e, const Value& value) { return e.sample(value).kind == Kind::cdata; }
@@ -133,7 +149,7 @@ Values compare_by_metamethod(Emitter& e, Comparison comparison, const Value& lef
   const auto ask = [&](const Value& handler, const Value& a, const Value& b) {
     return e.truth(e.first(call(e, handler, {a, b})));
   };
-  const auto fail = [&] { return e.raise("attempt to compare values that have no order"); };
+  const auto fail = [&] { return raise_bad_order(e, left, right); };
   const auto without_handler = [&]() -> Values {
     if (comparison == Comparison::equal) return e.literal(false);
     if (comparison == Comparison::less) return fail();
@@ -176,9 +192,8 @@ Value index_within(Emitter& e, const Value& object, const Value& key, int depth)
             return e.refuse(
                 "this uses a userdata, which only the interpreter can; copy its data into a table or an FFI "
                 "array beforehand");
-          return kind == Kind::table || kind == Kind::string
-                     ? e.nil()
-                     : e.raise("attempt to index a value that has no such field");
+          return kind == Kind::table || kind == Kind::string ? e.nil()
+                                                             : raise_bad_index(e, group, key, depth);
         });
   };
   const auto delegate = [&](const Value& handler) {
@@ -221,7 +236,7 @@ void assign_within(Emitter& e, const Value& object, const Value& key, const Valu
             return e.unless_nil(
                 metamethod(e, group, "__newindex"),
                 [&](const Value& handler) { return delegate(group, handler); },
-                [&] { return e.raise("attempt to index a value that has no such field"); });
+                [&] { return raise_bad_index(e, group, key, depth); });
           });
         }
         Merge done(e);
@@ -240,15 +255,19 @@ void assign_within(Emitter& e, const Value& object, const Value& key, const Valu
 
 Value arithmetic(Emitter& e, Arithmetic operation, const Value& left, const Value& right) {
   constexpr const char* names[] = {"__add", "__sub", "__mul", "__div", "__mod", "__pow", "__unm"};
+  constexpr const char* action = "perform arithmetic on";
   const auto attempt = [&](const Value& a, const Value& b) -> std::optional<Value> {
     if (is_cdata(e, a) || is_cdata(e, b)) return cdata_arithmetic(e, operation, a, b);
     if (!is_text(e, a) || !is_text(e, b)) return std::nullopt;
-    const Value first = to_number(e, a);
-    return on_numbers(e, operation, first, to_number(e, b));
+    const auto number = [&](const Value& text, Operand operand) {
+      return to_number(e, text, [&](const Value& bad) { return raise_attempt(e, action, bad, operand); });
+    };
+    const Value first = number(a, Operand::first);
+    return on_numbers(e, operation, first, number(b, Operand::second));
   };
   return binary(e, left, right, attempt, [&](const Value& a, const Value& b) {
     return call_metamethod(e, a, b, names[static_cast<int>(operation)],
-                           "attempt to perform arithmetic on a value that is not a number");
+                           [&] { return raise_bad_operands(e, action, a, b); });
   });
 }
 
@@ -285,7 +304,7 @@ Value concatenate(Emitter& e, const Value& left, const Value& right) {
     return is_text(e, a) && is_text(e, b) ? std::optional(join(e, a, b)) : std::nullopt;
   };
   return binary(e, left, right, attempt, [&](const Value& a, const Value& b) {
-    return call_metamethod(e, a, b, "__concat", "attempt to concatenate a value that is not a string");
+    return call_metamethod(e, a, b, "__concat", [&] { return raise_bad_operands(e, "concatenate", a, b); });
   });
 }
 
@@ -295,8 +314,9 @@ Value length(Emitter& e, const Value& value) {
       [&](const Value& group) -> Values {
         if (e.sample(group).kind == Kind::table) return raw_length(e, group);
         if (e.sample(group).kind == Kind::string) return string_length(e, group);
-        return e.first(call_metamethod(e, group, e.nil(), "__len",
-                                       "attempt to get the length of a value that has none"));
+        return e.first(call_metamethod(e, group, e.nil(), "__len", [&] {
+          return raise_attempt(e, "get length of", group, Operand::first);
+        }));
       }));
 }
 
@@ -309,7 +329,7 @@ void assign(Emitter& e, const Value& object, const Value& key, const Value& valu
 Value expect(Emitter& e, const Value& value, const std::string& type) {
   const auto fits = [&](Tag tag) { return e.world.type_name(tag) == type; };
   return e.first(e.dispatch(value, fits, [&](const Value& group) -> Values {
-    return fits(group.type.tags().front()) ? group : e.raise("a " + type + " was expected");
+    return fits(group.type.tags().front()) ? group : raise_bad_type(e, group, type);
   }));
 }
 

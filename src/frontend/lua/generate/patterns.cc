@@ -1,5 +1,8 @@
-// string.find and string.match, for any string and a constant pattern. The prelude builds gmatch on them.
+// string.find and string.match, for any string and a constant pattern. The prelude builds gmatch and gsub
+// on them.
 #include "frontend/lua/generate/builtins.hpp"
+#include "frontend/lua/generate/c_scalars.hpp"
+#include "frontend/lua/generate/messages.hpp"
 #include "frontend/lua/generate/strings.hpp"
 #include "support/lua/runtime.hpp"
 
@@ -97,10 +100,35 @@ Values search(Emitter& e, const Values& arguments, bool gives_places) {
   });
 }
 
+Values iterate(Emitter& e, const Values& arguments) {
+  const Value subject = to_string(e, e.first(arguments));
+  return call_prelude(e, "string.gmatch", {subject, to_string(e, e.at(arguments, 1))});
+}
+
+Values substitute(Emitter& e, const Values& arguments) {
+  const Value subject = to_string(e, e.first(arguments));
+  const Value pattern = to_string(e, e.at(arguments, 1));
+  // Unlike LuaJIT's other counts, this one wraps around at 32 bits.
+  const Value given = to_number(e, or_default(e, e.at(arguments, 3), e.literal(double{INT32_MAX})));
+  if (!e.reachable()) return {};
+  const Value most = e.whole(e.ir.CreateTrunc(to_integer64(e, given, false), e.ir.getInt32Ty()), int32_range);
+  const auto type = [&](Tag tag) { return tag == number_tag ? "string" : e.world.type_name(tag); };
+  return e.dispatch(e.at(arguments, 2), type, [&](const Value& group) {
+    const std::string name = type(group.type.tags().front());
+    if (name != "string" && name != "table" && name != "function")
+      return raise_bad_argument(e, 3, "string/function/table expected");
+    const Value replace = e.live(e.snapshot.state.stand_in("replacement by a " + name));
+    return call_prelude(e, "string.gsub",
+                        {subject, pattern, name == "string" ? to_string(e, group) : group, most, replace});
+  });
+}
+
 }  // namespace
 
 Builtins pattern_library() {
   return {{"string.find", [](Emitter& e, const Values& arguments) { return search(e, arguments, true); }},
+          {"string.gmatch", iterate},
+          {"string.gsub", substitute},
           {"string.match", [](Emitter& e, const Values& arguments) { return search(e, arguments, false); }}};
 }
 

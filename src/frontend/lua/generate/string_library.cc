@@ -1,4 +1,5 @@
 #include "frontend/lua/generate/builtins.hpp"
+#include "frontend/lua/generate/messages.hpp"
 #include "frontend/lua/generate/strings.hpp"
 
 namespace ferry::lua {
@@ -12,82 +13,90 @@ Value known_string(Emitter& e, const Value& argument) {
 
 Values sub(Emitter& e, const Values& arguments) {
   const Value string = known_string(e, e.first(arguments));
-  return substring(e, string, e.at(arguments, 1), or_default(e, e.at(arguments, 2), e.literal(-1.0)));
+  const Value first = whole_argument(e, e.at(arguments, 1));
+  return substring(e, string, first, whole_argument(e, or_default(e, e.at(arguments, 2), e.literal(-1.0))));
 }
 
 Values byte(Emitter& e, const Values& arguments) {
-  if (arguments.items.size() > 2) return call_builtin(e, "string.byte of several", arguments);
   auto& ir = e.ir;
   const Value string = known_string(e, e.first(arguments));
   const Value position = whole_argument(e, or_default(e, e.at(arguments, 1), e.literal(1.0)));
+  if (arguments.items.size() > 2) {
+    const Value last = whole_argument(e, or_default(e, e.at(arguments, 2), position));
+    return call_prelude(e, "string.byte", substring(e, string, position, last));
+  }
   llvm::Value* size = ir.CreateZExt(e.load(ir.getInt32Ty(), string.object), ir.getInt64Ty());
   llvm::Value* index = ir.CreateAdd(position.integer,
                                     ir.CreateSelect(ir.CreateIsNeg(position.integer), size, ir.getInt64(-1)));
   const auto read = [&]() -> Values {
     llvm::Value* code =
-        e.load(ir.getInt8Ty(), ir.CreateInBoundsPtrAdd(e.offset(string.object, sizeof(String)), index));
+        e.load(ir.getInt8Ty(), ir.CreateInBoundsPtrAdd(string_bytes(e, string.object), index));
     return e.whole(ir.CreateZExt(code, ir.getInt32Ty()), {0, UINT8_MAX});
   };
   return e.branch(ir.CreateICmpULT(index, size), read, [] { return Values(); });
 }
 
 Values characters(Emitter& e, const Values& arguments) {
-  if (arguments.items.empty()) return e.string("");
+  auto& ir = e.ir;
   const auto character = [&](const Value& argument) {
     llvm::Value* code = whole_argument(e, argument).integer;
-    e.require(e.ir.CreateICmpULE(code, e.ir.getInt64(UINT8_MAX)), "invalid value");
-    return e.object(text_tag, e.run_time("character", e.ir.getPtrTy(),
-                                         {e.scope.arena, e.ir.CreateTrunc(code, e.ir.getInt32Ty())}));
+    e.when(ir.CreateICmpUGT(code, ir.getInt64(UINT8_MAX)),
+           [&] { raise_bad_argument(e, argument.position, "invalid value"); });
+    return e.object(text_tag, e.run_time("character", ir.getPtrTy(), ir.CreateTrunc(code, ir.getInt32Ty())));
   };
-  return fold_arguments(e, arguments, character,
-                        [&](const Value& a, const Value& b) { return join(e, a, b); });
+  const auto all = [&]() -> Values {
+    return fold_arguments(e, arguments, character,
+                          [&](const Value& a, const Value& b) { return join(e, a, b); });
+  };
+  return e.branch(ir.CreateIsNotNull(e.count(arguments)), all, [&]() -> Values { return e.string(""); });
 }
 
-/// Spells out %d, %s, %f and %.2f. From any other conversion on, the text is not kept.
-Values format(Emitter& e, const Values& arguments) {
-  return e.each_tag(to_string(e, e.first(arguments)), [&](const Value& pattern) -> Values {
-    if (pattern.type.is(text_tag)) return e.partial_string("");
-    std::string_view rest = e.sample(pattern).name;
-    Value text = e.string("");
-    for (std::size_t next = 1;; rest.remove_prefix(2)) {
-      const std::string plain(rest.substr(0, rest.find('%')));
-      text = join(e, text, e.string(plain));
-      rest.remove_prefix(plain.size());
-      if (rest.empty()) return text;
-      if (rest.starts_with("%%")) {
-        text = join(e, text, e.string("%"));
-      } else if (rest.starts_with("%s")) {
-        text = join(e, text, e.first(call_builtin(e, "tostring", e.at(arguments, next++))));
-      } else if (rest.starts_with("%d")) {
-        const auto spell = [&](const Value& argument) -> Values {
-          if (e.sample(argument).kind == Kind::cdata) return e.partial_string("");
-          llvm::Value* whole =
-              e.ir.CreateUnaryIntrinsic(llvm::Intrinsic::trunc, to_number(e, argument).number);
-          return e.number(e.ir.CreateFAdd(whole, e.real(0)));  // -0 is 0
-        };
-        text = join(e, text, e.first(e.each_tag(e.at(arguments, next++), spell)));
-      } else if (rest.starts_with("%f") ||
-                 (rest.size() > 3 && rest[1] == '.' && std::isdigit(rest[2]) && rest[3] == 'f')) {
-        const int decimals = rest[1] == 'f' ? 6 : rest[2] - '0';
-        rest.remove_prefix(rest.find('f') - 1);
-        const auto spell = [&](const Value& argument) -> Values {
-          if (e.sample(argument).kind == Kind::cdata) return e.partial_string("");
-          return e.object(
-              text_tag, e.run_time("fixed_text", e.ir.getPtrTy(),
-                                   {e.scope.arena, to_number(e, argument).number, e.ir.getInt32(decimals)}));
-        };
-        text = join(e, text, e.first(e.each_tag(e.at(arguments, next++), spell)));
-      } else {
-        return join(e, text, e.partial_string(""));
-      }
+Values repeat(Emitter& e, const Values& arguments) {
+  const Value string = known_string(e, e.first(arguments));
+  llvm::Value* count = e.ir.CreateTrunc(whole_argument(e, e.at(arguments, 1)).integer, e.ir.getInt32Ty());
+  const Value separator = known_string(e, or_default(e, e.at(arguments, 2), e.string("")));
+  return make_string(e, "repeat", {string.object, count, separator.object});
+}
+
+Values reverse(Emitter& e, const Values& arguments) {
+  return make_string(e, "reverse", {known_string(e, e.first(arguments)).object});
+}
+
+Builtin change_case(char first_letter) {
+  return [=](Emitter& e, const Values& arguments) -> Values {
+    return make_string(e, "change_case",
+                       {known_string(e, e.first(arguments)).object, e.ir.getInt32(first_letter)});
+  };
+}
+
+/// (text, a string or a number), for the prelude.
+Values append(Emitter& e, const Values& arguments) {
+  llvm::Value* text = e.first(arguments).object;
+  const auto is_number = [](Tag tag) { return tag == number_tag; };
+  return e.dispatch(e.at(arguments, 1), is_number, [&](const Value& more) {
+    if (more.type.is(number_tag)) {
+      e.run_time("append_number", e.ir.getVoidTy(), {e.scope.arena, text, more.number});
+    } else {
+      e.run_time("append", e.ir.getVoidTy(), {e.scope.arena, text, to_string(e, more).object});
     }
+    return Values();
   });
 }
 
 }  // namespace
 
 Builtins string_library() {
-  return {{"string.byte", byte}, {"string.char", characters}, {"string.format", format}, {"string.sub", sub}};
+  return {
+      {"ferry.append", append},
+      {"ferry.new_text", [](Emitter& e, const Values&) -> Values { return make_string(e, "new_text", {}); }},
+      {"string.byte", byte},
+      {"string.char", characters},
+      {"string.lower", change_case('A')},
+      {"string.rep", repeat},
+      {"string.reverse", reverse},
+      {"string.sub", sub},
+      {"string.upper", change_case('a')},
+  };
 }
 
 }  // namespace ferry::lua

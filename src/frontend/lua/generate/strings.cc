@@ -1,13 +1,14 @@
 #include "frontend/lua/generate/strings.hpp"
 
+#include "frontend/lua/generate/messages.hpp"
 #include "support/lua/runtime.hpp"
 
 namespace ferry::lua {
 namespace {
 
 constexpr const char* partial_message =
-    "this looks into a string whose text is not kept, such as an error's message or the result of "
-    "string.format; work with the numbers themselves";
+    "this looks into a string whose text is not kept, such as the message of a run-time error or the "
+    "address of a table; pass it on as it is";
 
 }  // namespace
 
@@ -41,36 +42,47 @@ Value string_length(Emitter& e, const Value& string) {
   return e.whole(e.load(e.ir.getInt32Ty(), string.object), {0, INT32_MAX});
 }
 
+llvm::Value* string_bytes(Emitter& e, llvm::Value* string) {
+  llvm::Value* elsewhere = e.load(e.ir.getPtrTy(), e.offset(string, offsetof(String, elsewhere)));
+  return e.ir.CreateSelect(e.ir.CreateIsNull(elsewhere), e.offset(string, sizeof(String)), elsewhere);
+}
+
+Value make_string(Emitter& e, const std::string& function, std::vector<llvm::Value*> arguments) {
+  arguments.insert(arguments.begin(), e.scope.arena);
+  return e.object(text_tag, e.run_time(function, e.ir.getPtrTy(), arguments));
+}
+
 Value join(Emitter& e, const Value& left, const Value& right) {
   constexpr std::size_t longest_constant = 1000;
   const Value start = to_string(e, left);
   const Value end = to_string(e, right);
   if (!e.reachable()) return e.nil();
+  if (start.type.is(e.world.string(""))) return end;
+  if (end.type.is(e.world.string(""))) return start;
   if (known_literal(e, start) && known_literal(e, end)) {
     const std::string text = e.sample(start).name + e.sample(end).name;
     if (text.size() <= longest_constant) return e.string(text);
   }
-  return e.object(text_tag, e.run_time("join", e.ir.getPtrTy(), {e.scope.arena, start.object, end.object}));
+  return make_string(e, "join", {start.object, end.object});
 }
 
 Value to_string(Emitter& e, const Value& value) {
   const auto kind = [&](Tag tag) { return e.world[tag].kind; };
   return e.first(e.dispatch(value, kind, [&](const Value& group) -> Values {
     if (e.sample(group).kind == Kind::string) return group;
-    if (!group.type.is(number_tag)) return e.raise("a string was expected");
+    if (!group.type.is(number_tag)) return raise_bad_type(e, group, "string");
     if (const std::optional<Literal> known = known_literal(e, group)) {
       return e.live(
           e.snapshot.state.inspect("evaluate", {Live(std::string("tostring")), Live(*known)}).first());
     }
-    return e.object(text_tag, e.run_time("number_text", e.ir.getPtrTy(), {e.scope.arena, group.number}));
+    return make_string(e, "number_text", {group.number});
   }));
 }
 
 Value substring(Emitter& e, const Value& string, const Value& first, const Value& last) {
-  llvm::Value* from = to_number(e, first).number;
-  llvm::Value* to = to_number(e, last).number;
-  return e.object(text_tag,
-                  e.run_time("substring", e.ir.getPtrTy(), {e.scope.arena, string.object, from, to}));
+  llvm::Value* from = e.ir.CreateTrunc(first.integer, e.ir.getInt32Ty());
+  return make_string(e, "substring",
+                     {string.object, from, e.ir.CreateTrunc(last.integer, e.ir.getInt32Ty())});
 }
 
 Value parse_number(Emitter& e, const Value& string) {
@@ -93,14 +105,19 @@ Value parse_number(Emitter& e, const Value& string) {
 }
 
 Value to_number(Emitter& e, const Value& value) {
-  const auto fail = [&] { return e.raise("a number was expected"); };
+  return to_number(e, value, [&](const Value& bad) { return raise_bad_type(e, bad, "number"); });
+}
+
+Value to_number(Emitter& e, const Value& value, llvm::function_ref<Values(const Value&)> fail) {
   const auto kind = [&](Tag tag) {
     return tag == number_tag || e.world[tag].kind == Kind::string ? e.world[tag].kind : Kind::nil;
   };
   const Values result = e.dispatch(value, kind, [&](const Value& group) -> Values {
     if (group.type.is(number_tag)) return group;
-    if (e.sample(group).kind != Kind::string) return fail();
-    return e.unless_nil(parse_number(e, group), [](const Value& number) -> Values { return number; }, fail);
+    if (e.sample(group).kind != Kind::string) return fail(group);
+    return e.unless_nil(
+        parse_number(e, group), [](const Value& number) -> Values { return number; },
+        [&] { return fail(group); });
   });
   return e.reachable() ? e.first(result) : e.literal(0.0);
 }

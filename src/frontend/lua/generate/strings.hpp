@@ -14,6 +14,11 @@ llvm::Value* same_string(Emitter& e, const Value& left, const Value& right);
 llvm::Value* string_order(Emitter& e, const Value& left, const Value& right);
 Value string_length(Emitter& e, const Value& string);
 
+llvm::Value* string_bytes(Emitter& e, llvm::Value* string);
+/// Calls a run-time function that takes the arena, and then these.
+Value make_string(Emitter& e, const std::string& function, std::vector<llvm::Value*> arguments);
+
+/// The positions are whole numbers of 32 bits.
 Value substring(Emitter& e, const Value& string, const Value& first, const Value& last);
 /// The operands are strings or numbers.
 Value join(Emitter& e, const Value& left, const Value& right);
@@ -23,6 +28,7 @@ Value to_string(Emitter& e, const Value& value);
 Value parse_number(Emitter& e, const Value& string);
 /// Raises an error unless the value is a number or spells one.
 Value to_number(Emitter& e, const Value& value);
+Value to_number(Emitter& e, const Value& value, llvm::function_ref<Values(const Value&)> fail);
 
 /// The value, if it is the same nil, boolean, number or string in every run.
 std::optional<Literal> known_literal(Emitter& e, const Value& value);

@@ -303,7 +303,12 @@ class Tables {
         e_.limit(e_.ir.CreateNot(e_.is(load_element(element), nil_tag)), absent);
         return store_element(element, group);
       };
-      return locate(key, replace, [&] { return e_.give_up(absent); });
+      return locate(key, replace, [&] {
+        if (!e_.snapshot.frozen) return replace(find(key));
+        // Only a table's array is common to all the functions of a file.
+        e_.limit(e_.ir.CreateNot(e_.is(load_element(find(key)), nil_tag)), absent);
+        return e_.give_up("this writes to a sparse table that all items share; use a list or an FFI array");
+      });
     });
   }
 

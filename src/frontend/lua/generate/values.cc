@@ -40,7 +40,7 @@ Value Emitter::narrow(Value value, Type type) {
   }
   if (tags.size() == 1) {
     value.tag = llvm::ConstantInt::getSigned(ir.getInt32Ty(), tags.front());
-    if (world.is_constant_string(tags.front())) value.object = string_data(world[tags.front()].name, false);
+    if (world.is_constant_string(tags.front())) value.object = string_data(world[tags.front()].name, 0);
   }
   return value;
 }
@@ -56,17 +56,19 @@ Value Emitter::literal(const Literal& literal) {
   return nil();
 }
 
-llvm::Constant* Emitter::string_data(const std::string& text, bool partial) {
+llvm::Constant* Emitter::string_data(const std::string& text, int partial) {
   llvm::Constant*& known = strings_[{text, partial}];
   if (known) return known;
-  llvm::Constant* contents =
-      llvm::ConstantStruct::getAnon({ir.getInt32(text.size()), ir.getInt32(partial),
-                                     llvm::ConstantDataArray::getString(ir.getContext(), text)});
+  llvm::Constant* contents = llvm::ConstantStruct::getAnon(
+      {ir.getInt32(text.size()), ir.getInt32(partial), llvm::ConstantPointerNull::get(ir.getPtrTy()),
+       llvm::ConstantDataArray::getString(ir.getContext(), text)});
   return known = new llvm::GlobalVariable(module, contents->getType(), true,
                                           llvm::GlobalValue::PrivateLinkage, contents, "string");
 }
 
-Value Emitter::partial_string(const std::string& start) { return object(text_tag, string_data(start, true)); }
+Value Emitter::partial_string(const std::string& start, const std::string& guess) {
+  return object(text_tag, string_data(start + guess, static_cast<int>(start.size()) + 1));
+}
 
 Value Emitter::boolean(llvm::Value* condition) {
   if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(condition)) return literal(known->isOne());
@@ -132,7 +134,10 @@ llvm::Value* Emitter::integer(const Value& number) {
 }
 
 Value Emitter::at(const Values& values, std::size_t index) {
-  return index < values.items.size() ? values.items[index] : nil();
+  const bool is_given = index < values.items.size();
+  Value value = is_given ? values.items[index] : nil();
+  if (values.are_arguments) value.position = static_cast<int>(index + 1) * (is_given ? 1 : -1);
+  return value;
 }
 
 llvm::Value* Emitter::count(const Values& values) {
@@ -142,6 +147,7 @@ llvm::Value* Emitter::count(const Values& values) {
 Values Emitter::prepend(const std::vector<Value>& front, Values rest) {
   rest.items.insert(rest.items.begin(), front.begin(), front.end());
   rest.least += front.size();
+  rest.are_arguments = false;
   if (rest.count) rest.count = ir.CreateAdd(rest.count, ir.getInt32(front.size()));
   return rest;
 }
@@ -150,6 +156,7 @@ Values Emitter::drop(Values values, std::size_t dropped) {
   if (dropped >= values.items.size()) return {};
   values.items.erase(values.items.begin(), values.items.begin() + dropped);
   values.least -= std::min(values.least, dropped);
+  values.are_arguments = false;
   if (values.count) {
     values.count = ir.CreateBinaryIntrinsic(llvm::Intrinsic::usub_sat, values.count, ir.getInt32(dropped));
   }

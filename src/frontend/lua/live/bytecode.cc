@@ -127,17 +127,24 @@ class Reader {
     const int width = line_count < 0x100 ? 1 : line_count < 0x10000 ? 2 : 4;
     for (Instruction& instruction : result.code) instruction.line = result.line + fixed(width);
     for (Capture& capture : result.captures) capture.name = name();
-    for (std::string& parameter : result.parameters) {
-      parameter = name();
-      two_halves();  // its scope
+    constexpr unsigned char last_hidden_name = 6;
+    // The dump counts a function's header as an instruction.
+    for (std::int64_t first = -1; !rest_.empty() && rest_.front() != '\0';) {
+      const bool is_hidden = static_cast<unsigned char>(rest_.front()) <= last_hidden_name;
+      if (is_hidden) bytes(1);
+      std::string text = is_hidden ? "" : name();
+      first += static_cast<std::uint32_t>(variable());
+      result.locals.push_back({std::move(text), first, first + static_cast<std::uint32_t>(variable())});
     }
+    if (result.locals.size() < result.parameters.size()) unsupported();
+    for (std::size_t i = 0; i < result.parameters.size(); ++i) result.parameters[i] = result.locals[i].name;
   }
 
   std::unique_ptr<Prototype> prototype() {
     auto result = std::make_unique<Prototype>();
     result->internal = stripped_ || chunk_ == internal_chunk;
     const bool named = chunk_.starts_with('@') || chunk_.starts_with('=');
-    result->file = named ? chunk_.substr(1) : "[string]";
+    result->file = named ? chunk_.substr(1) : unnamed_chunk;
     result->variadic = fixed(1) & variadic_flag;
     result->parameters.resize(fixed(1));
     result->frame_size = fixed(1);

@@ -24,6 +24,8 @@ enum class Op : std::uint8_t {
 };
 // clang-format on
 
+constexpr int call_gap = 2;  // from a callee's register to its first argument's
+
 struct Instruction {
   Op op;
   int a, b, c, d;  // d overlays b and c
@@ -50,6 +52,13 @@ struct Capture {
   std::string name;
 };
 
+/// A variable. Those in scope at an instruction have the first registers, in order.
+struct Local {
+  std::string name;  // empty for a loop's hidden ones
+  std::int64_t first_pc;
+  std::int64_t end_pc;
+};
+
 struct Prototype {
   using Constant =
       std::variant<std::string, TableTemplate, std::unique_ptr<Prototype>, IntegerLiteral, ComplexLiteral>;
@@ -60,6 +69,7 @@ struct Prototype {
   bool variadic = false;
   int frame_size = 0;
   std::vector<std::string> parameters;
+  std::vector<Local> locals;
   std::vector<Instruction> code;
   std::vector<Capture> captures;
   std::vector<Constant> constants;
@@ -70,6 +80,9 @@ struct Prototype {
   /// A closure keeps its table of globals after its upvalues.
   int environment_index() const { return static_cast<int>(captures.size()); }
 };
+
+/// The `file` of a chunk that has no name.
+constexpr const char* unnamed_chunk = "[string]";
 
 /// The chunk name that marks ferry's own Lua code as internal.
 constexpr const char* internal_chunk = "=[ferry]";

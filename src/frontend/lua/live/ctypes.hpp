@@ -31,6 +31,7 @@ struct CType {
   std::vector<Member> members;     // fields or parameters
 
   bool is_arithmetic() const { return kind == boolean || kind == integer || kind == floating; }
+  bool is_integer64() const { return kind == integer && size == sizeof(std::int64_t); }
   bool is_aggregate() const { return kind == array || kind == record; }
   bool is_indexable() const { return kind == array || kind == pointer; }
 };

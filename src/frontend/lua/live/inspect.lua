@@ -50,6 +50,8 @@ for name, f in pairs(libraries.string) do pure["string." .. name] = f end
 
 function inspect.evaluate(name, ...) return pure[name](...) end
 
+function inspect.integer64(number) return ffi.new("uint64_t", number) end
+
 function inspect.type_id(declaration) return tonumber(ffi.typeof(declaration)) end
 
 function inspect.is_ctype(cdata)

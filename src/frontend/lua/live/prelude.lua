@@ -1,21 +1,21 @@
 -- Built-in functions that are simplest in Lua. They are compiled into their callers like any other code.
+-- The libraries in generate/ check and convert their arguments first.
+local make_builtin = ...
 local rawget, rawset, select, type, error = rawget, rawset, select, type, error
 local next, unpack = next, unpack
-local floor, character, find = math.floor, string.char, string.find
+local floor, byte, find, sub = math.floor, string.byte, string.find, string.sub
+
+-- append(text, more) lengthens, in place, a string that new_text() made.
+local new_text = make_builtin("ferry.new_text", function() end)
+local append = make_builtin("ferry.append", function() end)
 
 local prelude = {}
 
-prelude["table.insert"] = function(list, ...)
-  local count, position, value = select("#", ...), ...
-  if count == 1 then
-    rawset(list, #list + 1, position)
-  elseif count == 2 then
-    position = position - position % 1
-    for i = #list, position, -1 do rawset(list, i + 1, rawget(list, i)) end
-    rawset(list, position, value)
-  else
-    error("wrong number of arguments to 'insert'")
-  end
+prelude["table.insert at the end"] = function(list, value) rawset(list, #list + 1, value) end
+
+prelude["table.insert"] = function(list, position, value)
+  for i = #list, position, -1 do rawset(list, i + 1, rawget(list, i)) end
+  rawset(list, position, value)
 end
 
 prelude["table.new"] = function() return {} end
@@ -32,26 +32,24 @@ prelude["table.maxn"] = function(list)
   return largest
 end
 
+local function is_text(value) return type(value) == "string" or type(value) == "number" end
+
 prelude["table.concat"] = function(list, separator, first, last)
-  first, last = first or 1, last or #list
-  local text = ""
+  local text = new_text()
   for i = first, last do
     local item = rawget(list, i)
-    if type(item) ~= "string" and type(item) ~= "number" then error("invalid value in table for 'concat'") end
-    text = text .. (i > first and separator or "") .. item
+    if not is_text(item) then
+      error("invalid value (" .. type(item) .. ") at index " .. i .. " in table for 'concat'")
+    end
+    if i > first then append(text, separator) end
+    append(text, item)
   end
   return text
 end
 
-prelude["string.rep"] = function(text, count, separator)
-  local result = ""
-  for i = 1, count do result = result .. (i > 1 and separator or "") .. text end
-  return result
-end
-
-prelude["string.byte of several"] = function(text, first, last)
-  local part, bytes = text:sub(first or 1, last or first or 1), {}
-  for i = 1, #part do bytes[i] = part:byte(i) end
+prelude["string.byte"] = function(text)
+  local bytes = {}
+  for i = 1, #text do bytes[i] = byte(text, i) end
   return unpack(bytes)
 end
 
@@ -60,7 +58,7 @@ prelude["string.gmatch"] = function(text, pattern)
   local function advance(first, last, ...)
     if not first then return end
     start = (last < first and first or last) + 1
-    if select("#", ...) == 0 then return text:sub(first, last) end
+    if select("#", ...) == 0 then return sub(text, first, last) end
     return ...
   end
   if find(pattern, "^^") then pattern = "%" .. pattern end
@@ -69,23 +67,54 @@ prelude["string.gmatch"] = function(text, pattern)
   end
 end
 
-prelude["string.reverse"] = function(text)
-  local result = ""
-  for i = #text, 1, -1 do result = result .. character(text:byte(i)) end
-  return result
-end
+local percent, zero, caret = 37, 48, 94
 
-local function shift_letters(text, first, distance)
-  local result = ""
-  for i = 1, #text do
-    local code = text:byte(i)
-    result = result .. character(code >= first and code < first + 26 and code + distance or code)
+-- These append to `result` what gsub puts in the place of text[first..last], given the captures.
+prelude["replacement by a string"] = function(result, template, text, first, last, ...)
+  local i = 1
+  while i <= #template do
+    local escaped = byte(template, i) == percent
+    if escaped then i = i + 1 end
+    local digit = escaped and (byte(template, i) or 0) - zero or -1
+    if digit < 0 or digit > 9 then
+      append(result, i <= #template and sub(template, i, i) or "\0")
+    elseif digit == 0 or digit == 1 and select("#", ...) == 0 then
+      append(result, sub(text, first, last))
+    else
+      append(result, select(digit, ...) or error("invalid capture index"))
+    end
+    i = i + 1
   end
-  return result
 end
 
-prelude["string.lower"] = function(text) return shift_letters(text, 65, 32) end
-prelude["string.upper"] = function(text) return shift_letters(text, 97, -32) end
+local function append_found(result, found, text, first, last)
+  found = found or sub(text, first, last)
+  if not is_text(found) then error("invalid replacement value (a " .. type(found) .. ")") end
+  append(result, found)
+end
+
+prelude["replacement by a table"] = function(result, lookup, text, first, last, capture)
+  append_found(result, lookup[capture or sub(text, first, last)], text, first, last)
+end
+
+prelude["replacement by a function"] = function(result, f, text, first, last, capture, ...)
+  append_found(result, (f(capture or sub(text, first, last), ...)), text, first, last)
+end
+
+prelude["string.gsub"] = function(text, pattern, replacement, most, replace)
+  local result, start, count = new_text(), 1, 0
+  local function advance(first, last, ...)
+    if not first then return false end
+    append(result, sub(text, start, first - 1))
+    replace(result, replacement, text, first, last, ...)
+    if last < first then append(result, sub(text, first, first)) end
+    start, count = (last < first and first or last) + 1, count + 1
+    return byte(pattern) ~= caret
+  end
+  while count < most and start <= #text + 1 and advance(find(text, pattern, start)) do end
+  append(result, sub(text, start))
+  return result, count
+end
 
 local function ascending(a, b) return a < b end
 

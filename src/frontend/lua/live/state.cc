@@ -59,9 +59,9 @@ State::~State() = default;
 
 void State::prepare() {
   inspect_ = run(inspect_source, internal_chunk).first();
-  prelude_ = run(prelude_source, internal_chunk).first();
-  run(nested_source, internal_chunk,
-      std::vector{prelude_, raw_get(inspect_, Live(std::string("make_builtin")))});
+  const Live make_builtin = raw_get(inspect_, Live(std::string("make_builtin")));
+  prelude_ = run(prelude_source, internal_chunk, std::vector{make_builtin}).first();
+  run(nested_source, internal_chunk, std::vector{prelude_, make_builtin});
 }
 
 Live State::globals() const {

@@ -2,7 +2,6 @@
 
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
-#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
@@ -17,6 +16,7 @@
 #include "frontend/lua/embedded.hpp"
 #include "frontend/lua/optimise/counters.hpp"
 #include "frontend/lua/optimise/dissolve.hpp"
+#include "frontend/lua/optimise/strings.hpp"
 
 namespace ferry::lua {
 namespace {
@@ -42,20 +42,6 @@ void link_run_time(llvm::Module& module) {
   llvm::Linker::linkModules(module, std::move(support), llvm::Linker::LinkOnlyNeeded);
 }
 
-/// A string that nothing uses, such as the message of an error that the interpreter will repeat.
-bool remove_unused_strings(llvm::Function& function) {
-  std::vector<llvm::Instruction*> unused;
-  for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-    if (!call || !call->use_empty()) continue;
-    const llvm::StringRef name = call->getCalledOperand()->getName();
-    if (name == "ferry_lua_join" || name == "ferry_lua_number_text" || name == "ferry_lua_fixed_text")
-      unused.push_back(&instruction);
-  }
-  for (llvm::Instruction* instruction : unused) instruction->eraseFromParent();
-  return !unused.empty();
-}
-
 bool allocates(const llvm::Function& function) {
   const llvm::Function* allocate = function.getParent()->getFunction("ferry_lua_allocate");
   return allocate && std::ranges::any_of(allocate->users(), [&](const llvm::User* user) {
@@ -69,6 +55,7 @@ void simplify(llvm::Function& function, llvm::TargetMachine& machine) {
       compiler::run_passes(function, machine, clean_up);
       bool changed = false;
       while (remove_unused_strings(function)) changed = true;
+      changed |= outline_messages(function);
       if (!dissolve_objects(function) && !changed) return;
     }
   };

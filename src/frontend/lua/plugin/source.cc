@@ -150,9 +150,9 @@ class LuaSource final : public runtime::Source {
     World world;
     Snapshot snapshot(state_, world, true);
     auto program = std::make_unique<Program>(translate(snapshot, function, interface), interface,
-                                             [this, &function, interface](const Failure& failure) {
+                                             [this, &function](const Failure& failure) {
                                                const std::scoped_lock lock(mutex_);
-                                               throw explain(state_, function, interface, failure);
+                                               throw explain(state_, function, failure);
                                              });
     program->attach(memory_.build(snapshot));
     return program;
@@ -170,6 +170,12 @@ class LuaSource final : public runtime::Source {
       Live value = called.first();
       if (result.kind == Shape::boolean) {
         *static_cast<bool*>(elements[count]) = value.literal() == Literal(true);
+        return;
+      }
+      if (result.kind != Shape::floating) {
+        const Live bits = state_.inspect("integer64", {value}).first();
+        if (bits.is_nil()) throw Error(Cause::code, "the function did not return a number");
+        *static_cast<std::int64_t*>(elements[count]) = *static_cast<const std::int64_t*>(bits.identity());
         return;
       }
       if (value.type() == cdata_type)
