@@ -71,7 +71,9 @@ TEST_F(IntegrateCommand, ZeroNeedsAnAbsoluteTolerance) {
   EXPECT_THAT(shell(zero + " --abs-tol 1e-14"), prints(ContainsRegex("\n0,0,[0-9]+,true")));
   const std::string nested =
       "ferry.integrate(function(y) return 0 end, 0, 1, { abs_tol = given > 0 and given or nil })";
-  EXPECT_THAT(values("--over x=0:1 --lua '" + nested + ".converged and 1 or 2' --range given=0:1e-14:2", 2),
+  EXPECT_THAT(values("--over x=0:1 --max-evaluations 200 --lua '" + nested +
+                         ".converged and 1 or 2' --range given=0:1e-14:2",
+                     2),
               prints("2.000000000 1.000000000 "));
 }
 
