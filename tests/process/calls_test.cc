@@ -69,7 +69,7 @@ TEST(Items, HaveAsMuchStackAsTheirCaller) {
   on_stack_of(64 << 20, [] {
     std::vector<size_t> results(64);
     const auto fill = [&](size_t i) {
-      volatile char scratch[40 << 20];
+      volatile unsigned char scratch[40 << 20];
       for (size_t k = 0; k < sizeof scratch; k += 4096) scratch[k] = 3;
       results[i] = scratch[4096 * i];
     };

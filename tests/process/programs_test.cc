@@ -1,5 +1,6 @@
 // Whole programs, in unusual surroundings and with unusual ends.
 #include "common/shell.hpp"
+#include "runtime/cores.hpp"
 
 namespace ferry::test {
 namespace {
@@ -37,6 +38,16 @@ TEST_F(Programs, GiveItemsTheStackThatTheLimitAllows) {
     (ulimit -s 8192; ./a.out 7) && (ulimit -s 65536; ./a.out 60) && (ulimit -s unlimited; ./a.out 100) &&
     (ulimit -s unlimited -v $((2000000 * $(nproc))); ./a.out 100))"),
               prints("right\nright\nright\nright\n"));
+}
+
+TEST_F(Programs, HaveStackForEveryLanesLocals) {
+  EXPECT_THAT(run("tables.c", "ulimit -s 512; ./a.out"), prints("right, in lanes\n"));
+}
+
+TEST_F(Programs, EndAForkedChildThatReturnsFromItsItem) {
+  if (runtime::cpu_threads() == 1) GTEST_SKIP() << "with one thread the child loses none";
+  EXPECT_THAT(run("child_returns.c", "timeout 60 ./a.out"),
+              testing::FieldsAre(0, "1 1\n", HasSubstr("an item forked, and the child returned")));
 }
 
 TEST_F(Programs, RunUnderGdb) {

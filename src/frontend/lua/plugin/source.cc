@@ -10,6 +10,7 @@
 #include "frontend/lua/image.hpp"
 #include "frontend/lua/plugin/standalone.hpp"
 #include "frontend/lua/program.hpp"
+#include "runtime/entry.hpp"
 #include "runtime/lua_frontend.hpp"
 #include "runtime/toolchain.hpp"
 
@@ -151,6 +152,7 @@ class LuaSource final : public runtime::Source {
     Snapshot snapshot(state_, world, true);
     auto program = std::make_unique<Program>(translate(snapshot, function, interface), interface,
                                              [this, &function](const Failure& failure) {
+                                               const runtime::InsideRuntime inside;
                                                const std::scoped_lock lock(mutex_);
                                                throw explain(state_, function, failure);
                                              });
