@@ -3,6 +3,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
 
+#include "compiler/masked_loads.hpp"
 #include "ferry/error.hpp"
 
 namespace ferry::compiler {
@@ -24,6 +25,7 @@ void run_pipeline(Unit& unit, llvm::TargetMachine& machine, llvm::StringRef pipe
     if (pass == "LoopUnrollPass" || pass == "DivRemPairsPass") return !tuning.keep_ranges;
     return tuning.vectorise || (pass != "LoopVectorizePass" && pass != "SLPVectorizerPass");
   });
+  keep_masked_loads_in_place(instrumentation);
   llvm::PassBuilder builder(&machine, options, std::nullopt, &instrumentation);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(call_graph);

@@ -4,6 +4,8 @@
 
 #include <fstream>
 
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/StringSet.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
@@ -80,6 +82,25 @@ void keep_only(llvm::Module& module, const llvm::Function& item) {
   }
 }
 
+/// Renames all that the text defines.
+std::string with_suffix(llvm::StringRef assembly, std::size_t number) {
+  const auto is_in_name = [](char letter) { return llvm::isAlnum(letter) || letter == '_' || letter == '.'; };
+  llvm::StringSet<> labels;
+  for (const llvm::StringRef line : llvm::split(assembly, '\n')) {
+    const llvm::StringRef name = line.take_while(is_in_name);
+    if (line.drop_front(name.size()).starts_with(":")) labels.insert(name);
+  }
+  std::string renamed;
+  while (!assembly.empty()) {
+    const llvm::StringRef word =
+        assembly.take_front(std::max<std::size_t>(assembly.take_while(is_in_name).size(), 1));
+    renamed += word;
+    if (labels.contains(word)) renamed += "_" + std::to_string(number);
+    assembly = assembly.drop_front(word.size());
+  }
+  return renamed;
+}
+
 }  // namespace
 
 Processor sse2() { return {"x86-64", true}; }
@@ -129,6 +150,19 @@ Kernel Program::compile(const std::string& item, Processor processor, std::optio
 RangeFunction Program::load(const Kernel& kernel) {
   void* library = load_library(TemporaryFile("s", kernel.assembly).path());
   return reinterpret_cast<void (*)(long, long, const columns*)>(dlsym(library, "kernel"));
+}
+
+std::vector<RangeFunction> Program::load_all(const std::vector<Kernel>& kernels) {
+  // The assembler reads them as one file, so each label gets its kernel's number.
+  std::string assembly;
+  for (const auto [index, kernel] : llvm::enumerate(kernels)) assembly += with_suffix(kernel.assembly, index);
+  void* library = load_library(TemporaryFile("s", assembly).path());
+  std::vector<RangeFunction> functions;
+  for (std::size_t index = 0; index < kernels.size(); ++index) {
+    void* entry = dlsym(library, ("kernel_" + std::to_string(index)).c_str());
+    functions.emplace_back(reinterpret_cast<void (*)(long, long, const columns*)>(entry));
+  }
+  return functions;
 }
 
 RangeFunction Program::native(const std::string& item) const {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "vectoriser/inputs/columns.h"
 
@@ -38,6 +39,8 @@ class Program {
   Kernel compile(const std::string& item, Processor processor,
                  std::optional<unsigned> lanes = std::nullopt) const;
   static RangeFunction load(const Kernel& kernel);
+  /// Much quicker than one at a time.
+  static std::vector<RangeFunction> load_all(const std::vector<Kernel>& kernels);
   RangeFunction native(const std::string& item) const;
 
  private:

@@ -12,4 +12,8 @@ unsigned count_random_functions();
 /// are not, in branches, switches, loops, jumps, local arrays and calls.
 std::string random_function(const std::string& name, unsigned seed);
 
+/// A shorter item for inputs/places.h. Under conditions and in loops it reads and overwrites its own places
+/// in memory, by name, through aliases, as parts of structs and in calls.
+std::string random_memory_function(const std::string& name, unsigned seed);
+
 }  // namespace ferry::test

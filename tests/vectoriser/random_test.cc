@@ -35,6 +35,7 @@ TEST_P(RandomFunctions, AgreeWithNativeCode) {
     EXPECT_THAT(table.run(Program::load(kernel)),
                 testing::Pointwise(testing::NanSensitiveDoubleNear(0), expected))
         << random_function(name_of(seed), seed);
+    EXPECT_TRUE(table.inputs() == Table(seed).inputs()) << name_of(seed);
   }
 }
 

@@ -50,6 +50,11 @@ class Table {
     return results();
   }
 
+  /// What no item should change.
+  std::pair<std::vector<double>, std::vector<long>> inputs() const {
+    return {{x_.begin(), x_.end()}, {key_.begin(), key_.end()}};
+  }
+
   std::vector<double> results() const { return {out_.begin(), out_.end()}; }
 
  private:

@@ -3,6 +3,7 @@
 #include <llvm/Plugins/PassPlugin.h>
 
 #include "compiler/embed.hpp"
+#include "compiler/masked_loads.hpp"
 
 namespace {
 
@@ -16,6 +17,8 @@ struct Pass : llvm::PassInfoMixin<Pass<Step>> {
 };
 
 void add_passes(llvm::PassBuilder& builder) {
+  if (auto* instrumentation = builder.getPassInstrumentationCallbacks())
+    ferry::compiler::keep_masked_loads_in_place(*instrumentation);
   builder.registerPipelineStartEPCallback([](llvm::ModulePassManager& passes, llvm::OptimizationLevel) {
     passes.addPass(Pass<ferry::compiler::embed_unit>());
   });
