@@ -1,10 +1,11 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
+add_library(strict-tests OBJECT common/strict.cc)
 
 # ferry_test(NAME SOURCES file... [LIBRARIES target...]) builds a GoogleTest program in build/tests/bin.
 function(ferry_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES")
-  add_executable(${name} ${test_SOURCES})
+  add_executable(${name} ${test_SOURCES} $<TARGET_OBJECTS:strict-tests>)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name} PRIVATE ferry-common ${test_LIBRARIES} GTest::gmock_main)
   target_compile_options(${name} PRIVATE -O1)

@@ -7,6 +7,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include "abi/callee.hpp"
 #include "compiler/cpu/calls.hpp"
 #include "compiler/legalise/mathematics.hpp"
 
@@ -18,8 +19,8 @@ constexpr llvm::StringLiteral arrays_mark = "ferry.arrays";
 constexpr llvm::StringLiteral purified_mark = "ferry.purified";
 constexpr llvm::StringLiteral watched_mark = "ferry.watched";
 
-/// Otherwise shared_ptr counts without atomics. It must come before the specialiser, which would ask the
-/// host.
+/// Otherwise shared_ptr counts without atomics, and the lanes of even one thread lose counts. It must come
+/// before the specialiser, which would ask the host.
 void assume_several_threads(llvm::Module& module) {
   llvm::GlobalVariable* flag = module.getNamedGlobal("__libc_single_threaded");
   if (flag == nullptr) return;
@@ -162,10 +163,8 @@ void forbid_speculation(llvm::Module& module) { module.getOrInsertNamedMetadata(
 bool uses_arrays(const llvm::Module& module) { return module.getNamedMetadata(arrays_mark) != nullptr; }
 
 void assume_kernel(llvm::Module& module) {
-  if (module.getTargetTriple().isNVPTX()) {
-    restrain_inlining(module);
-    assume_several_threads(module);
-  }
+  if (module.getTargetTriple().isNVPTX()) restrain_inlining(module);
+  assume_several_threads(module);
   if (module.getNamedMetadata(no_speculation) != nullptr) {
     for (llvm::Function& function : module) {
       if (!function.isDeclaration()) function.addFnAttr(llvm::Attribute::SanitizeThread);
@@ -177,7 +176,8 @@ void assume_kernel(llvm::Module& module) {
       call->eraseFromParent();
     }
   }
-  if (llvm::Function* fetch = module.getFunction("ferry_array_data"); fetch && !fetch->use_empty()) {
+  if (llvm::Function* fetch = module.getFunction("ferry_array_data");
+      fetch && !fetch->use_empty() && module.getNamedMetadata(abi::callee_mark) == nullptr) {
     module.getOrInsertNamedMetadata(arrays_mark);
     for (llvm::User* user : llvm::to_vector(fetch->users())) {
       auto* call = llvm::dyn_cast<llvm::CallBase>(user);

@@ -4,7 +4,9 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "abi/callee.hpp"
 #include "compiler/bitcode.hpp"
+#include "compiler/cpu/callees.hpp"
 #include "compiler/cpu/calls.hpp"
 #include "compiler/cpu/kernel_loop.hpp"
 #include "compiler/cpu/likely_targets.hpp"
@@ -59,6 +61,7 @@ std::vector<abi::Address> compile_for_cpu(Job& job, const std::vector<FrozenLoad
   job.kernel.lanes = loop.lanes;
   job.kernel.note = loop.note;
   job.importer.prune({loop.function});
+  if (job.request.instructions == abi::InstructionSet::this_cpu) cpu::redirect_indirect_calls(job.module);
   bind_places(job);
   llvm::StripDebugInfo(job.module);
   run_passes(job.module, job.machine, "globaldce");
@@ -89,6 +92,7 @@ abi::Kernel compile_kernel(llvm::LLVMContext& context, const abi::KernelRequest&
     if (request.target == abi::Target::traced) forbid_speculation(module);
     if (is_watched) mark_mathematics_as_watched(module);
     Job job{request, program, libraries, *machine, module, Importer(module, program, support), written};
+    if (abi::is_for_callee(request)) return cpu::compile_callee(job);
     job.kernel.hints = request.hints;
     // Freezing less can leave more unknown writes, so the attempts need not settle.
     if (attempt >= 2) job.kernel.hints.specialise = false;

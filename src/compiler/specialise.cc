@@ -7,6 +7,7 @@
 
 #include "compiler/accesses.hpp"
 #include "compiler/call_graph.hpp"
+#include "compiler/cpu/pinned_math.hpp"
 #include "compiler/frozen_marks.hpp"
 #include "compiler/normalise.hpp"
 #include "compiler/passes.hpp"
@@ -53,11 +54,14 @@ class Specialiser {
     assume_kernel(job_.module);
     // Coroutines become plain functions before anything inlines one or looks for indirect calls.
     run_passes(job_.module, job_.machine, "coro-cond(coro-early,cgscc(coro-split),coro-cleanup)");
-    run_passes(
-        job_.module, job_.machine,
-        std::string("function(lower-expect,") + clean_up + "),cgscc(inline,function(" + clean_up + "))");
-    // Later inlining goes through pointers, where the host's __builtin_constant_p sees no constant.
-    run_passes(job_.module, job_.machine, "function(lower-constant-intrinsics)");
+    const auto simplify = [&] {
+      run_passes(
+          job_.module, job_.machine,
+          std::string("function(lower-expect,") + clean_up + "),cgscc(inline,function(" + clean_up + "))");
+      // Later inlining goes through pointers, where the host's __builtin_constant_p sees no constant.
+      run_passes(job_.module, job_.machine, "function(lower-constant-intrinsics)");
+    };
+    job_.on_cpu() ? cpu::simplify_and_pin(job_.module, simplify) : simplify();
     job_.importer.prune({job_.item});
   }
 

@@ -15,6 +15,7 @@
 
 #include "runtime/arrays.hpp"
 #include "runtime/cpu.hpp"
+#include "runtime/float_environment.hpp"
 #include "runtime/gpu/columns.hpp"
 #include "runtime/gpu/gpu.hpp"
 #include "runtime/kernel_choice.hpp"
@@ -185,6 +186,10 @@ void run_automatically(Launch& launch) {
   launch.report.device = Device::cpu;
   if (!may_have_gpu() || histories().needs_cpu(launch.loop)) {
     launch.report.reason = may_have_gpu() ? "the GPU cannot run this loop" : "there is no GPU";
+    return run_on_cpu(launch);
+  }
+  if (HeldTraps::of_this_thread() != 0 || !rounds_to_nearest()) {
+    launch.report.reason = "a GPU has no floating-point traps or rounding modes";
     return run_on_cpu(launch);
   }
   History history = histories().get(launch.loop);

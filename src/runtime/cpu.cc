@@ -7,8 +7,11 @@
 #include <mutex>
 #include <set>
 
+#include "abi/strict.hpp"
 #include "runtime/arrays.hpp"
+#include "runtime/callees.hpp"
 #include "runtime/entry.hpp"
+#include "runtime/float_environment.hpp"
 #include "runtime/kernel_choice.hpp"
 #include "runtime/large_stack.hpp"
 #include "runtime/library.hpp"
@@ -74,9 +77,11 @@ void run_in_parallel(Launch& launch, std::size_t lanes, const ItemStacks& stacks
   const Stopwatch stopwatch;
   const std::size_t groups = (launch.end - launch.first - 1) / lanes + 1;
   const std::size_t stack_bytes = stacks.bytes(lanes);
+  RaisedFlags flags;
   const auto run_groups = [&](std::size_t begin, std::size_t end) {
     const InsideItems inside;
     run(launch.first + begin * lanes, end == groups ? launch.end : launch.first + end * lanes);
+    flags.collect();
   };
   const unsigned threads = launch.threads == 0 ? cpu_threads() : std::min(launch.threads, cpu_threads());
   const auto run_all = [&] {
@@ -93,10 +98,23 @@ void run_in_parallel(Launch& launch, std::size_t lanes, const ItemStacks& stacks
     short_loops.note_shared_launch(stopwatch.seconds(), groups / threads);
   };
   with_stack(stack_bytes, std::ref(run_all));
+  flags.give_to_this_thread();
   launch.first = launch.end;
   launch.report.lanes = lanes;
   launch.report.rounds = 1;
   launch.report.kernel_seconds += stopwatch.seconds();
+}
+
+/// The program's own machine code gives the same answer on the same device, only more slowly.
+void run_own_code(Launch& launch, std::string_view reason) {
+  launch.report.note = fmt::format("running the program's own code, one item at a time: {}", reason);
+  Stubs::resolve_all();
+  const int traps = HeldTraps::of_this_thread();
+  ShortLoops unknown;
+  run_in_parallel(launch, 1, ItemStacks(), unknown, [&](std::size_t begin, std::size_t end) {
+    const Traps callers(traps);
+    run_natively(launch.loop, begin, end);
+  });
 }
 
 /// The compiler's proof leaves this to each launch: that the known writes miss the frozen places.
@@ -121,13 +139,17 @@ void learn_targets(KernelChoice& choice, const std::set<Address>& missed) {
   if (hints.targets.size() == known || known >= max_learnt_targets) return;
   try {
     choice.recompile(std::move(hints));
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): this launch has succeeded
+  } catch (const Error& error) {  // this launch has succeeded
+    if (error.cause() == Cause::internal && abi::is_strict()) throw;
   }
 }
 
 }  // namespace
 
 void run_on_cpu(Launch& launch) {
+  // Idle lanes compute with anything, and libmvec is accurate only when rounding to nearest.
+  if (HeldTraps::of_this_thread() != 0) return run_own_code(launch, "floating-point traps are enabled");
+  if (!rounds_to_nearest()) return run_own_code(launch, "the rounding mode is not to nearest");
   std::optional<KernelChoice> choice;
   const CpuCode* code = nullptr;
   if (!Stubs::is_stub(reinterpret_cast<void*>(launch.loop.body))) Stubs::resolve_all();
@@ -139,19 +161,14 @@ void run_on_cpu(Launch& launch) {
         choice->device_state([&] { return std::make_unique<CpuCode>(choice->kernel()); }));
     launch.report.note = choice->kernel().compiled().note;
   } catch (const Error& error) {
-    // The program's own machine code gives the same answer on the same device, only more slowly.
-    if (error.cause() == Cause::usage) throw;
-    launch.report.note = fmt::format("running the program's own code, one item at a time: {}", error.what());
-    Stubs::resolve_all();
-    ShortLoops unknown;
-    return run_in_parallel(launch, 1, ItemStacks(), unknown, [&](std::size_t begin, std::size_t end) {
-      run_natively(launch.loop, begin, end);
-    });
+    if (error.cause() == Cause::usage || (error.cause() == Cause::internal && abi::is_strict())) throw;
+    return run_own_code(launch, error.what());
   }
   if (choice->kernel().compiled().needs.arrays) {
     launch.uses_arrays = true;
     for (const ArrayHandle& array : all_arrays()) array->move_to_host();
   }
+  const LaunchingThread launching;
   std::mutex mutex;
   std::set<Address> missed;
   const auto run = [&, kernel = code->run, words = choice->arguments().words.data()](std::size_t begin,

@@ -10,6 +10,7 @@
 #include "runtime/automatic.hpp"
 #include "runtime/cpu.hpp"
 #include "runtime/entry.hpp"
+#include "runtime/float_environment.hpp"
 #include "runtime/gpu/gpu.hpp"
 #include "runtime/gpu/own_gpu.hpp"
 #include "runtime/native.hpp"
@@ -59,6 +60,11 @@ void run_on(runtime::Launch& launch, Device device) {
   launch.report.device = device;
   launch.report.reason = "asked for";
   if (device.kind == Device::cpu) return runtime::run_on_cpu(launch);
+  if (device.kind == Device::gpu && !runtime::rounds_to_nearest()) {
+    throw Error(Cause::usage,
+                "a GPU always rounds to nearest, and this thread does not; call fesetround(FE_TONEAREST) "
+                "before the loop, or run it on the CPU");
+  }
   try {
     runtime::run_on_gpu(launch, device);
   } catch (const runtime::NeedsCpu& refusal) {
@@ -69,6 +75,7 @@ void run_on(runtime::Launch& launch, Device device) {
 /// Returns what launch_for_sum does.
 std::size_t run_inside(const detail::Loop& loop, std::size_t first, std::size_t end, const Options& given,
                        detail::Number summed) {
+  const runtime::HeldTraps held;
   const runtime::Stopwatch stopwatch;
   const Options options = runtime::with_environment({given.device, given.threads, given.verbose});
   Report report{.device = options.device, .items = end - first};

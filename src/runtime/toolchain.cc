@@ -10,6 +10,7 @@
 
 #include "ferry/error.hpp"
 #include "runtime/entry.hpp"
+#include "runtime/float_environment.hpp"
 #include "runtime/large_stack.hpp"
 #include "runtime/launch.hpp"
 #include "runtime/stubs.hpp"
@@ -121,6 +122,7 @@ void run_compilation(const std::function<void()>& work) {
   }
   const std::unique_ptr<bool, void (*)(bool*)> until_done(
       &(compiling = true), [](bool* flag) { *flag = false, watch_for_exit(); });
+  const DefaultEnvironment environment;  // LLVM folds constants with the host's arithmetic
   with_passing_stack(256 << 20, work);
 }
 

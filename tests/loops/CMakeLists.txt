@@ -4,3 +4,4 @@ ferry_test(loops LIBRARIES ferry
 ferry_embed_ir(loops)
 add_dependencies(loops product)
 target_sources(loops PRIVATE resources_test.cc)
+target_sources(loops PRIVATE conditional_swap_test.cc float_environment_test.cc same_bits_test.cc)

@@ -140,8 +140,8 @@ TEST_P(Environment, MathematicsRaisesItsFlags) {
   expect_serial_results(100, [](size_t i) {
     std::feclearexcept(FE_ALL_EXCEPT);
     const double power = std::exp(10 * static_cast<double>(i));
-    if (std::fetestexcept(FE_OVERFLOW) != 0) return -1.0;
-    return power;
+    if (std::fetestexcept(FE_OVERFLOW) != 0) return -1;
+    return std::ilogb(power);  // libmvec may differ in the last bit
   });
 }
 

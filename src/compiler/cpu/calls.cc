@@ -4,6 +4,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 
+#include "compiler/cpu/pinned_math.hpp"
 #include "compiler/normalise.hpp"
 
 namespace ferry::compiler::cpu {
@@ -38,14 +39,14 @@ constexpr llvm::StringLiteral reports[] = {
 llvm::StringRef library_callee(const llvm::Value& value) {
   const auto* call = llvm::dyn_cast<llvm::CallBase>(&value);
   const llvm::Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
-  return callee != nullptr && callee->isDeclaration() ? callee->getName() : "";
+  return callee != nullptr && callee->isDeclaration() ? name_before_pinning(callee->getName()) : "";
 }
 
 std::string describe_callee(const llvm::CallBase& call) {
   if (call.isInlineAsm()) return "assembly code";
   const auto* callee = llvm::dyn_cast<llvm::Function>(call.getCalledOperand());
   if (callee == nullptr) return "a function through a pointer";
-  llvm::StringRef name = callee->getName();
+  llvm::StringRef name = name_before_pinning(callee->getName());
   name.consume_front("llvm.");
   return llvm::demangle(name.split('.').first);
 }

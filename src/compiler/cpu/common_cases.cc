@@ -78,7 +78,7 @@ class Expander : llvm::IRBuilder<> {
     llvm::CallInst* call = CreateCall(
         original_.getModule()->getOrInsertFunction("hypot", x->getType(), x->getType(), y->getType()),
         {x, y});
-    call->setDoesNotAccessMemory();
+    if (!original_.mayWriteToMemory()) call->setDoesNotAccessMemory();
     call->setDoesNotThrow();
     return call;
   }

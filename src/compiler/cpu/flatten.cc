@@ -6,14 +6,12 @@
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Dominators.h>
-#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/LoopPeel.h>
 
-#include "compiler/cpu/calls.hpp"
 #include "compiler/cpu/cold_paths.hpp"
 #include "compiler/cpu/stays_scalar.hpp"
 #include "compiler/passes.hpp"
@@ -83,31 +81,6 @@ class Inliner {
   unsigned budget_ = 3 * max_instructions;  // cold code counts here too
 };
 
-/// libmvec's sincos takes vectors of pointers, and is slower than two calls.
-void split_sincos(llvm::Function& body) {
-  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(body))) {
-    auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-    if (call == nullptr) continue;
-    const bool returns_pair = call->getIntrinsicID() == llvm::Intrinsic::sincos;
-    const llvm::StringRef name = library_callee(*call);
-    if (!returns_pair && !((name == "sincos" || name == "sincosf") && call->arg_size() == 3 &&
-                           call->getArgOperand(0)->getType()->isFloatingPointTy() && call->use_empty())) {
-      continue;
-    }
-    llvm::IRBuilder<> builder(call);
-    llvm::Value* sine = builder.CreateUnaryIntrinsic(llvm::Intrinsic::sin, call->getArgOperand(0));
-    llvm::Value* cosine = builder.CreateUnaryIntrinsic(llvm::Intrinsic::cos, call->getArgOperand(0));
-    if (returns_pair) {
-      llvm::Value* pair = builder.CreateInsertValue(llvm::PoisonValue::get(call->getType()), sine, 0);
-      call->replaceAllUsesWith(builder.CreateInsertValue(pair, cosine, 1));
-    } else {
-      builder.CreateStore(sine, call->getArgOperand(1));
-      builder.CreateStore(cosine, call->getArgOperand(2));
-    }
-    call->eraseFromParent();
-  }
-}
-
 std::size_t count_loops(llvm::Function& body) {
   return llvm::LoopInfo(llvm::DominatorTree(body)).getLoopsInPreorder().size();
 }
@@ -170,7 +143,6 @@ void peel_repeated_loads(llvm::Function& body, llvm::TargetMachine& machine) {
 void flatten(llvm::Function& body, llvm::TargetMachine& machine) {
   Inliner inliner;
   while (inliner.inline_hot_calls(body)) run_passes(body, machine, "sroa,early-cse<memssa>,simplifycfg");
-  split_sincos(body);
   run_passes(
       body, machine,
       "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(loop-rotate,licm)");

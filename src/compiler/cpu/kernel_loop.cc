@@ -3,11 +3,10 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
-#include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
-#include "compiler/cpu/calls.hpp"
+#include "abi/strict.hpp"
 #include "compiler/cpu/cold_paths.hpp"
 #include "compiler/cpu/common_cases.hpp"
 #include "compiler/cpu/cost_model.hpp"
@@ -16,14 +15,16 @@
 #include "compiler/cpu/integer_masks.hpp"
 #include "compiler/cpu/long_products.hpp"
 #include "compiler/cpu/normalise.hpp"
+#include "compiler/cpu/pinned_math.hpp"
 #include "compiler/cpu/plan.hpp"
 #include "compiler/cpu/range_loop.hpp"
 #include "compiler/cpu/rows.hpp"
+#include "compiler/cpu/scalar_code.hpp"
 #include "compiler/cpu/scratch.hpp"
 #include "compiler/cpu/stays_scalar.hpp"
-#include "compiler/cpu/vector_math.hpp"
 #include "compiler/cpu/widen.hpp"
 #include "compiler/passes.hpp"
+#include "ferry/error.hpp"
 
 namespace ferry::compiler {
 namespace cpu {
@@ -31,12 +32,6 @@ namespace {
 
 // In longer items, and in those with loops, the tests of masks and strides are lost in the rest of the work.
 constexpr unsigned max_instructions_for_regular_copy = 200;
-
-VectorUnit find_vector_unit(const llvm::TargetMachine& machine) {
-  const llvm::MCSubtargetInfo& processor = *machine.getMCSubtargetInfo();
-  if (processor.checkFeatures("+avx512f,+avx512dq,+avx512bw,+avx512vl")) return {.bits = 512};
-  return {.bits = processor.checkFeatures("+avx2") ? 256U : 128U};
-}
 
 llvm::Function& clone(llvm::Function& function) {
   // A table of labels would still point into the original.
@@ -52,7 +47,10 @@ llvm::Function& clone(llvm::Function& function) {
 void check(const llvm::Function& function) {
   std::string problem;
   llvm::raw_string_ostream stream(problem);
-  if (llvm::verifyFunction(function, &stream)) throw StaysScalar{"a fault in ferry's vectoriser: " + problem};
+  if (!llvm::verifyFunction(function, &stream)) return;
+  problem.insert(0, "a fault in ferry's vectoriser: ");
+  if (abi::is_strict()) throw Error(Cause::internal, problem);
+  throw StaysScalar{problem};
 }
 
 void optimise_vector_loop(llvm::Function& loop, const Plan& plan, unsigned lanes,
@@ -84,14 +82,11 @@ KernelLoop vectorise(llvm::Function& item, llvm::TargetMachine& machine,
   const VectorUnit unit = find_vector_unit(machine);
   flatten(body, machine);
   expand_common_cases(body, unit);
+  pin_mathematics(body);
   if (unit.bits > 128) split_long_products(body);
 
-  // Which items meet a static before it is initialised is a matter of timing. So that no result depends on
-  // it, the scalar code that they restart in gets the same arithmetic as the lanes.
-  const bool has_static = llvm::any_of(llvm::instructions(body), is_static_guard);
-  llvm::Function& restart = has_static ? clone(body) : item;
   const bool has_scratch = move_scratch_to_stack(body);
-  const std::string restart_note = cut_cold_paths(body, restart, /*must_restart=*/has_scratch, &machine);
+  const std::string restart_note = cut_cold_paths(body, item, /*must_restart=*/has_scratch, &machine);
   run_passes(body, machine, "adce");
   refuse_hazards(body);
   normalise(body, machine);
@@ -105,7 +100,7 @@ KernelLoop vectorise(llvm::Function& item, llvm::TargetMachine& machine,
   const unsigned lanes =
       given_lanes ? *given_lanes : choose_lanes(has_longer_records ? *regular : plan, machine);
   GroupForms forms;
-  if (!has_static) forms.regrouped = regroup(plan, lanes, machine, given_lanes.has_value());
+  forms.regrouped = regroup(plan, lanes, machine, given_lanes.has_value());
   forms.general = &widen(plan, lanes);
   if (regular) {
     forms.output = find_output(plan);
@@ -114,20 +109,15 @@ KernelLoop vectorise(llvm::Function& item, llvm::TargetMachine& machine,
     // With another form for what is left of a row, the tests may as well be made half as often.
     forms.regular = &widen(*regular, even ? std::min(2 * lanes, max_lanes) : lanes);
   }
-  if (has_static) {
-    for (llvm::BasicBlock* block : find_hot_blocks(restart)) use_vector_math(*block, lanes, plan.unit);
-  }
   for (llvm::Function* group :
        {forms.general, forms.even, forms.regular, forms.regrouped ? forms.regrouped->group : nullptr}) {
     if (group == nullptr) continue;
-    if (has_static) {
-      for (llvm::BasicBlock& block : *group) use_vector_math(block, lanes, plan.unit);
-    }
     check(*group);
     run_passes(*group, machine, "mem2reg,instsimplify,simplifycfg");
   }
 
   llvm::Function& loop = build_vector_loop(forms, lanes, unit);
+  call_libmvec(loop, unit, /*is_watched=*/false);
   optimise_vector_loop(loop, plan, lanes, machine);
   std::string note = describe_lane_by_lane(plan);
   if (note.empty()) note = restart_note;
@@ -144,10 +134,14 @@ KernelLoop build_kernel_loop(llvm::Function& item, llvm::TargetMachine& machine,
   item.setLinkage(llvm::GlobalValue::InternalLinkage);
   std::string note;
   bool packs_fields = false;
+  llvm::Module& module = *item.getParent();
+  const cpu::VectorUnit unit = cpu::find_vector_unit(machine);
+  for (llvm::Function& function : module) cpu::pin_mathematics(function);
   try {
     if (lanes != 1) {
       KernelLoop loop = cpu::vectorise(item, machine, lanes);
-      run_passes(*loop.function->getParent(), machine, "globaldce");
+      run_passes(module, machine, "globaldce");
+      cpu::match_lanes(module, unit, loop.function);
       return loop;
     }
   } catch (const cpu::StaysScalar& refusal) {
@@ -155,8 +149,8 @@ KernelLoop build_kernel_loop(llvm::Function& item, llvm::TargetMachine& machine,
     packs_fields = refusal.packs_fields;
   }
   llvm::Function& loop = cpu::build_scalar_loop(item, /*may_vectorise=*/!packs_fields);
-  loop.addFnAttr("prefer-vector-width", std::to_string(cpu::find_vector_unit(machine).bits));
-  run_passes(*loop.getParent(), machine, "globaldce,default<O3>", {.unroll = true, .vectorise = true});
+  loop.addFnAttr("prefer-vector-width", std::to_string(unit.bits));
+  cpu::optimise_scalar_code(module, machine);
   return {.function = &loop, .note = note};
 }
 

@@ -137,7 +137,7 @@ Form Plan::form(const llvm::Instruction& instruction) const {
 std::unique_ptr<Plan> plan_alternative(const Plan& usual, llvm::Function& body, Groups groups) {
   try {
     auto plan = std::make_unique<Plan>(body, usual.unit, groups);
-    // libmvec's last digits differ from libm's, so no call may change from one to the other.
+    // A call that serves the whole group should not become one for each register.
     return count_vector_math(*plan) == count_vector_math(usual) ? std::move(plan) : nullptr;
   } catch (const StaysScalar&) {
     return nullptr;

@@ -47,7 +47,7 @@ struct Plan {
   Records records;
 };
 
-/// A plan for another form of the same item. Null if there is none that gives the same bits as `usual`.
+/// A plan for another form of the same item. Null if there is none that calls libmvec as `usual` does.
 std::unique_ptr<Plan> plan_alternative(const Plan& usual, llvm::Function& body, Groups groups);
 
 }  // namespace ferry::compiler::cpu

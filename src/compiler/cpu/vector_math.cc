@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Module.h>
@@ -131,13 +133,25 @@ class LibraryCall {
 
   llvm::Value* call(Arguments arguments) {
     return for_each_register(builder_, arguments, unit_, [&](Arguments parts) {
-      auto* type = llvm::cast<llvm::FixedVectorType>(parts.front()->getType());
+      // Each width of register has its own last digits, so a narrow group fills the widest too.
+      const auto* given = llvm::cast<llvm::FixedVectorType>(parts.front()->getType());
+      const unsigned count = given->getNumElements();
+      const unsigned width = unit_.bits / given->getScalarSizeInBits();
+      llvm::SmallVector<int> padded(width, static_cast<int>(count));
+      std::iota(padded.begin(), padded.begin() + count, 0);
+      const auto registers = llvm::map_to_vector(parts, [&](llvm::Value* part) {
+        if (count == width) return part;
+        return builder_.CreateShuffleVector(
+            part, llvm::ConstantFP::get(part->getType(), function_.idle_argument()), padded);
+      });
+      auto* type = llvm::cast<llvm::FixedVectorType>(registers.front()->getType());
       llvm::CallInst* result =
-          builder_.CreateCall(declare(*builder_.GetInsertBlock()->getModule(), function_, type), parts);
+          builder_.CreateCall(declare(*builder_.GetInsertBlock()->getModule(), function_, type), registers);
       result->setDoesNotAccessMemory();
       result->setDoesNotThrow();
       result->addFnAttr(llvm::Attribute::WillReturn);
-      return result;
+      if (count == width) return static_cast<llvm::Value*>(result);
+      return builder_.CreateShuffleVector(result, llvm::createSequentialMask(0, count, 0));
     });
   }
 
@@ -195,18 +209,15 @@ llvm::Value* emit_vector_math(GroupBuilder& builder, const llvm::CallInst& call)
   return builder.if_else(builder.CreateNot(builder.any(odd)), plain, [&] { return library.careful(); });
 }
 
-void use_vector_math(llvm::BasicBlock& block, unsigned lanes, VectorUnit unit) {
-  for (llvm::Instruction& instruction : llvm::make_early_inc_range(block)) {
-    auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-    if (call == nullptr || !has_vector_math(*call)) continue;
-    llvm::IRBuilder<> builder(call);
-    const unsigned width = std::min(lanes, unit.bits / call->getType()->getScalarSizeInBits());
-    const auto arguments = llvm::map_to_vector(
-        call->args(), [&](llvm::Value* argument) { return builder.CreateVectorSplat(width, argument); });
-    llvm::Value* results = LibraryCall(builder, *call, arguments, unit).careful();
-    call->replaceAllUsesWith(builder.CreateExtractElement(results, std::uint64_t{0}));
-    call->eraseFromParent();
-  }
+llvm::Value* emit_for_one_lane(llvm::IRBuilderBase& builder, const llvm::CallInst& call,
+                               llvm::ArrayRef<llvm::Value*> arguments, VectorUnit unit) {
+  const auto vectors = llvm::map_to_vector(
+      arguments, [&](llvm::Value* argument) { return builder.CreateVectorSplat(1, argument); });
+  return builder.CreateExtractElement(LibraryCall(builder, call, vectors, unit).careful(), std::uint64_t{0});
+}
+
+std::string libm_name(const llvm::CallInst& call) {
+  return find_math_function(call)->name.str() + (call.getType()->isFloatTy() ? "f" : "");
 }
 
 llvm::Value* for_each_register(llvm::IRBuilderBase& builder, llvm::ArrayRef<llvm::Value*> vectors,

@@ -1,0 +1,85 @@
+#include "compiler/cpu/callees.hpp"
+
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+
+#include "abi/callee.hpp"
+#include "compiler/cpu/scalar_code.hpp"
+#include "compiler/machine.hpp"
+#include "compiler/normalise.hpp"
+#include "compiler/places.hpp"
+#include "compiler/specialise.hpp"
+
+namespace ferry::compiler::cpu {
+namespace {
+
+bool is_indirect_call(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+  return call != nullptr && call->isIndirectCall();
+}
+
+/// For a pointer straight into libm. Null for any function that does not just map numbers to a number.
+llvm::Function* wrap(llvm::Function& declaration) {
+  llvm::FunctionType* type = declaration.getFunctionType();
+  if (type->isVarArg() || type->getReturnType()->isVoidTy() ||
+      !llvm::all_of(type->params(), std::mem_fn(&llvm::Type::isFloatingPointTy))) {
+    return nullptr;
+  }
+  auto* wrapper = llvm::Function::Create(type, llvm::GlobalValue::ExternalLinkage, "ferry_callee",
+                                         declaration.getParent());
+  llvm::IRBuilder<> builder(llvm::BasicBlock::Create(wrapper->getContext(), "", wrapper));
+  const llvm::SmallVector<llvm::Value*> arguments(llvm::make_pointer_range(wrapper->args()));
+  builder.CreateRet(builder.CreateCall(&declaration, arguments));
+  return wrapper;
+}
+
+llvm::Function* import_callee(Job& job) {
+  if (job.importer.declare_function(job.request.body) == nullptr) return nullptr;
+  job.importer.complete();
+  llvm::Function* function = job.importer.declare_function(job.request.body);
+  return function != nullptr && function->isDeclaration() ? wrap(*function) : function;
+}
+
+bool needs_own_code(const llvm::Function& function) {
+  return differs_from_native(function) || llvm::any_of(llvm::instructions(function), is_indirect_call);
+}
+
+}  // namespace
+
+void redirect_indirect_calls(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+      if (!is_indirect_call(instruction)) continue;
+      auto& call = llvm::cast<llvm::CallBase>(instruction);
+      llvm::IRBuilder<> builder(&call);
+      llvm::CallInst* code = builder.CreateCall(
+          module.getOrInsertFunction(abi::find_callee_name, builder.getPtrTy(), builder.getPtrTy()),
+          call.getCalledOperand());
+      code->setDoesNotThrow();
+      call.setCalledOperand(code);
+    }
+  }
+}
+
+abi::Kernel compile_callee(Job& job) {
+  job.module.getOrInsertNamedMetadata(abi::callee_mark);
+  mark_mathematics_as_watched(job.module);  // the caller may read errno
+  job.item = import_callee(job);
+  if (job.item != nullptr) simplify_module(job);
+  if (job.item != nullptr && llvm::any_of(job.module, needs_own_code)) {
+    seal(job);
+    optimise_scalar_code(job.module, job.machine);
+    job.item->setName(abi::kernel_name);
+    job.item->setComdat(nullptr);
+    redirect_indirect_calls(job.module);
+    bind_places(job);
+    llvm::StripDebugInfo(job.module);
+    job.observe("4-final");
+    job.kernel.x86 = generate_code(job.module, job.machine, Output::object);
+  }
+  job.kernel.recipe.links = job.importer.links();
+  return std::move(job.kernel);
+}
+
+}  // namespace ferry::compiler::cpu
