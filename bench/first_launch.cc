@@ -12,7 +12,8 @@ int main(int count, char** arguments) {  // NOLINT(bugprone-exception-escape)
   if (count < 2) return 0;
   bench::open_libraries(arguments + 2);
   const double seconds = bench::seconds_for([&] {
-    values = ferry::map(ferry::load({arguments[1]}).function<double(double)>("f"), values, on_gpu);
+    values = ferry::map(ferry::load({arguments[1]}, {"-march=native"}).function<double(double)>("f"), values,
+                        on_gpu);
   });
   std::printf("%.9f %.15g\n", seconds, values[0]);
 }

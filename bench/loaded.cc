@@ -1,4 +1,4 @@
-// loaded FILE COUNT: times the file's f(x) at COUNT points from 0 up to 1, and prints "name seconds
+// loaded FILE COUNT [FLAG...]: times the file's f(x) at COUNT points from 0 up to 1, and prints "name seconds
 // checksum".
 #include <ferry/ferry.hpp>
 
@@ -11,8 +11,9 @@
 #include <vector>
 
 int main(int count, char** arguments) {  // NOLINT(bugprone-exception-escape)
-  if (count != 3) return 2;
-  const auto f = ferry::load({arguments[1]}).function<double(double)>("f");
+  if (count < 3) return 2;
+  const auto f = ferry::load({arguments[1]}, std::vector<std::string>(arguments + 3, arguments + count))
+                     .function<double(double)>("f");
   std::vector<double> xs(std::stoul(arguments[2]));
   for (std::size_t i = 0; i < xs.size(); ++i) xs[i] = static_cast<double>(i) / static_cast<double>(xs.size());
   std::vector<double> results;

@@ -4,11 +4,7 @@ ferry c++ -std=c++20 -O2 "$bench/loaded.cc" -o loaded
 
 workloads=(black_scholes:1000000 lattice:4000 mandelbrot:200000 complex:100000)
 
-# C may fuse a multiply and an add, and Lua may not. These copies do exactly Lua's arithmetic.
-mkdir -p unfused
-for workload in "${workloads[@]%:*}"; do
-  { echo '#pragma STDC FP_CONTRACT OFF'; cat "$bench/inputs/$workload.c"; } >"unfused/$workload.c"
-done
+# C that is built for this processor fuses multiplications and additions, and Lua never does.
 TOLERANCE=1e-4  # fusing can change an escape count by a few
 
 # against_c TITLE SCALE: the three take turns, so that a change in the machine's load hits them alike.
@@ -17,8 +13,8 @@ against_c() {
   for workload in "${workloads[@]}"; do
     name=${workload%:*} count=$((${workload#*:} * $2))
     ./loaded "$bench/inputs/$name.lua" $count >>ours
-    ./loaded "$bench/inputs/$name.c" $count >>fused
-    ./loaded "unfused/$name.c" $count >>plain
+    ./loaded "$bench/inputs/$name.c" $count -march=native >>fused
+    ./loaded "$bench/inputs/$name.c" $count >>plain
   done
   compare "$1" "C through ferry" ours fused
   compare "$1" "the same, unfused" ours plain

@@ -2,8 +2,9 @@
 VPATH := $(dir $(MAKEFILE_LIST))
 NATIVE := -std=c++20 -O3 -march=native -mprefer-vector-width=512 -fno-math-errno
 
+# Every side is built for this processor, so each fuses multiplications and additions as its compiler does.
 ferry-%: %.cc
-	ferry c++ -std=c++20 -O2 $< -o $@
+	ferry c++ -std=c++20 -O2 -march=native $< -o $@
 openmp.o: openmp.cc
 	g++ -O2 -fopenmp -c $< -o $@
 gcc-loops.o: loops.cc

@@ -11,7 +11,7 @@ time_command() {
   awk -F, -v name="$1" -v start="$start" -v end="$end" '
     NR > 1 { total += $NF } END { printf "%s %.6f %.15g\n", name, end - start, total }' table.csv
 }
-with_ferry() { ferry map "$source" --fn f --range x=0:1:101 --device cpu; }
+with_ferry() { ferry map "$source" -march=native --fn f --range x=0:1:101 --device cpu; }
 with_clang() { clang-22 -O2 -march=native -include "$source" main.c -lm -o program && ./program; }
 cat >main.c <<'END'
 #include <stdio.h>

@@ -9,6 +9,7 @@
 
 #include "abi/callee.hpp"
 #include "compiler/cpu/calls.hpp"
+#include "compiler/fusion.hpp"
 #include "compiler/legalise/mathematics.hpp"
 
 namespace ferry::compiler {
@@ -121,6 +122,7 @@ bool calls_unseen_code(const llvm::Module& module) {
 
 void normalise(llvm::Function& function, llvm::StringRef source_name) {
   using llvm::Attribute;
+  settle_fusion(function);
   if (function.hasOptNone()) function.removeFnAttr(Attribute::NoInline);
   for (const auto kind :
        {Attribute::OptimizeNone, Attribute::OptimizeForSize, Attribute::MinSize, Attribute::StackProtect,

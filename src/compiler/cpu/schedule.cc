@@ -15,7 +15,7 @@ bool is_cheap_and_safe(const llvm::Instruction& instruction) {
   if (llvm::isa<llvm::PHINode, llvm::MinMaxIntrinsic>(instruction)) return true;
   if (const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) {
     return llvm::is_contained(
-        {llvm::Intrinsic::fmuladd, llvm::Intrinsic::fabs, llvm::Intrinsic::minnum, llvm::Intrinsic::maxnum},
+        {llvm::Intrinsic::fma, llvm::Intrinsic::fabs, llvm::Intrinsic::minnum, llvm::Intrinsic::maxnum},
         call->getIntrinsicID());
   }
   return !instruction.mayReadOrWriteMemory() && !instruction.isIntDivRem() && !instruction.isFPDivRem() &&
