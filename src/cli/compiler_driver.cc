@@ -1,10 +1,15 @@
 #include "cli/compiler_driver.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <spawn.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
+#include <iomanip>
+#include <sstream>
 
 #include "ferry/error.hpp"
 #include "runtime/toolchain.hpp"
@@ -12,40 +17,118 @@
 namespace ferry::cli {
 namespace {
 
-/// A library among the arguments makes Clang link, even when it was only asked a question such as -v.
-bool may_link(std::span<char* const> arguments) {
-  const auto is_file = [](std::string_view word) { return !word.starts_with('-') || word == "-"; };
-  const auto is_self_contained = [](std::string_view word) {
-    return word == "-r" || word == "-static" || word == "-static-pie";
+using Command = std::vector<std::string>;
+
+std::vector<char*> words_of(Command& command) {
+  std::vector<char*> words;
+  words.reserve(command.size() + 1);
+  for (std::string& word : command) words.push_back(word.data());
+  words.push_back(nullptr);
+  return words;
+}
+
+[[noreturn]] void fail_to_run(const Command& command, int problem) {
+  throw Error(Cause::environment, fmt::format("cannot run {}: {}", command[0], std::strerror(problem)));
+}
+
+[[noreturn]] void become(Command command) {
+  execv(command[0].c_str(), words_of(command).data());
+  fail_to_run(command, errno);
+}
+
+/// What the command prints on either stream.
+std::string output_of(Command command) {
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) != 0) fail_to_run(command, errno);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
+    posix_spawn_file_actions_adddup2(&actions, ends[1], stream);
+  pid_t child = 0;
+  const int problem =
+      posix_spawn(&child, command[0].c_str(), &actions, nullptr, words_of(command).data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  close(ends[1]);
+  if (problem != 0) fail_to_run(command, problem);
+  std::string output;
+  char buffer[4096];
+  for (ssize_t count = 0; (count = read(ends[0], buffer, sizeof buffer)) > 0;) output.append(buffer, count);
+  close(ends[0]);
+  waitpid(child, nullptr, 0);
+  return output;
+}
+
+/// The usual compilation, for which Clang need not be asked. After -X, a word is another program's.
+bool plainly_does_not_link(const Command& arguments) {
+  const auto stops_early = [](const std::string& before, const std::string& word) {
+    return !before.starts_with("-X") && (word == "-c" || word == "-S" || word == "-E");
   };
-  return std::ranges::any_of(arguments, is_file) && std::ranges::none_of(arguments, is_self_contained);
+  return std::ranges::adjacent_find(arguments, stops_early) != arguments.end();
+}
+
+/// The linker's command, or nothing if Clang would not link. Only that command gets an -L.
+Command link_command(Command command) {
+  constexpr const char* mark = "-Lferry-mark";
+  command.insert(command.begin() + 1, {"-###", mark});
+  std::istringstream lines(output_of(std::move(command)));
+  for (std::string line; std::getline(lines, line);) {
+    std::istringstream text(line);
+    Command words;
+    for (std::string word; text >> std::quoted(word);) words.push_back(word);
+    if (line.starts_with(" \"") && std::ranges::count(words, mark) != 0) return words;
+  }
+  return {};
+}
+
+bool can_take_shared_library(const Command& link) {
+  bool is_x86_64 = false;
+  bool is_static = false;
+  for (const std::string& word : link) {
+    const auto is_among = [&](std::initializer_list<std::string_view> flags) {
+      return std::ranges::count(flags, word) != 0;
+    };
+    if (is_among({"-r", "-i", "-Ur", "-relocatable", "--relocatable", "--no-dynamic-linker"})) return false;
+    if (is_among({"-static", "--static", "-Bstatic", "-dn", "-non_shared"})) is_static = true;
+    if (is_among({"-Bdynamic", "-dy", "-call_shared"})) is_static = false;
+    is_x86_64 |= word == "elf_x86_64";
+  }
+  return is_x86_64 && !is_static;
+}
+
+/// A library among the arguments makes Clang link, even when it was only asked a question such as -v.
+Command flags_to_link_ferry(const Command& command) {
+  const Command link = plainly_does_not_link(command) ? Command() : link_command(command);
+  if (!can_take_shared_library(link)) return {};
+  const std::string libraries = runtime::library_folder();
+  // Objects register with the library through weak references, which alone would not keep it. A program that
+  // does without libc gets it only by calling it.
+  const char* need = std::ranges::count(link, "-lc") != 0 ? "--no-as-needed" : "--as-needed";
+  return {"-L" + libraries, "-Xlinker", "-rpath=" + libraries,
+          fmt::format("-Wl,--push-state,{},-lferry,--pop-state", need)};
+}
+
+void insert_quietly(Command& command, Command::const_iterator place, Command flags) {
+  flags.insert(flags.begin(), "--start-no-unused-arguments");
+  flags.emplace_back("--end-no-unused-arguments");
+  command.insert(place, flags.begin(), flags.end());
 }
 
 }  // namespace
 
 void run_compiler(bool cxx, std::span<char* const> arguments) {
-  const std::filesystem::path libraries = runtime::library_folder();
-  std::vector<std::string> command{runtime::find_clang()};
-  if (cxx) command.emplace_back("--driver-mode=g++");
-  // Asking for remarks makes Clang keep source lines without emitting debug information.
-  command.insert(command.end(),
-                 {"--start-no-unused-arguments", "-fpass-plugin=" + runtime::plugin_path("embed").string(),
-                  "-Rpass=ferry-lines", "--end-no-unused-arguments"});
+  Command command{runtime::find_clang()};
   command.insert(command.end(), arguments.begin(), arguments.end());
-  command.emplace_back("--start-no-unused-arguments");
-  std::ranges::copy(runtime::own_compiler_flags(), std::back_inserter(command));
-  if (may_link(arguments)) {
-    command.insert(command.end(), {"-L" + libraries.string(), "-Xlinker", "-rpath=" + libraries.string(),
-                                   "-Wl,--push-state,--no-as-needed,-lferry,--pop-state"});
-  }
-  command.emplace_back("--end-no-unused-arguments");
+  if (command.size() > 1 && command[1].starts_with("-cc1")) become(std::move(command));
+  if (cxx) command.insert(command.begin() + 1, "--driver-mode=g++");
 
-  std::vector<char*> words;
-  words.reserve(command.size() + 1);
-  for (std::string& word : command) words.push_back(word.data());
-  words.push_back(nullptr);
-  execv(words[0], words.data());
-  throw Error(Cause::environment, fmt::format("cannot run {}: {}", command[0], std::strerror(errno)));
+  // These come last, so that the user's folders are searched first. After "--" there are only files.
+  Command last = runtime::own_compiler_flags();
+  std::ranges::copy(flags_to_link_ferry(command), std::back_inserter(last));
+  insert_quietly(command, std::ranges::find(command, "--"), std::move(last));
+  // Asking for remarks makes Clang keep source lines without emitting debug information.
+  insert_quietly(command, command.begin() + 1,
+                 {"-fpass-plugin=" + runtime::plugin_path("embed").string(), "-Rpass=ferry-lines"});
+  become(std::move(command));
 }
 
 }  // namespace ferry::cli

@@ -3,7 +3,7 @@
 . "$(dirname "$0")/common.sh"
 
 quiet cpack --config "$build/CPackConfig.cmake" -B package
-for needed in clang-22 libclang-cpp22 libllvm22 libluajit libfmt; do
+for needed in clang-22 libclang-cpp22 libllvm22 libluajit libomp-22-dev libfmt; do
   dpkg-deb --field package/ferry_*.deb Depends | grep -q "$needed" || { echo "Depends lacks $needed"; exit 1; }
 done
 dpkg-deb --extract package/ferry_*.deb root

@@ -75,6 +75,49 @@ TEST_P(Builds, ExamplesRunAndANewProcessCompilesNothing) {
               prints("The spectrum peaks at 28.214\nThe book is worth 8750509.00\n2\n"));
 }
 
+TEST_P(Builds, FuseJustWhereTheirOwnCodeDoes) {
+  if (!__builtin_cpu_supports("fma")) GTEST_SKIP() << "this processor has no FMA";
+  EXPECT_THAT(run("for flags in '' -ffp-contract=fast -mfma '-mfma -ffp-contract=off'; do\n"
+                  "  ferry cc -O2 $flags gap.c -o gap; ./gap\n"
+                  "done"),
+              prints("0 0\n0 0\n1 1\n0 0\n"));
+}
+
+TEST(Driver, TakesWhatClangTakes) {
+  const ScratchFolder folder;
+  save("h.h", "int g(void);");
+  save("m.c", "int main(void) { return 0; }");
+  save("g.c", "int g(void) { return 1; }");
+  save("omp.c", "#include <omp.h>\nint main(void) { return omp_get_thread_num(); }");
+  EXPECT_THAT(shell(R"(set -e
+    ferry cc -Werror -c -- m.c g.c; echo '-static m.o -o a' >static.rsp; echo '-r m.o g.o -o r.o' >r.rsp
+    while read -r words; do ferry $words >log 2>&1 </dev/null || { echo "$words"; cat log; }; done <<'END'
+c++ -x c++-header h.h -o h.gch
+cc h.h
+cc @static.rsp
+cc @r.rsp
+cc --static m.o -o a
+cc -static-pie m.o -o a
+cc -nostdlib -no-pie -Wl,-r m.o g.o -o r.o
+cc -m32 -nostdlib -shared g.c -o g32.so
+cc -isystem . -v
+cc -M m.c -Werror
+cc -flto -O2 m.c g.c -o a -Werror
+cc -fopenmp omp.c -o a
+END)"),
+              prints(""));
+}
+
+TEST(Driver, LinksFerryWhereverASharedLibraryCanBeLinked) {
+  const ScratchFolder folder;
+  save("m.c", "int main(void) { return 0; }");
+  EXPECT_THAT(shell(R"(set -e; ferry cc -c m.c; echo m.o >files.rsp
+    for words in @files.rsp '-Xlinker -E m.o' '-- m.o' 'm.o -Wl,-static -lm -Wl,-Bdynamic' '-shared m.o'; do
+      ferry cc $words; readelf -d a.out | grep -c libferry
+    done)"),
+              prints("1\n1\n1\n1\n1\n"));
+}
+
 TEST(Driver, IsCMakesCompiler) {
   const ScratchFolder folder;
   EXPECT_THAT(shell("CC='ferry cc' CXX='ferry c++' cmake -S $root/tests/driver/inputs -B . -G Ninja >log && "
