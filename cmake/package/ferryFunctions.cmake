@@ -27,14 +27,18 @@ function(ferry_compile target)
     C_COMPILER_LAUNCHER "${launcher};cc"
     CXX_COMPILER_LAUNCHER "${launcher};c++"
     INTERPROCEDURAL_OPTIMIZATION OFF)
+  # From C++20 on, CMake scans for modules, and gives the project's own compiler flags that only it takes.
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR NOT CMAKE_CXX_COMPILER_VERSION MATCHES "^22\\.")
+    set_target_properties(${target} PROPERTIES CXX_SCAN_FOR_MODULES OFF)
+  endif()
   # As properties, these suit a target that uses target_link_libraries with keywords or without.
   set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES ferry::ferry)
   set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES ferry::ferry)
 endfunction()
 
 # ferry_build(TARGET NAME SOURCES file... [FUNCTIONS name...] [OPTIONS flag...] [DEPENDS file...])
-# has `ferry build` make NAME.o of the sources, with the target's include folders and definitions, and adds it
-# to the target. With FUNCTIONS, the target can include NAME.h.
+# has `ferry build` make NAME.o of the sources, with the target's include folders, definitions and flags for
+# arithmetic, and adds it to the target. With FUNCTIONS, the target can include NAME.h.
 function(ferry_build target name)
   cmake_parse_arguments(PARSE_ARGV 2 given "" "" "SOURCES;FUNCTIONS;OPTIONS;DEPENDS")
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}.ferry)
@@ -47,8 +51,17 @@ function(ferry_build target name)
   list(TRANSFORM given_FUNCTIONS PREPEND --fn=)
   set(includes $<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>)
   set(definitions $<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>)
+  set(language CXX)
+  if(given_SOURCES MATCHES "\\.c$")
+    set(language C)
+  endif()
+  string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
+  separate_arguments(flags UNIX_COMMAND "${CMAKE_${language}_FLAGS} ${CMAKE_${language}_FLAGS_${type}}")
+  set(arithmetic "^-(march=|m(no-)?(fma|avx|sse)|ffp-contract=)")
   add_custom_command(OUTPUT ${outputs}
-    COMMAND ferry::command build ${given_SOURCES} ${given_FUNCTIONS} ${given_OPTIONS}
+    COMMAND ferry::command build ${given_SOURCES} ${given_FUNCTIONS}
+            "$<FILTER:${flags};$<TARGET_PROPERTY:${target},COMPILE_OPTIONS>,INCLUDE,${arithmetic}>"
+            ${given_OPTIONS}
             "$<$<BOOL:${includes}>:-I$<JOIN:${includes},;-I>>"
             "$<$<BOOL:${definitions}>:-D$<JOIN:${definitions},;-D>>"
             -o ${folder}/${name}.o --depfile ${folder}/${name}.d
