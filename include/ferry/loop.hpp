@@ -18,7 +18,7 @@ struct Column {
     read,
     write,  // an item finds its element zeroed
     update,
-    address,  // no array: every item is given `data` itself, as an ordinary pointer
+    address,  // not copied: item i is given `data + i * element_size`, as an ordinary pointer
   };
 
   void* data;
@@ -30,7 +30,7 @@ struct Column {
   bool is_written() const { return access == write || access == update; }
 };
 
-/// Runs one item. `elements[k]` points to the item's own copy of its element of column k.
+/// Runs one item. `elements[k]` points to the item's element of column k, which is a copy but for `address`.
 using Body = void (*)(std::size_t index, void* context, void* const* elements);
 
 struct Loop {

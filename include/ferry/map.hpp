@@ -115,7 +115,7 @@ template <class Parameter>
 class ColumnOf {
  public:
   template <class Input>
-  ColumnOf(Input& input, std::size_t count) {
+  ColumnOf(Input& input, std::size_t count, [[maybe_unused]] const Entry& entry) {
     using Given = decltype(element_of(input, 0));
     if constexpr (std::is_pointer_v<Parameter> && std::is_convertible_v<Given, Parameter>) {
       usable = !is_array<Input>;
@@ -124,18 +124,24 @@ class ColumnOf {
     } else if constexpr (!std::is_trivially_copyable_v<Element> || (writable && !is_contiguous<Input>)) {
       usable = false;
     } else {
-      takes_element = std::is_pointer_v<Parameter>;
+      using Object = std::remove_cv_t<std::remove_reference_t<Given>>;
+      constexpr bool is_element = std::is_lvalue_reference_v<Given> && std::is_same_v<Object, Element>;
       column = {nullptr, sizeof(Element), alignof(Element),
-                !is_array<Input> ? Column::shared
-                : writable       ? Column::update
-                                 : Column::read};
-      if constexpr (is_contiguous<Input> &&
-                    std::is_same_v<std::remove_cv_t<std::remove_reference_t<Given>>, Element>) {
-        if constexpr (std::is_const_v<std::remove_reference_t<Given>>) column.access = Column::read;
+                !is_array<Input>                                               ? Column::shared
+                : writable && !std::is_const_v<std::remove_reference_t<Given>> ? Column::update
+                                                                               : Column::read};
+      if constexpr (is_element && is_contiguous<Input>) {
         column.data = const_cast<Element*>(std::data(input));
+      } else if constexpr (is_element && !is_array<Input>) {
+        column.data = const_cast<Element*>(std::addressof(element_of(input, 0)));
       } else {
-        converted_.reserve(is_array<Input> ? count : 1);
-        for (std::size_t index = 0; index < (is_array<Input> ? count : 1); ++index) {
+        // A number of another type is converted in any call. Other objects would be passed themselves.
+        constexpr bool stands_in =
+            is_pointer && (is_element || !std::is_arithmetic_v<Object> || std::is_pointer_v<Parameter>);
+        usable = !stands_in || (entry.takes_copies && !writable);
+        const std::size_t size = !usable ? 0 : is_array<Input> ? count : 1;
+        converted_.reserve(size);
+        for (std::size_t index = 0; index < size; ++index) {
           converted_.push_back({static_cast<Element>(element_of(input, index))});
         }
         column.data = converted_.data();
@@ -143,9 +149,10 @@ class ColumnOf {
     }
   }
 
+  static constexpr bool is_pointer = std::is_pointer_v<Parameter> || std::is_reference_v<Parameter>;
+
   Column column{};
   bool usable = true;
-  bool takes_element = false;
 
  private:
   using Element = std::conditional_t<has_size<Pointee<Parameter>>, Pointee<Parameter>, char>;
@@ -176,20 +183,18 @@ auto map(const Options& options, const Function<Returned(Parameters...)>& functi
   using Result = std::decay_t<Returned>;
   const std::size_t count = common_size(inputs...);
   return collect<Result>(count, [&](auto* results) {
+    const Entry& entry = function.entry();
     const auto run_on_columns = [&](const ColumnOf<Parameters>&... given) {
-      const Entry& entry = function.entry();
-      if (entry.body == nullptr || !(given.usable && ...) ||
-          (!entry.takes_elements && (given.takes_element || ...))) {
-        return false;
-      }
+      if (entry.body == nullptr || !(given.usable && ...)) return false;
       constexpr Shape shape = shape_of<Result>();
       const Column columns[] = {given.column..., {results, shape.size, shape.alignment, Column::write}};
-      launch({count, entry.body, nullptr, columns, sizeof...(given) + (std::is_void_v<Result> ? 0 : 1)},
-             options);
+      constexpr bool is_pointer[] = {ColumnOf<Parameters>::is_pointer..., false};
+      launch_entry(entry, count, columns, is_pointer, sizeof...(given) + (std::is_void_v<Result> ? 0 : 1),
+                   options.device, options.threads, options.verbose);
       return true;
     };
     if (ferry_inside_item() || std::is_pointer_v<Result> ||
-        !run_on_columns(ColumnOf<Parameters>(inputs, count)...)) {
+        !run_on_columns(ColumnOf<Parameters>(inputs, count, entry)...)) {
       fill_each(count, results, options, [&](std::size_t index) {
         return function(as_argument<Parameters>(element_of(inputs, index))...);
       });

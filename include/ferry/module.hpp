@@ -2,6 +2,7 @@
 // compiler.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <utility>
@@ -21,7 +22,13 @@ struct Entry {
   void* address;
   Body body;            // null if the function cannot be called on elements in memory
   bool takes_elements;  // false if a pointer parameter may need more than one element
+  bool takes_copies;    // it cannot tell copies of its pointers' elements from the real ones
+  std::uint32_t reach;  // the size of the largest such element
 };
+
+/// Runs the function on the columns. Those that `is_pointer` marks are its pointer and reference parameters'.
+void launch_entry(const Entry& entry, std::size_t count, const Column* columns, const bool* is_pointer,
+                  std::size_t column_count, Device device, unsigned threads, bool verbose);
 
 /// `shapes` are those of the result and then the parameters.
 Entry find_entry(runtime::Source& source, const std::string& name, const Shape* shapes, std::size_t count);

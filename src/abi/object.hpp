@@ -16,6 +16,9 @@ struct ObjectRequest {
     std::uint32_t function;  // its place among the module's exports
     std::string unmappable;  // the error, if that has no body
     std::vector<detail::Column> columns;
+    bool takes_copies = true;
+    /// If pointer parameters may need the real elements, the columns as they then are.
+    std::vector<detail::Column> columns_in_place;
   };
 
   std::string bitcode;

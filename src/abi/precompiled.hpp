@@ -52,9 +52,19 @@ struct MapFunction {
   const detail::Column* columns;
 };
 
+/// How to give a function's pointer parameters the real elements (runtime/elements.hpp).
+struct Pointers {
+  detail::Body body;
+  const bool* is_pointer;  // for each column
+  std::uint64_t reach;     // the size of the largest element
+};
+
 }  // namespace ferry::abi
 
 extern "C" void ferry_register_precompiled(const ferry::abi::Precompiled* object);
 extern "C" void ferry_unregister_precompiled(const ferry::abi::Precompiled* object);
 /// The whole of NAME_map. It has one array for each column, and returns a status of the C interface.
 extern "C" int ferry_run_map(const ferry::abi::MapFunction* function, std::size_t count, void* const* arrays);
+/// The same, for a function that may need real elements. If it always does, `function` has no body.
+extern "C" int ferry_run_pointer_map(const ferry::abi::MapFunction* function, std::size_t count,
+                                     void* const* arrays, const ferry::abi::Pointers* pointers);

@@ -1,6 +1,7 @@
 // A loaded function's parameters and result, as a front end describes them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -51,10 +52,19 @@ struct Signature {
   std::string name;      // with its namespaces
   std::string location;  // FILE:LINE
   std::vector<Parameter> parameters;
-  Parameter result;        // of size 0 when the function returns nothing
-  std::string unmappable;  // if not empty, why it cannot run over columns, with a remedy
+  Parameter result;          // of size 0 when the function returns nothing
+  std::string unmappable;    // if not empty, why it cannot run over columns, with a remedy
+  bool takes_copies = true;  // it cannot tell copies of its pointers' elements from the real ones
 
-  void serialize(auto& archive) { archive(name, location, parameters, result, unmappable); }
+  /// The size of the largest element that a pointer parameter is given.
+  std::size_t reach() const {
+    std::size_t largest = 0;
+    for (const Parameter& one : parameters)
+      largest = std::max(largest, one.shape.indirect ? one.shape.size : 0);
+    return largest;
+  }
+
+  void serialize(auto& archive) { archive(name, location, parameters, result, unmappable, takes_copies); }
 };
 
 }  // namespace ferry::abi

@@ -7,6 +7,7 @@
 #include <sstream>
 #include <utility>
 
+#include "cli/compiler_flags.hpp"
 #include "cli/expression.hpp"
 #include "cli/table/messages.hpp"
 #include "cli/table/output_file.hpp"
@@ -66,20 +67,12 @@ Examples:
 
 constexpr const char* build_examples =
     R"(The files keep their symbols, and their loops are compiled for the GPU and for each kind of CPU. The
-result runs where there is no compiler.
+result runs where there is no compiler. A C compiler's flags can be given as they are.
 
 Examples:
   ferry build multiply.c -o multiply.o
   ferry build price.c normal.c --fn price -o libprice.so      # adds price_map, and writes price.h
   ferry build model.lua --fn f -o model.o)";
-
-/// What a Makefile's CFLAGS often hold, and `build` decides for itself.
-bool is_needless_compiler_flag(const std::string& word) {
-  constexpr std::array flags{"-c",  "-g",  "-O",    "-O0",   "-O1",      "-O2",
-                             "-O3", "-Os", "-fPIC", "-fpic", "-pthread", "-pedantic"};
-  return std::ranges::count(flags, word) != 0 ||
-         (word.starts_with("-W") && word.find(',') == std::string::npos);
-}
 
 /// Leaves out the notes on validators and repetition, which crowd the help.
 class Formatter final : public CLI::Formatter {
@@ -142,7 +135,7 @@ class Parser {
         "Add NAME_map, which runs it over arrays; may be repeated");
     add(build, "-o,--out", request_.output, "NAME.o|libNAME.so", "The result");
     add(build, "--header", request_.header, "FILE", "Where to declare each NAME_map (default: NAME.h)");
-    add(build, "--depfile", request_.depfile, "FILE", "Write a rule for make that lists the headers");
+    add(build, "--depfile", request_.rule.file, "FILE", "Write a rule for make that lists the headers");
     add_device_option(build,
                       "What to compile for beside the CPU: gpu (default), emulated, or cpu for nothing");
     build.add_flag("--allow-refusals", request_.allow_refusals,
@@ -155,11 +148,16 @@ class Parser {
   }
 
   Invocation parse(std::span<char* const> arguments) {
-    std::vector<std::string> words(arguments.rbegin(), arguments.rend());  // CLI11 takes them backwards
+    std::vector<std::string> words(arguments.begin(), arguments.end());
+    if (!words.empty() && words.front() == "build") {
+      take_build_flags(words, request_);
+    } else if (!words.empty() && words.front() != "devices") {
+      take_arithmetic_flags(words, request_);
+    }
+    std::ranges::reverse(words);  // CLI11 takes them backwards
     for (std::string& word : words) {
       if (word.starts_with("-std=")) word.insert(0, "-");
     }
-    if (!words.empty() && words.back() == "build") std::erase_if(words, is_needless_compiler_flag);
     if (!words.empty() && words.back() == "help") {
       words.pop_back();
       words.insert(words.begin(), "--help");
@@ -269,6 +267,9 @@ class Parser {
     pass_on("-D", "-D", "NAME[=VALUE]", "Define a macro");
     pass_on("-U", "-U", "NAME", "Undefine a macro");
     pass_on("--std", "-std=", "STANDARD", "The language standard; also written -std=c++20");
+    pass_on("--march", "-march=", "PROCESSOR", "With FMA, fuses a * b + c; also written -march=native");
+    pass_on("--ffp-contract", "-ffp-contract=", "off|on|fast",
+            "What FMA may fuse; also written -ffp-contract=off");
     pass_on("-L", "-L", "FOLDER", "Look for libraries there too");
     pass_on("-l", "-l", "LIBRARY", "Link with a shared library");
   }

@@ -10,9 +10,19 @@
 
 namespace ferry::cli {
 
+/// The rule for make that lists what `build` read.
+struct MakeRule {
+  std::string file;
+  bool is_wanted = false;        // even if no file is named
+  bool has_empty_rules = false;  // one for each header, so that it can be deleted
+  std::vector<std::string> targets;
+  std::vector<std::string> escaped_targets;
+};
+
 struct Request {
   std::vector<std::string> sources;
-  std::vector<std::string> compiler_flags;  // each one word, as in "-Iinclude"
+  std::vector<std::string> compiler_flags;
+  std::vector<std::string> link_flags;  // for `build`, besides -L and -l
   std::string function;
   std::vector<std::string> functions;  // for `build`, which takes any number
   std::string expression;              // in Lua, in place of the sources
@@ -21,7 +31,7 @@ struct Request {
   std::string output;
   std::string plot;
   std::string header;
-  std::string depfile;
+  MakeRule rule;
   bool allow_refusals = false;
   std::vector<double> breaks;
   std::string emit;

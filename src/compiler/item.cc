@@ -47,7 +47,7 @@ void build_item(Job& job) {
     llvm::Value* original =
         read_word(builder, job.words.size(), builder.getPtrTy(copied && !job.on_cpu() ? global_memory : 0));
     job.words.push_back(reinterpret_cast<abi::Address>(column.data));
-    if (column.varies()) {
+    if (column.access != Column::shared && column.element_size != 0) {
       original = builder.CreateInBoundsGEP(copies[k]->getAllocatedType(), original, index);
     }
     originals.push_back(original);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/elements.hpp"
 #include "runtime/source.hpp"
 #include "runtime/stubs.hpp"
 
@@ -13,10 +14,20 @@ detail::Entry detail::find_entry(runtime::Source& source, const std::string& nam
   const auto is_whole = [](const Shape& wanted, const abi::Parameter& actual) {
     return wanted.size == actual.shape.size;
   };
-  return {
-      function.address, function.body,
-      function.signature.unmappable.empty() &&
-          std::ranges::equal(std::span(shapes, count).subspan(1), function.signature.parameters, is_whole)};
+  const abi::Signature& signature = function.signature;
+  const bool takes_elements =
+      signature.unmappable.empty() &&
+      std::ranges::equal(std::span(shapes, count).subspan(1), signature.parameters, is_whole);
+  return {function.address, function.body, takes_elements, takes_elements && signature.takes_copies,
+          static_cast<std::uint32_t>(signature.reach())};
+}
+
+void detail::launch_entry(const Entry& entry, std::size_t count, const Column* columns,
+                          const bool* is_pointer, std::size_t column_count, Device device, unsigned threads,
+                          bool verbose) {
+  runtime::launch_on_elements(
+      {count, entry.takes_copies ? entry.body : nullptr, nullptr, columns, column_count},
+      {entry.body, is_pointer, entry.reach}, {device, threads, verbose});
 }
 
 void detail::prepare_to_call(void* address) { runtime::Stubs::resolve(address); }

@@ -17,7 +17,7 @@ using detail::Column;
 thread_local bool inside_items = false;
 
 char* element_of(const Column& column, std::size_t item) {
-  return static_cast<char*>(column.data) + (column.varies() ? item * column.element_size : 0);
+  return static_cast<char*>(column.data) + (column.access == Column::shared ? 0 : item * column.element_size);
 }
 
 }  // namespace
@@ -32,18 +32,22 @@ void run_natively(const detail::Loop& loop, std::size_t begin, std::size_t end) 
   std::vector<void*> copies;
   for (std::size_t k = 0; k < loop.column_count; ++k) {
     const Column& column = loop.columns[k];
+    if (column.access == Column::address) {
+      copies.push_back(nullptr);
+      continue;
+    }
     std::size_t space = column.element_size + column.alignment;
     void* start = storage.emplace_back(new char[space]).get();
-    copies.push_back(column.access == Column::address
-                         ? column.data
-                         : std::align(column.alignment, column.element_size, start, space));
+    copies.push_back(std::align(column.alignment, column.element_size, start, space));
   }
   for (std::size_t item = begin; item < end; ++item) {
     for (std::size_t k = 0; k < loop.column_count; ++k) {
       const Column& column = loop.columns[k];
       if (column.access == Column::write) {
         std::memset(copies[k], 0, column.element_size);
-      } else if (column.access != Column::address) {
+      } else if (column.access == Column::address) {
+        copies[k] = element_of(column, item);
+      } else {
         std::memcpy(copies[k], element_of(column, item), column.element_size);
       }
     }

@@ -35,13 +35,16 @@ void check_file(const SourceFile& file) {
 }
 
 void check_flag(const std::string& flag) {
+  if (is_arithmetic_flag(flag)) return;
   for (const std::string_view prefix : {"-I", "-isystem", "-D", "-U", "-std=", "-L", "-l"}) {
     if (flag.starts_with(prefix) && flag.size() > prefix.size()) return;
   }
-  throw Error(Cause::usage,
-              fmt::format("'{}' is not a flag that ferry passes on: those are -I, -isystem, -D, -U, "
-                          "-std=, -L and -l, each with its value in the same word",
-                          flag));
+  throw Error(
+      Cause::usage,
+      fmt::format(
+          "'{}' is not a flag that ferry passes on: those are -I, -isystem, -D, -U, "
+          "-std=, -march=, -mFEATURE, -ffp-contract=, -L and -l, each with its value in the same word",
+          flag));
 }
 
 bool fits(const Shape& wanted, const Shape& actual) {
@@ -103,11 +106,10 @@ std::string list(const std::vector<LoadedFunction>& functions) {
   throw Error(Cause::code, fmt::format("there is no function '{}'{}", name, hint));
 }
 
-/// Null for C and C++. Throws if the files or the flags are unfit.
-LuaFrontend* lua_frontend_for(const std::vector<SourceFile>& files, const std::vector<std::string>& flags) {
+/// Null for C and C++. Throws if the files are unfit.
+LuaFrontend* lua_frontend_for(const std::vector<SourceFile>& files) {
   if (files.empty()) throw Error(Cause::usage, "there are no files to load");
   std::ranges::for_each(files, check_file);
-  std::ranges::for_each(flags, check_flag);
   if (std::ranges::none_of(files, is_lua)) return nullptr;
   if (!std::ranges::all_of(files, is_lua)) {
     throw Error(Cause::usage, "Lua files do not link with C or C++ files; load them separately");
@@ -117,15 +119,21 @@ LuaFrontend* lua_frontend_for(const std::vector<SourceFile>& files, const std::v
 
 }  // namespace
 
+bool is_arithmetic_flag(std::string_view flag) {
+  return flag.starts_with("-ffp-contract=") ||
+         (flag.starts_with("-m") && flag.size() > 2 && flag != "-mllvm");
+}
+
 std::shared_ptr<Source> load_source(const std::vector<SourceFile>& files,
                                     const std::vector<std::string>& flags) {
-  LuaFrontend* lua = lua_frontend_for(files, flags);
+  std::ranges::for_each(flags, check_flag);
+  LuaFrontend* lua = lua_frontend_for(files);
   return enter_runtime([&] { return lua != nullptr ? lua->load(files) : load_c_source(files, flags); });
 }
 
 Standalone translate_source(const std::vector<SourceFile>& files, const std::vector<std::string>& flags,
                             const std::vector<std::string>& functions) {
-  LuaFrontend* lua = lua_frontend_for(files, flags);
+  LuaFrontend* lua = lua_frontend_for(files);
   return lua != nullptr ? lua->translate(files, functions) : translate_c_source(files, flags, functions);
 }
 

@@ -44,8 +44,11 @@ class Source {
 
 using abi::SourceFile;
 
+/// -ffp-contract=, and the flags that describe the processor, such as -march= and -mfma.
+bool is_arithmetic_flag(std::string_view flag);
+
 /// Compiles the files, or takes them from the cache, and runs their global initialisers.
-/// `flags` are a compiler's: -I, -D, -U, -std=, -L and -l, each as one word.
+/// `flags` are a compiler's: -I, -D, -U, -std=, -L, -l and the arithmetic ones, each as one word.
 std::shared_ptr<Source> load_source(const std::vector<SourceFile>& files,
                                     const std::vector<std::string>& flags);
 
@@ -58,7 +61,8 @@ struct Standalone {
   std::vector<std::string> files_read;
 };
 
-/// Compiles the files for `ferry build`. Lua files run, and the code holds their data as they leave it.
+/// Compiles the files for `ferry build`, with any flags that Clang takes. Lua files run, and the code holds
+/// their data as they leave it.
 Standalone translate_source(const std::vector<SourceFile>& files, const std::vector<std::string>& flags,
                             const std::vector<std::string>& functions);
 

@@ -1,4 +1,4 @@
-ferry_test(ahead SOURCES build_test.cc hosts_test.cc format_test.cc LIBRARIES ferry)
+ferry_test(ahead SOURCES build_test.cc flags_test.cc hosts_test.cc format_test.cc LIBRARIES ferry)
 add_dependencies(ahead product)
 
 add_executable(c-interface inputs/c_interface.c)

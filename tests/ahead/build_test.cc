@@ -51,6 +51,30 @@ TEST_P(Built, MapsOfCAndLuaFunctions) {
              "2 blend_map was given a null pointer\n"));
 }
 
+TEST_P(Built, PointerParametersAreTheRealElements) {
+  EXPECT_THAT(run("build nodes.c --fn is_left --fn mark --fn make_root --fn add -o nodes.o\n"
+                  "gcc -Wall -Werror use_nodes.c nodes.o $libs -o built; run_on_both ./built"),
+              prints("1 7 1\n3 12\n14\n"));
+}
+
+TEST_P(Built, OnlyAProcessorWithFmaFuses) {
+  if (!__builtin_cpu_supports("fma")) GTEST_SKIP() << "this processor has no FMA";
+  EXPECT_THAT(run(R"(
+    echo 'double gap(double c, double a) { return c * c - a * a; }' >gap.c
+    echo '#include <stdio.h>
+          #include "gap.h"
+          int main(void) { double x = 0.1, y; return gap_map(1, &x, &x, &y) || !printf("%d\n", y != 0); }' >use.c
+    for flags in "" -mfma; do
+      build $flags gap.c --fn gap -o gap.o; gcc use.c gap.o $libs -o built; run_on_both ./built
+    done)"),
+              prints("0\n1\n"));
+}
+
+TEST_P(Built, ASharedPointerIsCopiedBesideIostream) {
+  EXPECT_THAT(run("build shared.cc -o shared.o; gcc shared.o $libs -o built; run_on_both ./built"),
+              prints("21 1\n"));
+}
+
 constexpr const char* ring = "0.0 1.000000000\n2.0 0.447213595\n4.0 0.242535625\n";
 
 TEST_P(Built, ASharedLibraryIsPreloadedOverTheOriginal) {

@@ -2,6 +2,7 @@
 
 #include "abi/precompiled.hpp"
 #include "bindings/c/status.hpp"
+#include "runtime/elements.hpp"
 
 namespace bindings = ferry::bindings;
 namespace detail = ferry::detail;
@@ -15,13 +16,21 @@ int ferry_for_each(size_t n, void (*body)(size_t i, void* context), void* contex
 }
 
 int ferry_run_map(const ferry::abi::MapFunction* function, std::size_t count, void* const* arrays) {
+  return ferry_run_pointer_map(function, count, arrays, nullptr);
+}
+
+int ferry_run_pointer_map(const ferry::abi::MapFunction* function, std::size_t count, void* const* arrays,
+                          const ferry::abi::Pointers* pointers) {
   return bindings::status_of(function->name, true, [&] {
     std::vector columns(function->columns, function->columns + function->column_count);
     for (std::size_t k = 0; k < columns.size(); ++k) {
       if (arrays[k] == nullptr && count != 0 && columns[k].varies()) bindings::refuse_null(function->name);
       columns[k].data = arrays[k];
+      // Some stored objects give a size here, though every item gets the same address.
+      if (columns[k].access == detail::Column::address) columns[k].element_size = 0;
     }
-    detail::launch({count, function->body, nullptr, columns.data(), columns.size()},
-                   bindings::thread_options());
+    const detail::Loop loop{count, function->body, nullptr, columns.data(), columns.size()};
+    if (pointers == nullptr) return detail::launch(loop, bindings::thread_options());
+    ferry::runtime::launch_on_elements(loop, *pointers, bindings::thread_options());
   });
 }

@@ -6,9 +6,11 @@
 #include <algorithm>
 #include <cstring>
 
+#include "algorithms/through_pointers.hpp"
 #include "bindings/c/signature.hpp"
 #include "bindings/c/status.hpp"
 #include "ferry/integrand.hpp"
+#include "runtime/elements.hpp"
 #include "runtime/source.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming): these are C's names
@@ -63,7 +65,7 @@ Column column_for(const abi::Signature& signature, const abi::Parameter& paramet
   void* data = const_cast<void*>(argument.data);
   if (shape.indirect && argument.is_array == 0) return {data, 0, 1, Column::address};
   if (data == nullptr) refuse_null("ferry_map");
-  if (shape.indirect && !signature.unmappable.empty()) {
+  if (shape.indirect && shape.size == 0) {
     refuse(signature, Cause::code, "cannot be mapped: " + signature.unmappable);
   }
   return {data, shape.size, shape.alignment,
@@ -85,24 +87,30 @@ LoadedCall prepare_integrand(const runtime::LoadedFunction& function, const void
     if (!holds) refuse(signature, Cause::code, fmt::format("cannot be integrated: {}", what));
   };
   require(is_real(signature.result.shape), "it must return a float or a double");
-  require(signature.parameters.size() <= LoadedCall::most_parameters, "it has more than 32 parameters");
+  const bool in_place = !signature.takes_copies;
+  require(signature.parameters.size() + (in_place ? 1 : 0) <= LoadedCall::most_parameters,
+          "it has too many parameters");
   LoadedCall call;
-  call.body = function.body;
+  call.body = in_place ? algorithms::call_through_pointers : function.body;
   call.result_size = signature.result.shape.size;
   call.component = {0, call.result_size == sizeof(float)};
+  algorithms::PointerCall real{function.body, 0, 0};
+  if (in_place) call.add_parameter(sizeof real);
   for (const abi::Parameter& parameter : signature.parameters) {
-    const Shape& shape = parameter.shape;
+    const bool by_address = in_place && parameter.shape.indirect;
+    const Shape shape = by_address ? detail::shape_of<std::uintptr_t>() : parameter.shape;
+    real.pointers |= static_cast<std::uint32_t>(by_address) << real.parameter_count++;
     const std::uint32_t offset = call.add_parameter(shape.size);
-    require(!shape.indirect || (signature.unmappable.empty() && shape.size != 0), "it takes an array");
     require(call.row_size <= row.size() && shape.alignment <= LoadedCall::alignment,
             "its arguments need more than 1,024 bytes, or an alignment above 8");
     if (const void* argument = *arguments++) {
-      std::memcpy(&row[offset], argument, shape.size);
+      std::memcpy(&row[offset], by_address ? static_cast<const void*>(&argument) : argument, shape.size);
     } else {
       require(is_real(shape), "a variable must be a float or a double");
       call.variables[call.dimensions++] = {offset, shape.size == sizeof(float)};
     }
   }
+  if (in_place) std::memcpy(row.data(), &real, sizeof real);
   if (call.dimensions == 0)
     throw Error(Cause::usage, "give a null argument for each variable of integration");
   return call;
@@ -168,15 +176,19 @@ int ferry_map(const ferry_function* function, size_t n, const ferry_argument* ar
     const ferry::abi::Signature& signature = function->loaded.signature;
     std::vector<detail::Column> columns;
     columns.reserve(argument_count + 1);
+    const auto is_pointer = std::make_unique<bool[]>(argument_count + 1);
     for (std::size_t k = 0; k < argument_count; ++k) {
       columns.push_back(bindings::column_for(signature, signature.parameters[k], arguments[k]));
+      is_pointer[k] = signature.parameters[k].shape.indirect;
     }
     if (const detail::Shape& shape = signature.result.shape; shape.size != 0) {
       if (results == nullptr) bindings::refuse_null("ferry_map");
       columns.push_back({results, shape.size, shape.alignment, detail::Column::write});
     }
-    detail::launch({n, function->loaded.body, nullptr, columns.data(), columns.size()},
-                   bindings::thread_options());
+    const detail::Body body = function->loaded.body;
+    runtime::launch_on_elements(
+        {n, signature.takes_copies ? body : nullptr, nullptr, columns.data(), columns.size()},
+        {body, is_pointer.get(), signature.reach()}, bindings::thread_options());
   });
 }
 

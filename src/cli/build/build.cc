@@ -1,5 +1,6 @@
 // `ferry build`.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -12,6 +13,7 @@
 #include "cli/table/messages.hpp"
 #include "cli/table/output_file.hpp"
 #include "runtime/cache.hpp"
+#include "runtime/elements.hpp"
 #include "runtime/linker.hpp"
 #include "runtime/registry.hpp"
 #include "runtime/toolchain.hpp"
@@ -21,10 +23,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Clang's code calls LLVM's OpenMP, whichever compiler links the program.
+constexpr const char* openmp_library = "-l:libomp.so.5";
+
+bool uses_openmp(const std::vector<std::string>& flags) { return std::ranges::count(flags, "-fopenmp") != 0; }
+
 /// What the user named, and where it goes.
 class Outputs {
  public:
-  explicit Outputs(const Request& request) : code(request.output), header(request.header) {
+  explicit Outputs(const Request& request)
+      : code(request.output), header(request.header), rule(request.rule.file) {
+    if (rule.empty() && request.rule.is_wanted) rule = fs::path(code).replace_extension(".d");
     const std::string name = code.filename();
     is_shared = name.ends_with(".so") || name.find(".so.") != std::string::npos;
     if (!is_shared && !name.ends_with(".o"))
@@ -49,11 +58,13 @@ class Outputs {
     for (const std::string& flag : flags) {
       if (!is_shared && runtime::is_link_flag(flag)) own += " " + quote(flag);
     }
+    if (!is_shared && uses_openmp(flags)) own += fmt::format(" {}", openmp_library);
     return fmt::format("{0} -L{1} -lferry -lstdc++ -lm -Wl,-rpath,{1}", own, quote(libraries));
   }
 
   fs::path code;
   fs::path header;  // empty if there is none
+  fs::path rule;    // the same
   bool is_shared;
 
  private:
@@ -81,6 +92,24 @@ std::string map_name(std::string name) {
   return name + "_map";
 }
 
+/// Even a function that takes copies needs the real elements if its caller gives one array twice.
+void place_elements(abi::ObjectRequest::Map& map, const abi::Signature& signature) {
+  for (detail::Column& column : map.columns) {
+    if (column.access == detail::Column::address) column.element_size = 0;  // all items get one address
+  }
+  std::vector<detail::Column> columns = map.columns;
+  int pointers = 0;
+  bool updates = false;
+  for (std::size_t k = 0; k < signature.parameters.size(); ++k) {
+    if (!signature.parameters[k].shape.indirect || !columns[k].varies()) continue;
+    ++pointers;
+    updates |= columns[k].is_written();
+    columns[k] = runtime::in_place(columns[k]);
+  }
+  map.takes_copies = pointers == 0 || signature.takes_copies;
+  if (!map.takes_copies || (pointers > 1 && updates)) map.columns_in_place = std::move(columns);
+}
+
 std::vector<abi::ObjectRequest::Map> maps_of(const runtime::Standalone& code,
                                              const std::vector<std::string>& names) {
   std::vector<abi::ObjectRequest::Map> maps;
@@ -91,6 +120,7 @@ std::vector<abi::ObjectRequest::Map> maps_of(const runtime::Standalone& code,
         {map_name(names[k]), code.named[k],
          fmt::format("{}: {} cannot be mapped: {}", signature.location, signature.name, signature.unmappable),
          columns_of(signature)});
+    place_elements(maps.back(), signature);
     if (maps.back().columns.size() > abi::max_columns) {
       fail(Cause::code, "{} has more than {} parameters", signature.name, abi::max_columns - 1);
     }
@@ -123,10 +153,12 @@ std::string link_shared(const std::string& object, const Request& request, const
                                  "-L" + runtime::library_folder().string(),
                                  "-Wl,--push-state,--no-as-needed,-lferry,--pop-state"};
   std::ranges::copy_if(request.compiler_flags, std::back_inserter(flags), runtime::is_link_flag);
+  std::ranges::copy(request.link_flags, std::back_inserter(flags));
+  if (uses_openmp(request.compiler_flags)) flags.emplace_back(openmp_library);
   return runtime::Linker(flags).link(object);
 }
 
-std::string make_rule(const Request& request, std::vector<std::string> files) {
+std::string make_rule(const Request& request, const std::vector<std::string>& files_read) {
   const auto escape = [](const std::string& path) {
     std::string escaped;
     for (const char letter : path) {
@@ -135,12 +167,16 @@ std::string make_rule(const Request& request, std::vector<std::string> files) {
     }
     return escaped;
   };
-  files.insert(files.end(), request.sources.begin(), request.sources.end());
+  std::vector<std::string> targets = request.rule.escaped_targets;
+  std::ranges::transform(request.rule.targets, std::back_inserter(targets), escape);
+  if (targets.empty()) targets.push_back(escape(request.output));
+
   std::set<std::string> paths;
-  for (const std::string& file : files) paths.insert(fs::weakly_canonical(file));
-  std::string rule = escape(request.output) + ":";
-  for (const std::string& path : paths) rule += " \\\n  " + escape(path);
-  return rule + "\n";
+  for (const std::string& file : files_read) paths.insert(escape(fs::weakly_canonical(file)));
+  for (const std::string& file : request.sources) paths.insert(escape(fs::weakly_canonical(file)));
+  std::string rule = fmt::format("{}: \\\n  {}\n", fmt::join(targets, " "), fmt::join(paths, " \\\n  "));
+  if (request.rule.has_empty_rules) rule += fmt::format("{}:\n", fmt::join(paths, ":\n"));
+  return rule;
 }
 
 void save(const std::string& path, std::string_view bytes) {
@@ -171,7 +207,7 @@ int run_build(const Request& request) {
   runtime::run_compilation([&] { bytes = compiler.finish_object(draft, kernels.bytes); });
   if (outputs.is_shared) bytes = link_shared(bytes, request, outputs);
   if (!outputs.header.empty()) save(outputs.header, write_header(wanted.maps, code.signatures));
-  if (!request.depfile.empty()) save(request.depfile, make_rule(request, code.files_read));
+  if (!outputs.rule.empty()) save(outputs.rule, make_rule(request, code.files_read));
   save(outputs.code, bytes);
   say(fmt::format("{} precompiled{}; link with:\n  {}", counted(draft.loops.size(), "loop"),
                   outputs.header.empty() ? "" : ", and " + outputs.header.string() + " written",

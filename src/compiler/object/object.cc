@@ -1,5 +1,6 @@
 #include "compiler/object/object.hpp"
 
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
@@ -73,7 +74,35 @@ llvm::Constant* array_of(llvm::Module& module, llvm::ArrayRef<llvm::Constant*> e
   return define_constant(module, llvm::ConstantArray::get(type, elements), "ferry.array");
 }
 
-void define_map(llvm::Module& module, const abi::ObjectRequest::Map& map, llvm::Function& body) {
+/// A loop's kernels are found by its body, so another form of the loop needs another body.
+llvm::Function* define_twin(llvm::Function& body) {
+  auto* twin = llvm::Function::Create(body.getFunctionType(), GlobalValue::InternalLinkage, "ferry.in_place",
+                                      body.getParent());
+  twin->setUWTableKind(llvm::UWTableKind::Default);
+  llvm::IRBuilder<> builder(llvm::BasicBlock::Create(body.getContext(), "", twin));
+  builder.CreateCall(&body, {twin->getArg(0), twin->getArg(1), twin->getArg(2)});
+  builder.CreateRetVoid();
+  return twin;
+}
+
+/// An abi::Pointers.
+llvm::Constant* describe_pointers(const abi::ObjectRequest::Map& map, llvm::Function& body) {
+  llvm::Module& module = *body.getParent();
+  llvm::IRBuilder<> builder(module.getContext());
+  std::vector<llvm::Constant*> flags;
+  std::size_t reach = 0;
+  for (const detail::Column& column : map.columns_in_place) {
+    flags.push_back(builder.getInt8(column.access == detail::Column::address));
+    if (column.access == detail::Column::address) reach = std::max(reach, column.element_size);
+  }
+  return define_constant(module,
+                         ConstantStruct::getAnon({&body, array_of(module, flags), builder.getInt64(reach)}),
+                         "ferry.pointers");
+}
+
+/// One of the bodies may be null.
+void define_map(llvm::Module& module, const abi::ObjectRequest::Map& map, llvm::Function* on_copies,
+                llvm::Function* in_place) {
   if (const GlobalValue* taken = module.getNamedValue(map.name);
       taken != nullptr && !taken->isDeclaration()) {
     throw Error(Cause::code, "the files already define " + map.name + "; rename it, or leave out that --fn");
@@ -100,14 +129,19 @@ void define_map(llvm::Module& module, const abi::ObjectRequest::Map& map, llvm::
         ConstantStruct::getAnon({builder.getInt64(0), builder.getInt64(column.element_size),
                                  builder.getInt64(column.alignment), builder.getInt64(column.access)}));
   }
+  llvm::Constant* body = on_copies != nullptr ? on_copies : llvm::Constant::getNullValue(pointer);
   llvm::Constant* description =
       define_constant(module,
-                      ConstantStruct::getAnon({builder.CreateGlobalString(map.name), &body,
+                      ConstantStruct::getAnon({builder.CreateGlobalString(map.name), body,
                                                builder.getInt64(columns.size()), array_of(module, columns)}),
                       "ferry.map");
-  const llvm::FunctionCallee run = module.getOrInsertFunction("ferry_run_map", builder.getInt32Ty(), pointer,
-                                                              builder.getInt64Ty(), pointer);
-  builder.CreateRet(builder.CreateCall(run, {description, function->getArg(0), arrays}));
+  std::vector<llvm::Value*> arguments{description, function->getArg(0), arrays};
+  if (in_place != nullptr) arguments.push_back(describe_pointers(map, *in_place));
+  const auto types = llvm::map_to_vector(arguments, std::mem_fn(&llvm::Value::getType));
+  const llvm::FunctionCallee run =
+      module.getOrInsertFunction(in_place != nullptr ? "ferry_run_pointer_map" : "ferry_run_map",
+                                 llvm::FunctionType::get(builder.getInt32Ty(), types, false));
+  builder.CreateRet(builder.CreateCall(run, arguments));
 }
 
 /// Erases the private functions and constants that nothing uses, but for the bodies.
@@ -164,9 +198,15 @@ abi::ObjectDraft draft_object(llvm::LLVMContext& context, const abi::ObjectReque
   std::vector<FoundLoop> loops = find_loops(*module);
   abi::ObjectDraft draft{.loops{loops.size()}};
   for (const auto [map, body] : llvm::zip(request.maps, mapped)) {
-    define_map(*module, map, *body);
-    loops.push_back({body});
-    draft.loops.push_back({.columns = map.columns});
+    const auto add_loop = [&](llvm::Function* function, const std::vector<detail::Column>& columns) {
+      loops.push_back({function});
+      draft.loops.push_back({.columns = columns});
+      return function;
+    };
+    llvm::Function* on_copies = map.takes_copies ? add_loop(body, map.columns) : nullptr;
+    llvm::Function* in_place =
+        map.columns_in_place.empty() ? nullptr : add_loop(define_twin(*body), map.columns_in_place);
+    define_map(*module, map, on_copies, in_place);
   }
 
   EmbeddedUnit unit = embed_unit(*module);

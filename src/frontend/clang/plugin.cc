@@ -11,9 +11,11 @@
 #include "abi/clang_frontend.hpp"
 #include "compiler/bitcode.hpp"
 #include "compiler/diagnostics.hpp"
+#include "compiler/fusion.hpp"
 #include "compiler/source_lines.hpp"
 #include "ferry/error.hpp"
 #include "frontend/clang/compile_file.hpp"
+#include "frontend/clang/copies.hpp"
 #include "frontend/clang/outline.hpp"
 #include "frontend/clang/watched_files.hpp"
 
@@ -31,6 +33,8 @@ std::vector<std::string> command_for(const std::string& clang, const std::string
                                    "-fexceptions",
                                    "-fno-stack-protector",
                                    "-fno-color-diagnostics",
+                                   "-Qunused-arguments",
+                                   "-Wno-ignored-optimization-argument",
                                    "-Rpass=ferry-lines",
                                    "-fdebug-compilation-dir=."};
   command.insert(command.end(), {"-x", is_c(path) ? "c" : "c++"});
@@ -54,6 +58,12 @@ void reject_second_definitions(const llvm::Module& file, std::map<std::string, s
                               llvm::demangle(value.getName()), first->second, file.getSourceFileName()));
     }
   }
+}
+
+void require_this_architecture(const llvm::Module& module) {
+  const llvm::Triple& triple = module.getTargetTriple();
+  if (triple.getArch() == llvm::Triple::x86_64 && triple.isOSLinux() && !triple.isX32()) return;
+  throw Error(Cause::usage, "the flags ask for " + triple.str() + ", and ferry's code runs on x86-64 Linux");
 }
 
 /// The files form one closed library: a host function of the same name must not take the place of theirs.
@@ -125,8 +135,12 @@ class Frontend : public abi::ClangFrontend {
       throw Error(Cause::code,
                   "the code does not compile:\n" + llvm::StringRef(translation.warnings).rtrim().str());
 
+    require_this_architecture(*linked);
+    // LLVM would fuse what it works out from constants, whatever the processor.
+    llvm::for_each(*linked, compiler::settle_fusion);
     if (symbols == abi::Symbols::hidden) bind_locally(*linked);
     name_exports(*linked);
+    find_takers_of_copies(*linked, translation.signatures, symbols);
     translation.bitcode = compiler::write_bitcode(*linked);
     translation.imports = list_imports(*linked);
     translation.dependencies = watched->dependencies();

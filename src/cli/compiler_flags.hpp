@@ -1,0 +1,18 @@
+// The flags of a C compiler among a command's arguments, which the parser of ferry's own flags cannot read.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/request.hpp"
+
+namespace ferry::cli {
+
+/// Moves -march=, -ffp-contract= and their kin from the words to the request.
+void take_arithmetic_flags(std::vector<std::string>& words, Request& request);
+
+/// The same for whatever a Makefile gives a compiler. `build` decides optimisation, debugging and warnings
+/// for itself, so those flags are dropped.
+void take_build_flags(std::vector<std::string>& words, Request& request);
+
+}  // namespace ferry::cli
