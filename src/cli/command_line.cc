@@ -149,10 +149,16 @@ class Parser {
 
   Invocation parse(std::span<char* const> arguments) {
     std::vector<std::string> words(arguments.begin(), arguments.end());
+    const auto takes_value = [this](const std::string& word) {
+      return word.starts_with('-') && std::ranges::any_of(commands_, [&](const auto& command) {
+               const CLI::Option* option = command.first->get_option_no_throw(word);
+               return option != nullptr && option->get_items_expected_min() > 0;
+             });
+    };
     if (!words.empty() && words.front() == "build") {
-      take_build_flags(words, request_);
+      take_build_flags(words, takes_value, request_);
     } else if (!words.empty() && words.front() != "devices") {
-      take_arithmetic_flags(words, request_);
+      take_arithmetic_flags(words, takes_value, request_);
     }
     std::ranges::reverse(words);  // CLI11 takes them backwards
     for (std::string& word : words) {

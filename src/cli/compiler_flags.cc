@@ -93,30 +93,30 @@ bool take_build_flag(const std::string& flag, const std::optional<std::string>& 
 }
 
 /// Erases each flag that `take` accepts, with its value.
-void take_flags(std::vector<std::string>& words, auto take) {
+void take_flags(std::vector<std::string>& words, const TakesValue& takes_value, auto take) {
   for (auto word = words.begin(); word != words.end() && *word != "--";) {
     const bool has_value = is_followed_by_its_value(*word) && word + 1 != words.end();
     if (is_followed_by_its_value(*word) == has_value &&
         take(*word, has_value ? std::optional(word[1]) : std::nullopt)) {
       word = words.erase(word, word + (has_value ? 2 : 1));
     } else {
-      ++word;
+      word += takes_value(*word) && word + 1 != words.end() ? 2 : 1;
     }
   }
 }
 
 }  // namespace
 
-void take_arithmetic_flags(std::vector<std::string>& words, Request& request) {
-  take_flags(words, [&](const std::string& flag, const std::optional<std::string>& /*value*/) {
+void take_arithmetic_flags(std::vector<std::string>& words, const TakesValue& takes_value, Request& request) {
+  take_flags(words, takes_value, [&](const std::string& flag, const std::optional<std::string>& /*value*/) {
     if (!runtime::is_arithmetic_flag(flag)) return false;
     request.compiler_flags.push_back(flag);
     return true;
   });
 }
 
-void take_build_flags(std::vector<std::string>& words, Request& request) {
-  take_flags(words, [&](const std::string& flag, const std::optional<std::string>& value) {
+void take_build_flags(std::vector<std::string>& words, const TakesValue& takes_value, Request& request) {
+  take_flags(words, takes_value, [&](const std::string& flag, const std::optional<std::string>& value) {
     return take_build_flag(flag, value, request);
   });
 }

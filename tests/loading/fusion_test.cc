@@ -53,5 +53,11 @@ TEST(FusionFlags, CommandsTakeThemAndPtxFollowsThem) {
               prints("0\nmul.rn.f64\nmul.rn.f64\nfma.rn.f64 mul.rn.f64\n"));
 }
 
+TEST(FusionFlags, AnotherFlagsValueIsNotOne) {
+  const ScratchFolder folder;
+  EXPECT_THAT(shell("ferry integrate --lua '-math.abs(x)' --over x=0:2 -mfma | tail -1"),
+              prints(testing::ContainsRegex("^-(2|1.9999)")));
+}
+
 }  // namespace
 }  // namespace ferry::test
