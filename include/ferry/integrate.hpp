@@ -114,7 +114,13 @@ class LoadedRows {
       call_.result_size = sizeof(Result);
       call_.row_size = call_.parameter_count = variables_ = 0;
       (add_argument<std::decay_t<Parameters>>(given), ...);
-      usable_ = usable_ && call_.row_size <= LoadedCall::most_bytes;
+      // A row holds a copy of what std::cref or a derived object would lend to a reference.
+      constexpr bool lends =
+          ((std::is_reference_v<Parameters> && std::is_class_v<Given> && !std::is_same_v<Given, Variable> &&
+            !std::is_same_v<Given, std::decay_t<Parameters>>) ||
+           ...);
+      usable_ =
+          usable_ && call_.row_size <= LoadedCall::most_bytes && (!lends || function.entry().takes_copies);
     }
   }
 

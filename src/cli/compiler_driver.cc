@@ -1,17 +1,16 @@
 #include "cli/compiler_driver.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <iomanip>
 #include <sstream>
 
 #include "ferry/error.hpp"
+#include "runtime/subprocess.hpp"
 #include "runtime/toolchain.hpp"
 
 namespace ferry::cli {
@@ -19,43 +18,23 @@ namespace {
 
 using Command = std::vector<std::string>;
 
-std::vector<char*> words_of(Command& command) {
+[[noreturn]] void become(Command command) {
   std::vector<char*> words;
   words.reserve(command.size() + 1);
   for (std::string& word : command) words.push_back(word.data());
   words.push_back(nullptr);
-  return words;
-}
-
-[[noreturn]] void fail_to_run(const Command& command, int problem) {
-  throw Error(Cause::environment, fmt::format("cannot run {}: {}", command[0], std::strerror(problem)));
-}
-
-[[noreturn]] void become(Command command) {
-  execv(command[0].c_str(), words_of(command).data());
-  fail_to_run(command, errno);
+  execv(words[0], words.data());
+  throw Error(Cause::environment, fmt::format("cannot run {}: {}", command[0], std::strerror(errno)));
 }
 
 /// What the command prints on either stream.
 std::string output_of(Command command) {
-  int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) fail_to_run(command, errno);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
-    posix_spawn_file_actions_adddup2(&actions, ends[1], stream);
-  pid_t child = 0;
-  const int problem =
-      posix_spawn(&child, command[0].c_str(), &actions, nullptr, words_of(command).data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
-  if (problem != 0) fail_to_run(command, problem);
-  std::string output;
-  char buffer[4096];
-  for (ssize_t count = 0; (count = read(ends[0], buffer, sizeof buffer)) > 0;) output.append(buffer, count);
-  close(ends[0]);
-  waitpid(child, nullptr, 0);
-  return output;
+  const runtime::MemoryFile nothing;
+  const runtime::MemoryFile output;
+  const std::string name = command[0];
+  if (!runtime::Subprocess(std::move(command), std::array{&nothing, &output, &output}).wait())
+    throw Error(Cause::environment, name + " was killed");
+  return output.contents();
 }
 
 /// The usual compilation, for which Clang need not be asked. After -X, a word is another program's.

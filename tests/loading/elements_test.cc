@@ -137,6 +137,17 @@ TEST_P(Elements, AreRealInCToo) {
   ferry_set_device(nullptr);
 }
 
+TEST(Copies, AreNotGivenToAnIntegrandThatCanTell) {
+  Node node{};
+  node.parent = &node;
+  const auto height = load_string(R"(struct Node { Node *parent, *left; long value; };
+                                     double f(double x, const Node& n) { return n.parent == &n ? x : 0; })")
+                          .function<double(double, const Node&)>("f");
+  EXPECT_NEAR(
+      integrate(ferry::bind(height, std::placeholders::_1, std::cref(node)), 0, 2, {.device = "cpu"}).value,
+      2, 1e-12);
+}
+
 TEST(Copies, ServeFunctionsThatCannotTell) {
   struct Body {
     double place[3], mass;
