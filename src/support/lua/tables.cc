@@ -162,8 +162,8 @@ int capacity_for(Store* store, int stride, int index, bool nodes_are_full) {
                            !is_nil(store->array + std::size_t(index - 1) * stride, stride);
   if (index < always_dense || extends_run)
     return index < least ? least : 1 << std::bit_width(unsigned(index));
-  if (store->misses++ != 0 && !(nodes_are_full && store->misses >= store->capacity / 16))
-    return store->capacity;
+  ++store->misses;
+  if (store->misses > 1 && !(nodes_are_full && store->misses >= store->capacity / 16)) return store->capacity;
   store->misses = 1;
   return fitting_capacity(store, stride, index);
 }
