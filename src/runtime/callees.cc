@@ -104,8 +104,9 @@ Address find_slowly(Address address, std::uint64_t generation) {
     refresh(callee);
   } catch (const Error& error) {
     // With no compiler, the host's code is all that there is.
-    if (error.cause() == Cause::internal && abi::is_strict()) throw;
-  } catch (const std::system_error&) {
+    if (error.cause() == Cause::internal && abi::is_strict())
+      std::terminate();  // kernels expect no exception
+  } catch (const std::exception&) {
     return address;
   }
   callee.generation = generation;
