@@ -12,3 +12,4 @@
 #include "ferry/random.hpp"
 #include "ferry/reduce.hpp"
 #include "ferry/report.hpp"
+#include "ferry/resident.hpp"

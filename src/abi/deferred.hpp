@@ -9,7 +9,8 @@ enum class Deferred : std::uint32_t {
   free,                // the address of a host block
   initialised_static,  // the address of a function-local static's guard
   at_exit,             // the three arguments of __cxa_atexit
-  print,               // see runtime/gpu/print.hpp
+  print,               // see runtime/gpu/transaction/print.hpp
+  lock,                // a LockRecord
 };
 
 /// Precedes each record in the log.

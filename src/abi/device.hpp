@@ -58,7 +58,9 @@ enum class StopReason : std::uint32_t {
   // These are told apart by their site, and report the first item to reach it.
   bad_division,
   refused,
-  raised
+  raised,
+  waited_long,  // these two as waiting.hpp describes
+  lock_held
 };
 
 struct Stop {

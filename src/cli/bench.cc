@@ -12,6 +12,7 @@
 #include "runtime/cpu.hpp"
 #include "runtime/native.hpp"
 #include "runtime/settings.hpp"
+#include "runtime/stopwatch.hpp"
 
 namespace ferry::cli {
 namespace {

@@ -117,7 +117,7 @@ std::vector<Column> columns_of(const abi::Signature& signature) {
 
 Job::Job(const Request& request)
     : options_(runtime::with_environment(request.options)),
-      early_start_(options_.device),
+      early_start_(runtime::start_early(options_.device)),
       program_(load_for_tables(request)),
       inputs_(program_.function.signature, input_options(request)),
       progress_(!options_.verbose) {

@@ -10,7 +10,7 @@
 #include "cli/progress.hpp"
 #include "cli/request.hpp"
 #include "cli/table/inputs.hpp"
-#include "runtime/gpu/early_start.hpp"
+#include "runtime/launch/devices.hpp"
 #include "runtime/source.hpp"
 
 namespace ferry::cli {
@@ -74,7 +74,7 @@ class Job {
                 const Runner& runner) const;
 
   Options options_;
-  runtime::EarlyStart early_start_;
+  std::shared_ptr<void> early_start_;
   Program program_;
   Inputs inputs_;
   std::vector<detail::Column> columns_;    // without their data

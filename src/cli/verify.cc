@@ -6,7 +6,7 @@
 #include "cli/table/output_file.hpp"
 #include "cli/table/value.hpp"
 #include "ferry/report.hpp"
-#include "runtime/races/races.hpp"
+#include "runtime/launch/races.hpp"
 #include "runtime/settings.hpp"
 
 namespace ferry::cli {

@@ -8,18 +8,19 @@
 #include <set>
 
 #include "abi/strict.hpp"
-#include "runtime/arrays.hpp"
 #include "runtime/callees.hpp"
 #include "runtime/entry.hpp"
 #include "runtime/float_environment.hpp"
 #include "runtime/kernel_choice.hpp"
 #include "runtime/large_stack.hpp"
 #include "runtime/library.hpp"
+#include "runtime/memory/host_access.hpp"
 #include "runtime/native.hpp"
 #include "runtime/processor.hpp"
 #include "runtime/registry.hpp"
 #include "runtime/sharing.hpp"
 #include "runtime/short_loops.hpp"
+#include "runtime/stopwatch.hpp"
 #include "runtime/stubs.hpp"
 
 namespace ferry::runtime {
@@ -72,18 +73,20 @@ struct CpuCode : DeviceState {
 };
 
 /// Hands out whole groups of lanes.
-void run_in_parallel(Launch& launch, std::size_t lanes, const ItemStacks& stacks, ShortLoops& short_loops,
-                     const RunPiece& run) {
+void run_in_parallel(const LaunchRequest& request, Report& report, std::size_t lanes,
+                     const ItemStacks& stacks, ShortLoops& short_loops, const RunPiece& run) {
+  const HostLoop on_host;
   const Stopwatch stopwatch;
-  const std::size_t groups = (launch.end - launch.first - 1) / lanes + 1;
+  const std::size_t groups = (request.items.end - request.items.first - 1) / lanes + 1;
   const std::size_t stack_bytes = stacks.bytes(lanes);
   RaisedFlags flags;
   const auto run_groups = [&](std::size_t begin, std::size_t end) {
     const InsideItems inside;
-    run(launch.first + begin * lanes, end == groups ? launch.end : launch.first + end * lanes);
+    run(request.items.first + begin * lanes,
+        end == groups ? request.items.end : request.items.first + end * lanes);
     flags.collect();
   };
-  const unsigned threads = launch.threads == 0 ? cpu_threads() : std::min(launch.threads, cpu_threads());
+  const unsigned threads = request.threads == 0 ? cpu_threads() : std::min(request.threads, cpu_threads());
   const auto run_all = [&] {
     const OutsideRuntime outside;
     if (threads == 1 || groups == 1) return run_groups(0, groups);
@@ -99,29 +102,28 @@ void run_in_parallel(Launch& launch, std::size_t lanes, const ItemStacks& stacks
   };
   with_stack(stack_bytes, std::ref(run_all));
   flags.give_to_this_thread();
-  launch.first = launch.end;
-  launch.report.lanes = lanes;
-  launch.report.rounds = 1;
-  launch.report.kernel_seconds += stopwatch.seconds();
+  report.lanes = lanes;
+  report.rounds = 1;
+  report.kernel_seconds += stopwatch.seconds();
 }
 
 /// The program's own machine code gives the same answer on the same device, only more slowly.
-void run_own_code(Launch& launch, std::string_view reason) {
-  launch.report.note = fmt::format("running the program's own code, one item at a time: {}", reason);
+void run_own_code(const LaunchRequest& request, Report& report, std::string_view reason) {
+  report.note = fmt::format("running the program's own code, one item at a time: {}", reason);
   Stubs::resolve_all();
   const int traps = HeldTraps::of_this_thread();
   ShortLoops unknown;
-  run_in_parallel(launch, 1, ItemStacks(), unknown, [&](std::size_t begin, std::size_t end) {
+  run_in_parallel(request, report, 1, ItemStacks(), unknown, [&](std::size_t begin, std::size_t end) {
     const Traps callers(traps);
-    run_natively(launch.loop, begin, end);
+    run_natively(request.loop, begin, end);
   });
 }
 
 /// The compiler's proof leaves this to each launch: that the known writes miss the frozen places.
-std::optional<Interval> find_overwritten(const KernelChoice& choice, const Launch& launch) {
+std::optional<Interval> find_overwritten(const KernelChoice& choice, const LaunchRequest& request) {
   for (const abi::Range& range : choice.kernel().compiled().recipe.ranges) {
     const Interval written = choice.kernel()
-                                 .extent(range, choice.arguments(), launch.first, launch.end)
+                                 .extent(range, choice.arguments(), request.items.first, request.items.end)
                                  .value_or(Interval{0, ~Address{0}});
     if (first_frozen_in(choice.arguments(), written)) return written;
   }
@@ -144,30 +146,27 @@ void learn_targets(KernelChoice& choice, const std::set<Address>& missed) {
   }
 }
 
-}  // namespace
-
-void run_on_cpu(Launch& launch) {
+void run_on_cpu(const LaunchRequest& request, LaunchResult& result) {
+  Report& report = result.report;
   // Idle lanes compute with anything, and libmvec is accurate only when rounding to nearest.
-  if (HeldTraps::of_this_thread() != 0) return run_own_code(launch, "floating-point traps are enabled");
-  if (!rounds_to_nearest()) return run_own_code(launch, "the rounding mode is not to nearest");
+  if (HeldTraps::of_this_thread() != 0)
+    return run_own_code(request, report, "floating-point traps are enabled");
+  if (!rounds_to_nearest()) return run_own_code(request, report, "the rounding mode is not to nearest");
   std::optional<KernelChoice> choice;
   const CpuCode* code = nullptr;
-  if (!Stubs::is_stub(reinterpret_cast<void*>(launch.loop.body))) Stubs::resolve_all();
+  if (!Stubs::is_stub(reinterpret_cast<void*>(request.loop.body))) Stubs::resolve_all();
   try {
-    choice.emplace(launch, Device::cpu);
-    while (const std::optional<Interval> written = find_overwritten(*choice, launch))
+    choice.emplace(request.loop, Device::cpu, report);
+    while (const std::optional<Interval> written = find_overwritten(*choice, request))
       choice->thaw({*written});
     code = &static_cast<CpuCode&>(
         choice->device_state([&] { return std::make_unique<CpuCode>(choice->kernel()); }));
-    launch.report.note = choice->kernel().compiled().note;
+    report.note = choice->kernel().compiled().note;
   } catch (const Error& error) {
     if (error.cause() == Cause::usage || (error.cause() == Cause::internal && abi::is_strict())) throw;
-    return run_own_code(launch, error.what());
+    return run_own_code(request, report, error.what());
   }
-  if (choice->kernel().compiled().needs.arrays) {
-    launch.uses_arrays = true;
-    for (const ArrayHandle& array : all_arrays()) array->move_to_host();
-  }
+  if (request.wants_blocks) result.blocks = choice->kernel().find_blocks(choice->arguments());
   const LaunchingThread launching;
   std::mutex mutex;
   std::set<Address> missed;
@@ -179,8 +178,25 @@ void run_on_cpu(Launch& launch) {
     const std::scoped_lock lock(mutex);
     missed.insert(missed_target);
   };
-  run_in_parallel(launch, choice->kernel().compiled().lanes, code->stacks, code->short_loops, std::ref(run));
-  if (!missed.empty() && launch.report.lanes > 1) learn_targets(*choice, missed);
+  run_in_parallel(request, report, choice->kernel().compiled().lanes, code->stacks, code->short_loops,
+                  std::ref(run));
+  if (!missed.empty() && report.lanes > 1) learn_targets(*choice, missed);
+}
+
+class CpuDevice final : public Executor {
+ public:
+  LaunchResult run(const LaunchRequest& request) override {
+    LaunchResult result{request.items.end, {.device = Device(Device::cpu, 0)}};
+    run_on_cpu(request, result);
+    return result;
+  }
+};
+
+}  // namespace
+
+Executor& cpu_device() {
+  static constinit CpuDevice device;
+  return device;
 }
 
 std::string describe_cpu() {

@@ -4,11 +4,11 @@
 #include <string>
 
 #include "runtime/cores.hpp"
-#include "runtime/launch.hpp"
+#include "runtime/device.hpp"
 
 namespace ferry::runtime {
 
-void run_on_cpu(Launch& launch);
+Executor& cpu_device();
 std::string describe_cpu();
 
 }  // namespace ferry::runtime

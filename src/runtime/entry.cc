@@ -90,6 +90,8 @@ OutsideRuntime::~OutsideRuntime() {
   depth = depth_;
 }
 
+bool is_inside_runtime() { return depth != 0; }
+
 unsigned process_generation() { return generation; }
 
 bool can_enter_runtime() { return !is_torn; }

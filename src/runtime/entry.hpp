@@ -37,6 +37,8 @@ class OutsideRuntime {
   unsigned depth_;
 };
 
+bool is_inside_runtime();
+
 /// How many forks lie between this process and the one that loaded ferry.
 unsigned process_generation();
 

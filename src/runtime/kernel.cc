@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/memory/block.hpp"
 #include "runtime/registry.hpp"
 
 namespace ferry::runtime {
@@ -74,6 +75,18 @@ std::optional<Arguments> Kernel::bind(const detail::Loop& loop, PageReader& memo
 std::optional<Interval> Kernel::extent(const abi::Range& range, const Arguments& arguments, std::size_t first,
                                        std::size_t end) const {
   return range.extent(arguments.words, evaluate(range.base, arguments.words), first, end);
+}
+
+Intervals Kernel::find_blocks(const Arguments& arguments) const {
+  Intervals blocks;
+  const auto add = [&](Address address) {
+    if (const Block* block = block_at(address)) blocks.push_back(block->pages);
+  };
+  std::ranges::for_each(arguments.words, add);
+  for (const auto& [symbol, address] : addresses_) add(address);
+  std::ranges::sort(blocks);
+  blocks.erase(std::ranges::unique(blocks).begin(), blocks.end());
+  return blocks;
 }
 
 Address Kernel::address_of(const abi::Place& place) const {

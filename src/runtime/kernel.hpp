@@ -6,9 +6,7 @@
 #include <optional>
 
 #include "abi/compiler.hpp"
-#include "runtime/host_memory.hpp"
-#include "runtime/intervals.hpp"
-#include "runtime/launch.hpp"
+#include "runtime/memory/page_reader.hpp"
 
 namespace ferry::runtime {
 
@@ -42,6 +40,9 @@ class Kernel {
   Address anchor(const abi::Range& range, const Arguments& arguments) const {
     return evaluate(range.base, arguments.words) - range.base.constant;
   }
+
+  /// The blocks that its arguments and its variables point into.
+  Intervals find_blocks(const Arguments& arguments) const;
 
   /// The table that the code takes its addresses from.
   std::vector<Address> places();

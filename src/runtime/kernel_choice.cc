@@ -10,6 +10,7 @@
 #include "runtime/precompiled.hpp"
 #include "runtime/registry.hpp"
 #include "runtime/settings.hpp"
+#include "runtime/stopwatch.hpp"
 #include "runtime/toolchain.hpp"
 
 namespace ferry::runtime {
@@ -152,9 +153,9 @@ abi::Kernel run_compiler(const abi::KernelRequest& request, const abi::Program& 
   return kernel;
 }
 
-KernelChoice::KernelChoice(Launch& launch, Device device)
-    : launch_(launch), request_(request_for(launch.loop, device)) {
-  if (launch.rehearsal) request_.target = abi::Target::traced;
+KernelChoice::KernelChoice(const detail::Loop& loop, Device device, Report& report, bool is_traced)
+    : loop_(loop), report_(report), request_(request_for(loop, device)) {
+  if (is_traced) request_.target = abi::Target::traced;
   family_ = family_of(request_, device);
   rebind();
 }
@@ -166,7 +167,7 @@ bool KernelChoice::try_family() {
   for (const bool specialised : {true, false}) {
     for (const std::shared_ptr<Kernel>& kernel : family_->kernels) {
       if (kernel->compiled().hints.specialise != specialised) continue;
-      if (std::optional<Arguments> arguments = kernel->bind(launch_.loop, memory)) {
+      if (std::optional<Arguments> arguments = kernel->bind(loop_, memory)) {
         kernel_ = kernel;
         arguments_ = std::move(*arguments);
         return true;
@@ -181,7 +182,7 @@ void KernelChoice::rebind() {
   kernel_ = nullptr;
   if (try_family()) return;
   add_cached_kernels(*family_);
-  add_precompiled_kernels(*family_, launch_.loop.body, request_.target);
+  add_precompiled_kernels(*family_, loop_.body, request_.target);
   if (try_family()) return;
   abi::Hints hints = family_->kernels.empty() ? abi::Hints() : family_->kernels.front()->compiled().hints;
   hints.specialise = family_->kernels.size() < max_specialised;
@@ -203,7 +204,7 @@ bool KernelChoice::try_general_precompiled() {
     return kernel->is_precompiled && !kernel->compiled().hints.specialise;
   });
   PageReader memory;
-  auto arguments = general != family_->kernels.end() ? (*general)->bind(launch_.loop, memory) : std::nullopt;
+  auto arguments = general != family_->kernels.end() ? (*general)->bind(loop_, memory) : std::nullopt;
   if (!arguments) return false;
   kernel_ = *general;
   arguments_ = std::move(*arguments);
@@ -220,7 +221,7 @@ void KernelChoice::thaw(const std::vector<Interval>& written) {
     }
   }
   abi::Hints hints = kernel_->compiled().hints;
-  hints.specialise = launch_.report.compilations < patience;
+  hints.specialise = report_.compilations < patience;
   recompile(std::move(hints));
 }
 
@@ -235,14 +236,14 @@ void KernelChoice::compile(abi::Hints hints) {
   abi::Kernel compiled = run_compiler(request_, Registry::instance());
   if (linker) compiled.x86 = linker->link(compiled.x86);
   update_cache(*family_, compiled, kernel_.get());
-  ++launch_.report.compilations;
-  launch_.report.compile_seconds += stopwatch.seconds();
+  ++report_.compilations;
+  report_.compile_seconds += stopwatch.seconds();
 
   kernel_ = Kernel::resolve(std::move(compiled));
   if (!kernel_) throw Error(Cause::code, "a library was unloaded while a loop still used its code");
   family_->kernels.insert(family_->kernels.begin(), kernel_);
   PageReader memory;
-  if (std::optional<Arguments> arguments = kernel_->bind(launch_.loop, memory)) {
+  if (std::optional<Arguments> arguments = kernel_->bind(loop_, memory)) {
     arguments_ = std::move(*arguments);
   } else {
     // Another thread has changed what the compiler saw. A general kernel assumes nothing.

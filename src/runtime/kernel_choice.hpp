@@ -5,7 +5,9 @@
 
 #include <functional>
 
+#include "ferry/report.hpp"
 #include "runtime/kernel.hpp"
+#include "runtime/needs_cpu.hpp"
 
 namespace ferry::runtime {
 
@@ -14,8 +16,8 @@ class KernelFamily;
 /// The kernel that a launch is using, as that changes from round to round.
 class KernelChoice {
  public:
-  /// Throws NeedsCpu if there is no IR for the loop's body.
-  KernelChoice(Launch& launch, Device device);
+  /// Throws NeedsCpu if there is no IR for the loop's body. It counts compilations in the report.
+  KernelChoice(const detail::Loop& loop, Device device, Report& report, bool is_traced = false);
 
   Kernel& kernel() const { return *kernel_; }
   const std::shared_ptr<Kernel>& shared_kernel() const { return kernel_; }
@@ -36,7 +38,8 @@ class KernelChoice {
   bool try_general_precompiled();
   void compile(abi::Hints hints);
 
-  Launch& launch_;
+  const detail::Loop& loop_;
+  Report& report_;
   abi::KernelRequest request_;
   std::shared_ptr<KernelFamily> family_;
   std::shared_ptr<Kernel> kernel_;

@@ -11,7 +11,7 @@
 #include "ferry/error.hpp"
 #include "runtime/archive.hpp"
 #include "runtime/entry.hpp"
-#include "runtime/launch.hpp"
+#include "runtime/needs_cpu.hpp"
 #include "runtime/processor.hpp"
 #include "runtime/registry.hpp"
 #include "runtime/toolchain.hpp"
@@ -70,13 +70,6 @@ class Objects {
                           "reads up to format {}; upgrade ferry, or build the file again with this one",
                           file.dli_fname != nullptr ? file.dli_fname : "the program", object.format,
                           abi::precompiled_format));
-}
-
-std::string name_of(const abi::SymbolId& function) {
-  Dl_info found{};
-  dladdr(reinterpret_cast<void*>(Registry::instance().address_of(function)), &found);
-  if (found.dli_sname != nullptr) return found.dli_sname;
-  return fmt::format("a function in {}", found.dli_fname != nullptr ? found.dli_fname : "the program");
 }
 
 std::vector<StoredKernel> read_kernels(const abi::Precompiled& object) {
@@ -138,7 +131,7 @@ void require_compiler(const abi::Hints& hints) {
             : fmt::format(
                   "calls {} through a pointer; give its file to the same `ferry build`, and call it "
                   "by its own type",
-                  name_of(hints.targets.back()));
+                  describe_function(Registry::instance().address_of(hints.targets.back())));
     throw NeedsCpu(
         Cause::environment,
         fmt::format("a precompiled loop {}, or run on the cpu device.\n  As it is, {}", what, absent.what()));

@@ -1,11 +1,12 @@
 #include "runtime/registry.hpp"
 
 #include <dlfcn.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "runtime/entry.hpp"
-#include "runtime/host_memory.hpp"
+#include "runtime/memory/page_reader.hpp"
 
 namespace ferry::runtime {
 
@@ -90,6 +91,13 @@ std::optional<abi::SymbolId> Registry::symbol_at(abi::Address address) const {
 
 bool Registry::read(abi::Address address, void* to, std::size_t size) const {
   return PageReader().read(address, to, size);
+}
+
+std::string describe_function(abi::Address address) {
+  Dl_info found{};
+  if (dladdr(reinterpret_cast<void*>(address), &found) == 0)
+    return fmt::format("the function at {:#x}", address);
+  return found.dli_sname != nullptr ? found.dli_sname : fmt::format("a function in {}", found.dli_fname);
 }
 
 }  // namespace ferry::runtime

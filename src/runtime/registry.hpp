@@ -50,4 +50,7 @@ class Registry : public abi::Program {
   std::atomic<bool> has_newer_unit_ = false;
 };
 
+/// For a message: its name if the dynamic linker knows one, or else its file.
+std::string describe_function(abi::Address address);
+
 }  // namespace ferry::runtime

@@ -1,6 +1,7 @@
 #include "runtime/settings.hpp"
 
 #include <fmt/format.h>
+#include <strings.h>
 
 #include <algorithm>
 #include <charconv>
@@ -21,6 +22,8 @@ std::string_view variable(const char* name) {
 }
 
 bool is_set(const char* name) { return !variable(name).empty() && variable(name) != "0"; }
+
+bool is_word(const char* name, const char* word) { return strcasecmp(variable(name).data(), word) == 0; }
 
 std::optional<unsigned> whole_number(std::string_view text) {
   unsigned number = 0;
@@ -76,7 +79,7 @@ Options with_environment(Options options) {
     throw Error(Cause::usage,
                 fmt::format("{} threads are more than the limit of {}", options.threads, max_threads));
   }
-  options.verbose = options.verbose || is_set("FERRY_LOG");
+  options.verbose = options.verbose || (is_set("FERRY_LOG") && !wants_summary());
   return options;
 }
 
@@ -102,6 +105,20 @@ std::optional<std::uint64_t> emulated_memory() {
 std::optional<std::filesystem::path> dump_folder() {
   const std::string_view folder = variable("FERRY_DUMP");
   return folder.empty() ? std::nullopt : std::optional<std::filesystem::path>(folder);
+}
+
+bool emulates_watchdog() { return is_set("FERRY_EMULATED_WATCHDOG"); }
+
+bool wants_summary() { return is_word("FERRY_LOG", "summary"); }
+
+bool wants_residency() { return !is_word("FERRY_RESIDENT", "off") && variable("FERRY_RESIDENT") != "0"; }
+
+std::optional<Device> device_in_environment() {
+  try {
+    return variable("FERRY_DEVICE").empty() ? std::nullopt : std::optional(Device(variable("FERRY_DEVICE")));
+  } catch (const Error&) {
+    return std::nullopt;  // the first launch reports it
+  }
 }
 
 bool wants_race_checks() { return is_set("FERRY_RACES"); }

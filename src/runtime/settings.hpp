@@ -16,6 +16,11 @@ std::optional<std::filesystem::path> cache_folder();
 std::optional<std::filesystem::path> dump_folder();
 /// FERRY_EMULATED_MB, in bytes.
 std::optional<std::uint64_t> emulated_memory();
+bool emulates_watchdog();
 bool wants_race_checks();
+bool wants_summary();
+bool wants_residency();
+/// Nothing if FERRY_DEVICE is not set, or names no device.
+std::optional<Device> device_in_environment();
 
 }  // namespace ferry::runtime

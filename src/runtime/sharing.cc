@@ -13,10 +13,11 @@
 #include <utility>
 #include <vector>
 
+#include "ferry/error.hpp"
 #include "runtime/cores.hpp"
 #include "runtime/exiting.hpp"
-#include "runtime/launch.hpp"
 #include "runtime/per_process.hpp"
+#include "runtime/stopwatch.hpp"
 #include "runtime/thread_pool.hpp"
 
 namespace ferry::runtime {

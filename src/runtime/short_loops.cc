@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/launch.hpp"
+#include "runtime/stopwatch.hpp"
 
 namespace ferry::runtime {
 namespace {

@@ -74,7 +74,7 @@ class Workers {
     };
     if (pthread_t thread{}; pthread_create(&thread, &attributes, start, this) == 0) {
       cores_.allow(thread);
-      pthread_setname_np(thread, "ferry");
+      pthread_setname_np(thread, ThreadPool::thread_name);
       ++alive_, ++starting_;
     }
     pthread_attr_destroy(&attributes);

@@ -6,6 +6,8 @@ namespace ferry::runtime {
 
 class ThreadPool {
  public:
+  static constexpr const char* thread_name = "ferry-worker";
+
   /// Work that is done with or without help. It is never destroyed, since a thread may come at any later
   /// time.
   class Job {

@@ -12,7 +12,7 @@
 #include "runtime/entry.hpp"
 #include "runtime/float_environment.hpp"
 #include "runtime/large_stack.hpp"
-#include "runtime/launch.hpp"
+#include "runtime/needs_cpu.hpp"
 #include "runtime/stubs.hpp"
 
 namespace ferry::runtime {

@@ -8,6 +8,7 @@
 #include "abi/deferred.hpp"
 #include "abi/lacks.hpp"
 #include "abi/thread_state.hpp"
+#include "abi/waiting.hpp"
 
 extern "C" {
 
@@ -21,6 +22,10 @@ extern "C" {
 
 /// Stops the item as refused. The message gives the line of this call too.
 [[noreturn]] void ferry_device_decline(ferry::abi::Lack lack) noexcept;
+
+/// Tells the host that the item has taken a lock, or ends the round so that the host can take it first.
+void ferry_device_note_lock(const void* lock, ferry::abi::LockRecord::Kind kind) noexcept;
+[[noreturn]] void ferry_device_ask_for_lock(const void* lock, ferry::abi::LockRecord::Kind kind) noexcept;
 
 /// Space for a record that the host acts on at commit, in the order of the calls. It is 8-byte aligned.
 void* ferry_device_defer(ferry::abi::Deferred kind, std::size_t bytes) noexcept;

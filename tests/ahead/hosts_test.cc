@@ -20,7 +20,7 @@ TEST_P(Ranks, GiveTheSameBitsAndShareErrors) {
 /// A driver with two GPUs, which says which is opened and then fails.
 Outcome with_driver(int version, const std::string& script) {
   return run_script("gcc -shared -fPIC -DVERSION=" + std::to_string(version) + R"( driver.c -o libcuda.so.1 \
-      $(grep -ohE '\bcu[A-Z]\w+' $root/src/runtime/gpu/cuda_driver.hpp | sort -u | grep -vwFf <(grep -oE 'cu\w+' driver.c) |
+      $(grep -ohE '\bcu[A-Z]\w+' $root/src/runtime/gpu/cuda/driver.hpp | sort -u | grep -vwFf <(grep -oE 'cu\w+' driver.c) |
         sed 's/.*/-Wl,--defsym=&=fail/')
     export LD_LIBRARY_PATH=$PWD:$LD_LIBRARY_PATH
     echo 'double f(double x) { return x; }' >f.c; map() { ferry map f.c --fn f --set x=7 "$@"; }
@@ -34,8 +34,10 @@ TEST(Hosts, RanksTakeTheGpusOfTheirMachineInTurn) {
     OMPI_COMM_WORLD_LOCAL_RANK=1 SLURM_LOCALID=0 opened --device gpu
     MPI_LOCALRANKID=2 opened --device gpu
     SLURM_LOCALID=3 opened --device gpu
+    FLUX_TASK_LOCAL_ID=1 SLURM_LOCALID=0 opened --device gpu
+    JSM_NAMESPACE_LOCAL_RANK=1 opened --device gpu
     SLURM_LOCALID=3 opened --device gpu:0)"),
-              prints("opened 0\nopened 1\nopened 0\nopened 1\nopened 0\n"));
+              prints("opened 0\nopened 1\nopened 0\nopened 1\nopened 1\nopened 1\nopened 0\n"));
 }
 
 TEST(Hosts, TheDriverStartsWhileTheFilesLoad) {
@@ -70,7 +72,8 @@ TEST(Hosts, TheirOwnLlvmAndLuaAreNeverCalled) {
 TEST(Hosts, SeeOnlyFerrysSymbolsAndNoLlvmOrCuda) {
   EXPECT_THAT(run_script(R"(
     nm -DC --defined-only $bin/../lib/libferry.so | cut -c20- >names; grep -c '^ferry_for_each$' names
-    grep -vE '^((typeinfo|typeinfo name|vtable) for |[^(]* )?ferry(_|::)' names || true
+    nm -D --defined-only $(gcc -print-file-name=libc.so.6) | cut -c20- | cut -d@ -f1 >wrappable
+    grep -vE '^((typeinfo|typeinfo name|vtable) for |[^(]* )?ferry(_|::)' names | grep -vxFf wrappable || true
     ldd $bin/../lib/libferry.so | grep -iE 'llvm|clang|cuda|lua|mpi' || true)"),
               prints("1\n"));
 }

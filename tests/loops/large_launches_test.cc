@@ -49,7 +49,9 @@ TEST_P(LargeLaunches, TheFirstLightItemToFailIsNamed) {
 
 TEST_P(LargeLaunches, AnUpdateInPlaceMovesEachByteOnceEachWay) {
   const std::vector<long> table{5, 6, 7, 8};
-  ferry::for_each(count, [&](size_t i) { values[i] = 2 * values[i] + table[i % 4]; }, options);
+  const FreshPages<long> fresh(values);
+  ferry::for_each(count, [&](size_t i) { fresh[i] = 2 * fresh[i] + table[i % 4]; }, options);
+  std::ranges::copy(fresh, values.begin());
   EXPECT_EQ(last_report().bytes_to_device, 8 * (count + table.size()));
   EXPECT_EQ(last_report().bytes_from_device, 8 * count);
   expect_each(values, [](long i) { return 2 * i + 5 + i % 4; });

@@ -1,12 +1,31 @@
 #pragma once
 
 #include <ferry/ferry.hpp>
+#include <sys/mman.h>
 
+#include <algorithm>
+#include <span>
 #include <vector>
 
 #include "common/devices.hpp"
 
 namespace ferry::test {
+
+/// A copy in memory that no launch has met. A vector's may be that of an earlier one, which stayed on a
+/// device.
+template <class T>
+class FreshPages : public std::span<T> {
+ public:
+  explicit FreshPages(const std::vector<T>& values)
+      : std::span<T>(static_cast<T*>(mmap(nullptr, values.size() * sizeof(T), PROT_READ | PROT_WRITE,
+                                          MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)),
+                     values.size()) {
+    std::ranges::copy(values, this->begin());
+  }
+  FreshPages(const FreshPages&) = delete;
+  FreshPages& operator=(const FreshPages&) = delete;
+  ~FreshPages() { munmap(this->data(), this->size_bytes()); }
+};
 
 class LoopTest : public OnDevice {
  protected:

@@ -189,8 +189,9 @@ TEST_P(Ranges, AnOverwrittenOutputIsNotUploaded) {
   struct Pair {
     float low, high;
   };
-  std::vector<Pair> pairs(values.size());
-  for_each(values.size(), [&](int i) { pairs[i] = {static_cast<float>(values[i]), -1}; }, options);
+  const FreshPages<double> inputs(values);
+  const FreshPages<Pair> pairs{std::vector<Pair>(values.size())};
+  for_each(values.size(), [&](int i) { pairs[i] = {static_cast<float>(inputs[i]), -1}; }, options);
   EXPECT_EQ(last_report().bytes_to_device, values.size() * sizeof(double));
   EXPECT_EQ(last_report().bytes_from_device, pairs.size() * sizeof(Pair));
   EXPECT_EQ(pairs.back().low, values.back());

@@ -20,6 +20,7 @@
 #include "compiler/gpu/refuse.hpp"
 #include "compiler/gpu/trace.hpp"
 #include "compiler/gpu/translate.hpp"
+#include "compiler/gpu/waiting_loops.hpp"
 #include "compiler/legalise/legalise.hpp"
 #include "compiler/machine.hpp"
 #include "compiler/normalise.hpp"
@@ -65,6 +66,7 @@ void lower(Job& job) {
   check_divisions(job);
   move_large_locals(job);
   if (job.request.target != abi::Target::traced) pace_light_items(job);
+  watch_waiting_loops(job);
   translate_accesses(job);
   narrow_divisions(job);
   mark_reading_loops(job);

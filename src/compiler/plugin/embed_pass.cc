@@ -3,6 +3,7 @@
 #include <llvm/Plugins/PassPlugin.h>
 
 #include "compiler/embed.hpp"
+#include "compiler/large_statics.hpp"
 #include "compiler/masked_loads.hpp"
 
 namespace {
@@ -21,6 +22,7 @@ void add_passes(llvm::PassBuilder& builder) {
     ferry::compiler::keep_masked_loads_in_place(*instrumentation);
   builder.registerPipelineStartEPCallback([](llvm::ModulePassManager& passes, llvm::OptimizationLevel) {
     passes.addPass(Pass<ferry::compiler::embed_unit>());
+    passes.addPass(Pass<ferry::compiler::announce_large_statics>());
   });
   builder.registerOptimizerLastEPCallback(
       [](llvm::ModulePassManager& passes, llvm::OptimizationLevel, llvm::ThinOrFullLTOPhase) {

@@ -1,4 +1,5 @@
-// Mutexes among the items of one launch, as spin locks. An unlocked one has glibc's bytes, all zero.
+// Mutexes among the items of one launch, as spin locks. An unlocked one has glibc's bytes, all zero. The host
+// holds the real ones meanwhile (abi/waiting.hpp).
 #include <pthread.h>
 
 #include <atomic>
@@ -9,9 +10,10 @@
 
 namespace {
 
-/// glibc uses 1 and 2.
-constexpr int held_by_item = 3;
-constexpr unsigned held_by_writer = -1;
+using ferry::abi::LockRecord;
+
+constexpr int held_by_item = ferry::abi::library_lock_value(1);
+constexpr unsigned held_by_writer = ferry::abi::library_lock_value(2);
 
 int owner_number() { return static_cast<int>(ferry_device_thread()->item % 0x7FFFFFFF) + 1; }
 
@@ -31,10 +33,11 @@ int pthread_mutex_trylock(pthread_mutex_t* mutex) noexcept {
   const bool is_recursive = state.__kind == PTHREAD_MUTEX_RECURSIVE;
   int seen = 0;
   if (std::atomic_ref(state.__lock).compare_exchange_strong(seen, held_by_item)) {
+    ferry_device_note_lock(mutex, LockRecord::mutex);
     if (is_recursive) std::atomic_ref(state.__owner) = owner_number();
   } else {
     // The device has only a copy, in which a host thread's lock would never be released.
-    if (seen != held_by_item) ferry_device_raise();
+    if (seen != held_by_item) ferry_device_ask_for_lock(mutex, LockRecord::mutex);
     if (!is_recursive || std::atomic_ref(state.__owner) != owner_number()) return EBUSY;
   }
   if (is_recursive) ++state.__count;
@@ -59,7 +62,8 @@ int pthread_mutex_unlock(pthread_mutex_t* mutex) noexcept {
 
 // Items count their readers in a word that glibc leaves as padding.
 int pthread_rwlock_tryrdlock(pthread_rwlock_t* lock) noexcept {
-  if (lock->__data.__cur_writer != 0) ferry_device_raise();
+  if (lock->__data.__cur_writer != 0) ferry_device_ask_for_lock(lock, LockRecord::for_reading);
+  ferry_device_note_lock(lock, LockRecord::for_reading);
   const std::atomic_ref readers(lock->__data.__pad3);
   for (unsigned seen = readers; seen != held_by_writer;) {
     if (readers.compare_exchange_strong(seen, seen + 1)) return 0;
@@ -69,7 +73,9 @@ int pthread_rwlock_tryrdlock(pthread_rwlock_t* lock) noexcept {
 
 int pthread_rwlock_trywrlock(pthread_rwlock_t* lock) noexcept {
   constexpr unsigned flag_bits = 3;  // glibc counts the host's readers above these
-  if (lock->__data.__cur_writer != 0 || lock->__data.__readers >> flag_bits != 0) ferry_device_raise();
+  if (lock->__data.__cur_writer != 0 || lock->__data.__readers >> flag_bits != 0)
+    ferry_device_ask_for_lock(lock, LockRecord::for_writing);
+  ferry_device_note_lock(lock, LockRecord::for_writing);
   unsigned seen = 0;
   return std::atomic_ref(lock->__data.__pad3).compare_exchange_strong(seen, held_by_writer) ? 0 : EBUSY;
 }
@@ -95,7 +101,7 @@ int pthread_rwlock_unlock(pthread_rwlock_t* lock) noexcept {
 int pthread_once(pthread_once_t* flag, void (*initialise)()) {
   // glibc's values: odd while a host thread is at work, and 2 afterwards.
   constexpr int done = 2;
-  constexpr int begun_by_item = 4;
+  constexpr int begun_by_item = ferry::abi::library_lock_value(4);
   const std::atomic_ref state(*flag);
   for (int seen = state; seen != 0 || !state.compare_exchange_strong(seen, begun_by_item); seen = state) {
     if (seen == done) return 0;

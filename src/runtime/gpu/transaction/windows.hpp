@@ -1,0 +1,16 @@
+// Chooses a round's windows (abi/windows.hpp).
+#pragma once
+
+#include "abi/windows.hpp"
+#include "runtime/kernel_choice.hpp"
+
+namespace ferry::runtime {
+
+/// For each likely range of the recipe, an address that the items will probably use, or one near it.
+std::vector<Address> likely_targets(const KernelChoice& choice, abi::Items items);
+
+/// `present` is what is on the device. `missed` is what items have asked for, outside the recipe's ranges.
+abi::Windows choose_windows(const std::vector<Address>& targets, const std::vector<abi::Window>& present,
+                            const Intervals& missed);
+
+}  // namespace ferry::runtime

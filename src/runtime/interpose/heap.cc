@@ -1,0 +1,165 @@
+#include "runtime/interpose/heap.hpp"
+
+#include <cstdlib>
+#include <cstring>
+#include <mutex>
+
+#include "runtime/entry.hpp"
+#include "runtime/memory/admission.hpp"
+#include "runtime/memory/host_access.hpp"
+#include "runtime/memory/residency.hpp"
+#include "runtime/memory/wrapped.hpp"
+
+namespace ferry::runtime {
+namespace {
+
+FERRY_WRAPPED(malloc);
+FERRY_WRAPPED(calloc);
+FERRY_WRAPPED(free);
+FERRY_WRAPPED(memset);
+
+constexpr std::uint64_t largest_margin = 64 << 20;
+constexpr std::uint64_t largest_size = Block::largest_span / 2;
+
+/// Enough for one plane of a grid that has sixteen.
+std::uint64_t margin_for(std::uint64_t size) { return std::min(round_up_to_page(size / 16), largest_margin); }
+
+void release(Block& block) {
+  void* allocation = block.allocation;
+  end_block(block, false);
+  next_free(allocation);
+}
+
+/// Freed blocks that launches have used, kept for the next allocation of their size. A temporary that is made
+/// in every step then keeps its memory on the device and its protection, and costs no system call.
+class SpareBlocks {
+ public:
+  Block* take(std::uint64_t size, std::size_t alignment) {
+    if (count_.load(std::memory_order_relaxed) == 0 || alignment > abi::page_size) return nullptr;
+    const InsideRuntime inside;
+    const std::scoped_lock lock(mutex_);
+    std::size_t best = count_;
+    for (std::size_t k = 0; k < count_; ++k) {
+      const std::uint64_t has = size_of(blocks_[k]->pages);
+      if (has >= size && has - size <= size / 8 && (best == count_ || has <= size_of(blocks_[best]->pages)))
+        best = k;
+    }
+    return best != count_ ? remove(best) : nullptr;
+  }
+
+  void give(Block& block) {
+    const InsideRuntime inside;
+    Block* oldest = nullptr;
+    {
+      const std::scoped_lock lock(mutex_);
+      if (count_ == blocks_.size()) oldest = remove(0);
+      blocks_[count_++] = &block;
+    }
+    if (oldest != nullptr) release(*oldest);
+  }
+
+  /// Returns whether there was any.
+  bool release_one() {
+    const InsideRuntime inside;
+    std::unique_lock lock(mutex_);
+    Block* oldest = count_ != 0 ? remove(0) : nullptr;
+    lock.unlock();
+    if (oldest != nullptr) release(*oldest);
+    return oldest != nullptr;
+  }
+
+ private:
+  Block* remove(std::size_t index) {
+    Block* block = blocks_[index];
+    std::shift_left(blocks_.begin() + index, blocks_.begin() + count_--, 1);
+    return block;
+  }
+
+  std::mutex mutex_;
+  std::array<Block*, 48> blocks_{};  // the oldest first
+  std::atomic<std::size_t> count_ = 0;
+};
+constinit SpareBlocks spare_blocks;
+
+void* carve(std::uint64_t size, std::uint64_t alignment, bool is_zeroed) {
+  const std::uint64_t margin = margin_for(size);
+  const std::uint64_t total = size + 2 * margin + alignment;
+  void* allocation = nullptr;
+  do {
+    allocation = is_zeroed ? next_calloc(1, total) : next_malloc(total);
+  } while (allocation == nullptr && spare_blocks.release_one());
+  if (allocation == nullptr) return nullptr;
+  const Address begin = (address_of(allocation) + margin + alignment - 1) & -alignment;
+  if (add_block(Block::heap, bytes_at(begin, size), {begin - margin, begin + size + margin}, allocation))
+    return pointer_to(begin);
+  next_free(allocation);
+  return nullptr;
+}
+
+}  // namespace
+
+void* allocate_block(std::size_t size, std::size_t alignment, bool is_zeroed) {
+  if (size > largest_size || alignment > largest_size) return nullptr;
+  const int error_number = errno;
+  void* start = nullptr;
+  if (Block* spare = spare_blocks.take(round_up_to_page(size), alignment)) {
+    start = pointer_to(spare->pages.begin);
+    if (is_zeroed) fill_memory(bytes_at(spare->pages.begin, size), 0);
+  } else {
+    start = carve(round_up_to_page(size), std::max(alignment, abi::page_size), is_zeroed);
+  }
+  errno = error_number;
+  return start;
+}
+
+void* resize_block(Block& block, std::size_t size) {
+  const Interval pages = block.pages;
+  if (size <= size_of(pages) && size >= size_of(pages) / 2) return pointer_to(pages.begin);
+  // With room to spare, a buffer that grows by small steps is not copied in each.
+  const std::uint64_t roomy =
+      size > size_of(pages) ? std::max(size, size_of(pages) + size_of(pages) / 4) : size;
+  void* resized = size >= least_heap_block ? allocate_block(roomy, 0, false) : nullptr;
+  if (resized == nullptr && (resized = next_malloc(size)) == nullptr) return nullptr;
+  {
+    HostAccess access;
+    const Interval kept = bytes_at(pages.begin, std::min<std::uint64_t>(size, size_of(pages)));
+    serve_or_stop([&] {
+      access.add_whole(block);
+      access.add(bytes_at(address_of(resized), size), true);
+      move_contents(kept, address_of(resized));
+    });
+  }
+  release(block);
+  return resized;
+}
+
+void free_block(Block& block) {
+  constexpr std::uint64_t most_kept_on_host = 16 << 20;
+  Residency* residency = block.residency;
+  if (residency == nullptr || residency->history.last_use == 0 || residency->history.promises != 0 ||
+      why_held_by_host(block) != nullptr) {
+    return release(block);
+  }
+  serve_or_stop([&] {
+    const std::scoped_lock lock(residency->mutex);
+    residency->history.last_use = 0;
+    if (block.is_resident) residency->make_blank();
+    if (size_of(block.pages) > most_kept_on_host) residency->drop_unused_pages();
+  });
+  spare_blocks.give(block);
+}
+
+void fill_memory(Interval bytes, unsigned char value) {
+  const auto fill = [&](Interval part) { next_memset(pointer_to(part.begin), value, size_of(part)); };
+  Block* block = block_at(bytes.begin);
+  if (block == nullptr || !block->is_resident || is_inside_runtime()) return fill(bytes);
+  Intervals rest{bytes};
+  serve_or_stop([&] {
+    Residency& residency = Residency::of(*block);
+    const std::scoped_lock lock(residency.mutex);
+    if (why_held_by_host(*block) == nullptr) rest = residency.fill_on_device(bytes, value);
+  });
+  std::ranges::for_each(rest, fill);
+}
+
+}  // namespace ferry::runtime

@@ -1,0 +1,36 @@
+#include "runtime/memory/page_reader.hpp"
+
+#include <cstring>
+
+#include "runtime/host_memory.hpp"
+#include "runtime/large_stack.hpp"
+#include "runtime/memory/host_access.hpp"
+
+namespace ferry::runtime {
+
+std::size_t read_current(Address address, void* to, std::size_t size) {
+  if (const Block* block = block_at(address); block != nullptr && block->kind == Block::array) return 0;
+  HostAccess access;
+  access.add(bytes_at(address, size), false);
+  return read_host(address, to, size);
+}
+
+bool PageReader::read(Address address, void* to, std::size_t size) {
+  // The frames of this function's callers, where closures mostly are, are certain to be readable.
+  if (address < address_limit && contains(callers_frames(), Interval{address, address + size})) {
+    std::memcpy(to, pointer_to(address), size);
+    return true;
+  }
+  const std::size_t offset = address % abi::page_size;
+  if (offset + size > abi::page_size) return read_current(address, to, size) == size;
+  const auto [page, is_new] = pages_.try_emplace(address - offset);
+  if (is_new) {
+    page->second = std::make_unique_for_overwrite<Page>();
+    if (read_current(page->first, page->second->data(), abi::page_size) != abi::page_size)
+      page->second.reset();
+  }
+  if (page->second) std::memcpy(to, page->second->data() + offset, size);
+  return page->second != nullptr;
+}
+
+}  // namespace ferry::runtime
