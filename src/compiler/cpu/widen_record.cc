@@ -219,11 +219,15 @@ class RecordWidener {
 
   void store(Value* row) {
     for (unsigned lane = 0; lane < builder_.lanes; lane += width_) {
-      Registers slots(slots_, llvm::PoisonValue::get(type_));
+      Registers slots(slots_, nullptr);
       for (const Record::Field& field : record_.fields) {
         Value* values = in_memory_order(builder_.wide(field.access->getOperand(0)));
         slots[field.slot] = builder_.CreateBitOrPointerCast(piece(values, lane), type_);
       }
+      // The gaps repeat a field. With poison there, LLVM 22 can take the shuffles for an extension that it
+      // then fails to select ("zero_extend_vector_inreg").
+      Value* filler = slots[record_.fields.front().slot];
+      std::ranges::replace(slots, nullptr, filler);
       for (const auto [index, value] : llvm::enumerate(shuffler_.mix(slots))) {
         const unsigned first = lane * slots_ + index * width_;
         typed(builder_.CreateMaskedStore(value, slot_at(row, first), llvm::Align(), mask_of(first)));
