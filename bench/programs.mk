@@ -21,3 +21,14 @@ cuda-loops: by_hand.cu
 	nvcc -O3 -arch=native -std=c++17 --extended-lambda $< -o $@
 nvrtc-first_launch: first_launch.cu
 	nvcc -O2 -std=c++17 $< -ldl -Xlinker -rpath=$(dir $(realpath $(shell command -v nvcc)))../lib64 -o $@
+
+# The other sides of the programs that are written over backend.hpp.
+CUDA_ARCH ?= native
+arrays-%: %.cc
+	ferry c++ -std=c++20 -O2 -march=native -DARRAYS $< -o $@
+openmp-steps: steps.cc
+	g++ $(NATIVE) -fopenmp $< -o $@
+cuda-steps cuda-pointers cuda-residency: cuda-%: %.cc
+	nvcc -O3 -arch=$(CUDA_ARCH) -std=c++20 --extended-lambda -x cu $< -o $@
+clang-library_calls: library_calls.cc
+	clang++-22 -std=c++20 -O2 -march=native -DWITHOUT_FERRY $< -o $@
