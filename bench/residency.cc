@@ -31,7 +31,10 @@ void time_touches(const char* name, const Job& job, const Touch& touch) {
 template <class B>
 void one_element(const Job& job) {
   using Block = Vector<B, double>;
-  time_touches<B>("nothing", job, [](Block&, int) { return 0.0; });
+  time_touches<B>("only-wait", job, [](Block&, int) {
+    B::wait();
+    return 0.0;
+  });
   for (const bool moves : {false, true}) {
     const auto index = [&](int step) { return noise_below(job.size, moves ? step : 0); };
     time_touches<B>(moves ? "read-anywhere" : "read", job,
