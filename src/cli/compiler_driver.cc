@@ -86,6 +86,15 @@ Command flags_to_link_ferry(const Command& command) {
           fmt::format("-Wl,--push-state,{},-lferry,--pop-state", need)};
 }
 
+/// Takes ferry's one flag of its own out of the command.
+bool take_offload_flag(Command& command) {
+  const auto files = std::ranges::find(command, "--");
+  const auto kept = std::remove(command.begin(), files, "--offload");
+  const bool was_given = kept != files;
+  command.erase(kept, files);
+  return was_given;
+}
+
 void insert_quietly(Command& command, Command::const_iterator place, Command flags) {
   flags.insert(flags.begin(), "--start-no-unused-arguments");
   flags.emplace_back("--end-no-unused-arguments");
@@ -99,6 +108,7 @@ void run_compiler(bool cxx, std::span<char* const> arguments) {
   command.insert(command.end(), arguments.begin(), arguments.end());
   if (command.size() > 1 && command[1].starts_with("-cc1")) become(std::move(command));
   if (cxx) command.insert(command.begin() + 1, "--driver-mode=g++");
+  const bool offloads = take_offload_flag(command);
 
   // These come last, so that the user's folders are searched first. After "--" there are only files.
   Command last = runtime::own_compiler_flags();
@@ -107,6 +117,10 @@ void run_compiler(bool cxx, std::span<char* const> arguments) {
   // Asking for remarks makes Clang keep source lines without emitting debug information.
   insert_quietly(command, command.begin() + 1,
                  {"-fpass-plugin=" + runtime::plugin_path("embed").string(), "-Rpass=ferry-lines"});
+  if (offloads) {
+    const auto headers = runtime::library_folder().parent_path() / "include/ferry/offload";
+    insert_quietly(command, command.begin() + 1, {"-isystem" + headers.string()});
+  }
   become(std::move(command));
 }
 

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <map>
 #include <mutex>
@@ -57,8 +58,7 @@ class Summary {
   void add(const detail::Loop& loop, const LaunchResult& result) {
     const Report& report = result.report;
     const std::scoped_lock lock(mutex_);
-    LoopRow& row =
-        loops_[!result.line.empty() ? result.line : describe_code(reinterpret_cast<Address>(loop.body))];
+    LoopRow& row = loops_[!result.line.empty() ? result.line : describe_loop(loop)];
     row.devices.insert(report.device.name());
     ++row.launches;
     row.rounds += report.rounds;
@@ -71,6 +71,14 @@ class Summary {
                                       ? fmt::format("a block is copied: {}", result.why_copied)
                                       : report.note.substr(0, report.note.find('\n'));
     row.hindrances[hindrance] += report.total_seconds - report.compile_seconds;
+  }
+
+  void add_host_loop(const std::string& place, std::string_view reason) {
+    const std::scoped_lock lock(mutex_);
+    LoopRow& row = loops_[place];
+    row.devices.insert("host");
+    ++row.launches;
+    row.hindrances[std::string(reason.substr(0, reason.find('\n')))] = HUGE_VAL;
   }
 
   void add(const HostTouch& touch, std::uint64_t bytes, double seconds) {
@@ -123,6 +131,16 @@ class Summary {
   std::map<HostTouch, HostRow> host_;
 };
 
+Summary& summary() {
+  [[maybe_unused]] static const int is_arranged = [] {
+    host_traffic().observer = [](const HostTouch& touch, std::uint64_t bytes, double seconds) {
+      per_process<Summary>().add(touch, bytes, seconds);
+    };
+    return std::atexit([] { enter_runtime([] { per_process<Summary>().print(); }); });
+  }();
+  return per_process<Summary>();
+}
+
 }  // namespace
 
 void log_launch(const LaunchResult& result) {
@@ -145,14 +163,14 @@ void log_launch(const LaunchResult& result) {
   std::fputs(line.c_str(), stderr);
 }
 
-void add_to_summary(const detail::Loop& loop, const LaunchResult& result) {
-  [[maybe_unused]] static const int is_arranged = [] {
-    host_traffic().observer = [](const HostTouch& touch, std::uint64_t bytes, double seconds) {
-      per_process<Summary>().add(touch, bytes, seconds);
-    };
-    return std::atexit([] { enter_runtime([] { per_process<Summary>().print(); }); });
-  }();
-  per_process<Summary>().add(loop, result);
+void add_to_summary(const detail::Loop& loop, const LaunchResult& result) { summary().add(loop, result); }
+
+void add_host_loop_to_summary(const std::string& place, std::string_view reason) {
+  summary().add_host_loop(place, reason);
+}
+
+std::string describe_loop(const detail::Loop& loop) {
+  return describe_code(reinterpret_cast<Address>(loop.body));
 }
 
 }  // namespace ferry::runtime

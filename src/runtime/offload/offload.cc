@@ -1,0 +1,138 @@
+#include "runtime/offload/offload.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "abi/strict.hpp"
+#include "ferry/offload.hpp"
+#include "runtime/device.hpp"
+#include "runtime/entry.hpp"
+#include "runtime/float_environment.hpp"
+#include "runtime/launch/devices.hpp"
+#include "runtime/launch/log.hpp"
+#include "runtime/launch/races.hpp"
+#include "runtime/native.hpp"
+#include "runtime/per_process.hpp"
+#include "runtime/settings.hpp"
+#include "runtime/stopwatch.hpp"
+
+namespace ferry {
+namespace runtime {
+namespace {
+
+struct Refusal {
+  std::string place;
+  std::string reason;
+};
+
+class Refusals {
+ public:
+  bool is_new(const std::string& message) {
+    const std::scoped_lock lock(mutex_);
+    return said_.insert(message).second;
+  }
+  void remember(detail::Body body, const Refusal& refusal) {
+    const std::scoped_lock lock(mutex_);
+    by_body_[body] = refusal;
+  }
+  std::optional<Refusal> find(detail::Body body) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = by_body_.find(body);
+    return found != by_body_.end() ? std::optional(found->second) : std::nullopt;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::set<std::string> said_;
+  std::map<detail::Body, Refusal> by_body_;
+};
+
+void report(const Refusal& refusal) {
+  const Options options = with_environment({});
+  if (abi::is_strict()) {
+    throw Error(Cause::code, fmt::format("{}: this loop cannot be offloaded, and FERRY_STRICT is set: {}",
+                                         refusal.place, refusal.reason));
+  }
+  if (wants_summary()) add_host_loop_to_summary(refusal.place, refusal.reason);
+  if (options.device.kind == Device::automatic && !options.verbose) return;
+  if (per_process<Refusals>().is_new(refusal.place))
+    fmt::print(stderr, "ferry: {}: this loop runs on host threads: {}\n", refusal.place, refusal.reason);
+}
+
+bool is_missing(Device device) {
+  return device.kind == Device::gpu && std::ranges::none_of(devices(), [&](const DeviceInfo& known) {
+           return known.available && known.device.kind == Device::gpu &&
+                  (device.index == Device::own || known.device.index == device.index);
+         });
+}
+
+Offloaded run_inside(const detail::Loop& loop, std::size_t first, Device device, detail::Number summed,
+                     const char* place) {
+  const HeldTraps held;
+  const Stopwatch stopwatch;
+  const Options options = with_environment({device});
+  if (options.device.kind == Device::gpu || options.device.kind == Device::emulated) {
+    std::optional<Refusal> known = per_process<Refusals>().find(loop.body);
+    if (options.device.kind == Device::gpu && !rounds_to_nearest())
+      known = {place != nullptr ? place : "a loop",
+               "a GPU always rounds to nearest, and this thread does not"};
+    if (known) {
+      report(*known);
+      return {first, 0};
+    }
+  }
+  const bool is_summarised = wants_summary();
+  const bool is_logged = options.verbose || is_summarised;
+  if (first == 0) check_races_if_asked(loop);
+  LaunchResult result = device_named(options.device)
+                            .run({.loop = loop,
+                                  .items = {first, loop.count},
+                                  .threads = options.threads,
+                                  .summed = summed,
+                                  .may_queue = !is_logged,
+                                  .wants_line = is_logged && place == nullptr});
+  if (place != nullptr && (is_logged || result.refusal)) result.line = place;
+  if (const auto& failure = result.refusal) {
+    if (failure->cause() == Cause::environment && is_missing(options.device))
+      throw Error(failure->cause(), failure->what());
+    const Refusal refusal{!result.line.empty() ? result.line : describe_loop(loop), failure->what()};
+    if (failure->cause() == Cause::code) per_process<Refusals>().remember(loop.body, refusal);
+    report(refusal);
+    return {result.done, 0};
+  }
+  if (is_logged) {
+    if (result.report.reason.empty()) result.report.reason = "asked for";
+    result.report.items = loop.count - first;
+    result.report.total_seconds = stopwatch.seconds();
+    if (options.verbose) log_launch(result);
+    if (is_summarised) add_to_summary(loop, result);
+  }
+  return {loop.count, result.left_to_sum};
+}
+
+}  // namespace
+
+Offloaded offload_from(const detail::Loop& loop, std::size_t first, Device device, detail::Number summed,
+                       const char* place) {
+  if (first == loop.count) return {first, 0};
+  return enter_runtime([&] { return run_inside(loop, first, device, summed, place); });
+}
+
+}  // namespace runtime
+
+std::size_t detail::offload(const Loop& loop, const char* place) {
+  check_count(loop.count);
+  if (!ferry_inside_item()) return runtime::offload_from(loop, 0, {}, Number::other, place).done;
+  runtime::run_natively(loop, 0, loop.count);
+  return loop.count;
+}
+
+void detail::stay_on_host(const char* place, const char* reason) {
+  if (!ferry_inside_item()) runtime::enter_runtime([&] { runtime::report({place, reason}); });
+}
+
+}  // namespace ferry

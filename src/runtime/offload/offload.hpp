@@ -1,0 +1,20 @@
+// The rule of ferry/offload.hpp, for the runtime's own use.
+#pragma once
+
+#include <string_view>
+
+#include "ferry/options.hpp"
+#include "ferry/reduce.hpp"
+
+namespace ferry::runtime {
+
+struct Offloaded {
+  std::size_t done;
+  std::size_t left_to_sum;  // as in LaunchResult
+};
+
+/// Runs the items from `first` on, as far as the device can. It reports a refusal, and remembers it.
+Offloaded offload_from(const detail::Loop& loop, std::size_t first, Device device, detail::Number summed,
+                       const char* place);
+
+}  // namespace ferry::runtime
