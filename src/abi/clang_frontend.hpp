@@ -27,8 +27,9 @@ struct Dependency {
 struct Import {
   std::string symbol;
   std::string description;  // its name in the source, and a line that uses it
+  std::string callers;      // a line of text for each function on a way to that line, innermost first
 
-  void serialize(auto& archive) { archive(symbol, description); }
+  void serialize(auto& archive) { archive(symbol, description, callers); }
 };
 
 /// What it takes to register a module as a unit before it has native code (runtime/stand_in.hpp).

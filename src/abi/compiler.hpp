@@ -13,6 +13,20 @@
 
 namespace ferry::abi {
 
+/// Set in the index of a thread variable, it means the calling thread's copy instead of the accessor.
+inline constexpr std::uint32_t callers_copy = 1U << 31;
+
+/// As the definition in a Link: the name is a weak one that nothing defines.
+inline SymbolId nowhere() { return {{}, 0, "-"}; }
+
+/// A CPU kernel's library may export these. The first is a string that says why only the calling thread can
+/// run the items. The second is a byte that holds an Unseen.
+inline constexpr const char* needs_caller_name = "ferry_needs_caller";
+inline constexpr const char* unseen_name = "ferry_unseen";
+
+/// How a CPU kernel reaches the program's own machine code.
+enum class Unseen : std::uint8_t { never, through_pointers, by_name };
+
 /// The running process, as the compiler sees it.
 class Program {
  public:
@@ -23,7 +37,11 @@ class Program {
   virtual Address address_of(const SymbolId& symbol) const = 0;
   /// The entry whose IR describes what is at the address.
   virtual std::optional<SymbolId> definition_at(Address address) const = 0;
-  /// The same, or failing that any entry or dynamic symbol with that address.
+  /// The same for what a symbol leads to, which several definitions may share an address with.
+  virtual std::optional<SymbolId> definition_of(const SymbolId& use) const {
+    return definition_at(address_of(use));
+  }
+  /// A definition at the address, or failing that any entry or dynamic symbol with that address.
   virtual std::optional<SymbolId> symbol_at(Address address) const = 0;
   /// False if the memory cannot be read.
   virtual bool read(Address address, void* to, std::size_t size) const = 0;

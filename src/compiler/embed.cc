@@ -11,6 +11,7 @@
 #include "abi/clang_frontend.hpp"
 #include "abi/unit.hpp"
 #include "compiler/bitcode.hpp"
+#include "compiler/symbol_facts.hpp"
 
 namespace ferry::compiler {
 namespace {
@@ -24,6 +25,8 @@ constexpr int before_users_initialisers = 100;
 struct Symbol {
   llvm::GlobalValue* value;
   SymbolKind kind;
+  bool is_body = false;  // the entry before it says where the name leads
+  abi::SymbolFacts facts{};
 };
 
 bool holds_labels(const llvm::Constant& constant) {
@@ -33,8 +36,15 @@ bool holds_labels(const llvm::Constant& constant) {
                       [](const llvm::Use& part) { return holds_labels(*llvm::cast<llvm::Constant>(part)); });
 }
 
+/// Clang leaves these for the passes that lower a profile's counters, which erase them.
+bool is_for_profiler(llvm::StringRef name) {
+  return name.starts_with("__profn_") || name.starts_with("__covrec_") ||
+         name.starts_with("__llvm_coverage_");
+}
+
 bool needs_address(const llvm::GlobalObject& object) {
   if (object.getName().starts_with("llvm.") || object.getSection() == "llvm.metadata") return false;
+  if (is_for_profiler(object.getName())) return false;
   // The linker may drop this group, and a reference into it would then be an error.
   if (object.hasLocalLinkage() && object.hasComdat()) return false;
   if (object.isDeclaration()) return !object.use_empty();
@@ -47,25 +57,39 @@ bool needs_address(const llvm::GlobalObject& object) {
          function->hasAddressTaken();
 }
 
-std::vector<Symbol> list_symbols(llvm::Module& module) {
+/// Any copy of an inline function or variable is as good as another.
+bool may_lead_elsewhere(const llvm::GlobalValue& value, Linking linking) {
+  if (value.hasLocalLinkage() || value.hasComdat()) return false;
+  return linking == Linking::by_user || !value.isDSOLocal() || value.isInterposable();
+}
+
+std::vector<Symbol> list_symbols(llvm::Module& module, Linking linking) {
   std::vector<Symbol> symbols;
   for (llvm::GlobalObject& object : module.global_objects()) {
     if (!needs_address(object)) continue;
+    const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(&object);
+    const bool changes = variable != nullptr && !variable->isConstant();
+    const SymbolKind name_kind = object.isInterposable() ? SymbolKind::declaration : SymbolKind::exported;
     if (object.isThreadLocal()) {
       symbols.push_back({&object, SymbolKind::thread_variable});
-    } else if (object.isDeclarationForLinker() || llvm::isa<llvm::GlobalIFunc>(object)) {
+    } else if (object.isDeclarationForLinker() || (variable != nullptr && object.isInterposable())) {
       symbols.push_back({&object, SymbolKind::declaration});
-    } else if (llvm::isa<llvm::GlobalVariable>(object)) {
-      symbols.push_back(
-          {&object, object.isInterposable() ? SymbolKind::declaration : SymbolKind::definition});
-    } else if (object.hasComdat() || (object.isDSOLocal() && !object.isInterposable())) {
+    } else if (changes || !may_lead_elsewhere(object, linking)) {
       symbols.push_back({&object, SymbolKind::definition});
     } else {
-      // Another file may override it: list where the name leads, and where this body is.
-      symbols.push_back({&object, object.isInterposable() ? SymbolKind::declaration : SymbolKind::exported});
-      symbols.push_back({&object, SymbolKind::definition});
+      symbols.push_back({&object, name_kind});
+      symbols.push_back({&object, SymbolKind::definition, true});
     }
   }
+  for (llvm::GlobalAlias& alias : module.aliases()) {
+    if (!alias.use_empty() && !alias.isThreadLocal() && may_lead_elsewhere(alias, linking))
+      symbols.push_back({&alias, SymbolKind::declaration});
+  }
+  for (llvm::GlobalIFunc& chosen : module.ifuncs()) {
+    if (!chosen.use_empty()) symbols.push_back({&chosen, SymbolKind::declaration});
+  }
+  const SymbolStudy study(module);
+  for (Symbol& symbol : symbols) symbol.facts = study.facts_of(*symbol.value);
   return symbols;
 }
 
@@ -94,38 +118,52 @@ std::string capture_bitcode(const llvm::Module& module, const std::vector<Symbol
   }
   std::vector<llvm::Constant*> values;
   values.reserve(symbols.size());
-  for (const Symbol& symbol : symbols) values.push_back(llvm::cast<llvm::Constant>(copies[symbol.value]));
+  for (const Symbol& symbol : symbols) {
+    values.push_back(llvm::cast<llvm::Constant>(copies[symbol.value]));
+    auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(values.back());
+    if ((symbol.facts.flags & abi::SymbolFacts::scratch) != 0) variable->addAttribute(abi::scratch_attribute);
+    if ((symbol.facts.flags & abi::SymbolFacts::initialises) != 0)
+      variable->addAttribute(abi::initialises_attribute);
+  }
   define_constant(*copy, array_of(module.getContext(), values), abi::symbol_list_name);
   return write_bitcode(*copy);
 }
 
-llvm::IRBuilder<> start_function(llvm::Module& module, llvm::Type* result, llvm::StringRef name) {
-  auto* function = llvm::Function::Create(llvm::FunctionType::get(result, false),
+llvm::IRBuilder<> start_function(llvm::Module& module, llvm::Type* result, llvm::StringRef name,
+                                 llvm::ArrayRef<llvm::Type*> parameters = {}) {
+  auto* function = llvm::Function::Create(llvm::FunctionType::get(result, parameters, false),
                                           llvm::GlobalValue::InternalLinkage, name, module);
   return llvm::IRBuilder<>(llvm::BasicBlock::Create(module.getContext(), "", function));
 }
 
-llvm::Function* thread_variable_accessor(llvm::GlobalValue& variable) {
-  auto builder = start_function(*variable.getParent(), variable.getType(), "ferry.thread_variable");
-  return builder.CreateRet(builder.CreateThreadLocalAddress(&variable))->getFunction();
+llvm::Function* thread_variable_accessor(const Symbol& symbol) {
+  llvm::Module& module = *symbol.value->getParent();
+  auto builder = start_function(module, symbol.value->getType(), "ferry.thread_variable",
+                                {llvm::Type::getInt1Ty(module.getContext())});
+  llvm::Instruction* done = builder.CreateRet(builder.CreateThreadLocalAddress(symbol.value));
+  llvm::Function* accessor = done->getFunction();
+  if ((symbol.facts.flags & abi::SymbolFacts::initialises) != 0) {
+    accessor->setUWTableKind(llvm::UWTableKind::Default);
+    builder.SetInsertPoint(llvm::SplitBlockAndInsertIfThen(accessor->getArg(0), done, false));
+    builder.CreateCall(module.getFunction(thread_initialiser_name));
+  }
+  return accessor;
 }
 
 llvm::GlobalVariable* define_addresses(llvm::Module& module, const std::vector<Symbol>& symbols) {
   llvm::LLVMContext& context = module.getContext();
   std::vector<llvm::Constant*> addresses;
   std::vector<llvm::Metadata*> declarations;
-  for (const auto [index, symbol] : llvm::enumerate(symbols)) {
+  for (const Symbol& symbol : symbols) {
     declarations.push_back(nullptr);
     if (symbol.kind == SymbolKind::thread_variable) {
-      addresses.push_back(thread_variable_accessor(*symbol.value));
+      addresses.push_back(thread_variable_accessor(symbol));
     } else if (symbol.value->isDeclarationForLinker()) {
       addresses.push_back(llvm::Constant::getNullValue(symbol.value->getType()));
       declarations.back() = llvm::MDString::get(context, symbol.value->getName());
-    } else if (index > 0 && symbols[index - 1].value == symbol.value) {
-      addresses.push_back(
-          llvm::GlobalAlias::create(llvm::GlobalValue::PrivateLinkage, "ferry.body", symbol.value));
     } else {
       addresses.push_back(symbol.value);
+      if (symbol.is_body) declarations.back() = llvm::MDNode::get(context, {});
     }
   }
   module.getOrInsertNamedMetadata(declarations_name)->addOperand(llvm::MDNode::get(context, declarations));
@@ -133,6 +171,22 @@ llvm::GlobalVariable* define_addresses(llvm::Module& module, const std::vector<S
   table->setConstant(false);
   llvm::appendToCompilerUsed(module, {table});
   return table;
+}
+
+llvm::GlobalVariable* define_facts(llvm::Module& module, const std::vector<Symbol>& symbols) {
+  std::vector<std::uint64_t> words;
+  for (const Symbol& symbol : symbols)
+    words.insert(words.end(),
+                 {symbol.facts.name | std::uint64_t{symbol.facts.flags} << 32, symbol.facts.size});
+  return define_constant(module, llvm::ConstantDataArray::get(module.getContext(), words), "ferry.facts");
+}
+
+/// A function with no instructions would have the address of whatever follows it.
+void give_an_instruction(llvm::Function& function) {
+  if (function.isDeclaration() || function.hasFnAttribute(llvm::Attribute::Naked)) return;
+  llvm::Instruction* end = function.getEntryBlock().getTerminator();
+  if (llvm::isa<llvm::UnreachableInst>(end))
+    llvm::IRBuilder<>(end).CreateIntrinsic(llvm::Intrinsic::trap, {});
 }
 
 /// The reference is weak, so that an object with no loop of its own links without ferry's library.
@@ -174,9 +228,9 @@ const llvm::GlobalValue* listed_value(const llvm::Module& module, std::uint32_t 
   return llvm::dyn_cast<llvm::GlobalValue>(entry->stripPointerCastsAndAliases());
 }
 
-EmbeddedUnit embed_unit(llvm::Module& module) {
+EmbeddedUnit embed_unit(llvm::Module& module, Linking linking) {
   if (module.getNamedGlobal(addresses_name) != nullptr) return {};
-  const std::vector<Symbol> symbols = list_symbols(module);
+  const std::vector<Symbol> symbols = list_symbols(module, linking);
   if (symbols.empty()) return {};
   std::string bitcode = capture_bitcode(module, symbols);
   const llvm::XXH128_hash_t hash = llvm::xxh3_128bits(llvm::arrayRefFromStringRef(bitcode));
@@ -194,7 +248,8 @@ EmbeddedUnit embed_unit(llvm::Module& module) {
            define_constant(module, llvm::ConstantDataArray::getString(context, bitcode, false),
                            "ferry.bitcode"),
            constants.getInt64(bitcode.size()), define_addresses(module, symbols),
-           define_constant(module, llvm::ConstantDataArray::get(context, kinds), "ferry.kinds")}),
+           define_constant(module, llvm::ConstantDataArray::get(context, kinds), "ferry.kinds"),
+           define_facts(module, symbols)}),
       "ferry.unit");
   register_while_loaded(module, unit, "ferry_register_unit", "ferry_unregister_unit");
 
@@ -211,12 +266,18 @@ void list_declarations(llvm::Module& module) {
   if (declarations == nullptr) return;
   llvm::GlobalVariable* table = module.getNamedGlobal(addresses_name);
   std::vector<llvm::Constant*> addresses;
-  for (const auto [index, name] : llvm::enumerate(declarations->getOperand(0)->operands())) {
-    llvm::GlobalValue* declared =
-        name ? module.getNamedValue(llvm::cast<llvm::MDString>(name)->getString()) : nullptr;
-    if (declared != nullptr) declared->removeDeadConstantUsers();
-    const bool used = declared != nullptr && !declared->use_empty();
-    addresses.push_back(used ? declared : table->getInitializer()->getAggregateElement(index));
+  for (const auto [index, note] : llvm::enumerate(declarations->getOperand(0)->operands())) {
+    llvm::Constant* entry = table->getInitializer()->getAggregateElement(index);
+    if (auto* function = llvm::dyn_cast<llvm::Function>(entry)) give_an_instruction(*function);
+    if (const auto* name = llvm::dyn_cast_or_null<llvm::MDString>(note)) {
+      llvm::GlobalValue* declared = module.getNamedValue(name->getString());
+      if (declared != nullptr) declared->removeDeadConstantUsers();
+      if (declared != nullptr && !declared->use_empty()) entry = declared;
+    } else if (auto* body = llvm::dyn_cast<llvm::GlobalValue>(entry); note && body != nullptr) {
+      // Made any earlier, the optimiser would see through it.
+      entry = llvm::GlobalAlias::create(llvm::GlobalValue::PrivateLinkage, "ferry.body", body);
+    }
+    addresses.push_back(entry);
   }
   table->setInitializer(array_of(module.getContext(), addresses));
   declarations->eraseFromParent();

@@ -28,12 +28,15 @@ struct EmbeddedUnit {
   std::uint32_t index_of(const llvm::GlobalValue& function) const;
 };
 
+/// A user's linker can lead any name elsewhere, as --wrap does.
+enum class Linking { by_ferry, by_user };
+
 /// Runs before optimisation. It lists every variable and every function whose address matters, which keeps
 /// the optimiser from changing their layout or dropping them.
-EmbeddedUnit embed_unit(llvm::Module& module);
+EmbeddedUnit embed_unit(llvm::Module& module, Linking linking = Linking::by_ferry);
 
-/// Runs after optimisation, and lists the declarations that are still used. Listing one earlier could make a
-/// link error of a call that the optimiser removes.
+/// Runs after optimisation, and completes the table. Listing a declaration earlier could make a link error of
+/// a call that the optimiser removes.
 void list_declarations(llvm::Module& module);
 
 /// What an entry of the unit's table points to, or null.

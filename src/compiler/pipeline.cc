@@ -21,6 +21,7 @@
 #include "compiler/passes.hpp"
 #include "compiler/places.hpp"
 #include "compiler/specialise.hpp"
+#include "compiler/thread_needs.hpp"
 #include "compiler/words.hpp"
 
 namespace ferry::compiler {
@@ -48,6 +49,7 @@ std::vector<abi::Address> compile_for_cpu(Job& job, const std::vector<FrozenLoad
   seal(job);
   run_passes(job.module, job.machine, "default<O2>");
   job.importer.prune({job.item});
+  const ThreadNeeds needs = settle_thread_variables(job);
   if (!frozen.empty()) {
     if (std::vector<abi::Address> unproved = find_unproved_loads(job, frozen); !unproved.empty())
       return unproved;
@@ -56,15 +58,17 @@ std::vector<abi::Address> compile_for_cpu(Job& job, const std::vector<FrozenLoad
   lower_words(job);
   job.observe("3-optimised");
 
-  const KernelLoop loop = build_kernel_loop(*job.item, job.machine);
+  const KernelLoop loop =
+      build_kernel_loop(*job.item, job.machine, needs.scalar.empty() ? std::nullopt : std::optional(1U));
   loop.function->setName(abi::kernel_name);
   job.kernel.lanes = loop.lanes;
-  job.kernel.note = loop.note;
+  job.kernel.note = needs.scalar.empty() ? loop.note : needs.scalar;
   job.importer.prune({loop.function});
   if (job.request.instructions == abi::InstructionSet::this_cpu) cpu::redirect_indirect_calls(job.module);
   bind_places(job);
   llvm::StripDebugInfo(job.module);
   run_passes(job.module, job.machine, "globaldce");
+  export_thread_needs(job.module, needs);
   job.observe("4-final");
 
   if (job.request.observe_stage) {
@@ -86,12 +90,19 @@ abi::Kernel compile_kernel(llvm::LLVMContext& context, const abi::KernelRequest&
 
   std::set<abi::Address> written(request.written.begin(), request.written.end());
   bool is_watched = false;
+  // Ahead of time, the general kernel must serve a thread that has initialised nothing.
+  ThreadSharing sharing{.asks_guards = request.instructions == abi::InstructionSet::this_cpu ||
+                                       request.hints.specialise};
+  // A callee stands for the program's own code, which the kernel that calls it cannot see.
+  if (abi::is_for_callee(request)) sharing.extent = ThreadSharing::none;
   for (int attempt = 0;; ++attempt) {
     llvm::Module module("kernel", context);
     retarget(module, *machine);
     if (request.target == abi::Target::traced) forbid_speculation(module);
     if (is_watched) mark_mathematics_as_watched(module);
-    Job job{request, program, libraries, *machine, module, Importer(module, program, support), written};
+    Job job{request,  program, libraries,
+            *machine, module,  Importer(module, program, support, ThreadVariables(sharing)),
+            written};
     if (abi::is_for_callee(request)) return cpu::compile_callee(job);
     job.kernel.hints = request.hints;
     // Freezing less can leave more unknown writes, so the attempts need not settle.
@@ -101,10 +112,16 @@ abi::Kernel compile_kernel(llvm::LLVMContext& context, const abi::KernelRequest&
     job.observe("1-imported");
     const std::vector<FrozenLoad> frozen = specialise(job);
     job.observe("2-specialised");
-    if (!on_cpu) {
-      compile_for_gpu(job);
-    } else if (const std::vector<abi::Address> unproved = compile_for_cpu(job, frozen); !unproved.empty()) {
-      written.insert(unproved.begin(), unproved.end());
+    try {
+      if (!on_cpu) {
+        compile_for_gpu(job);
+      } else if (const std::vector<abi::Address> unproved = compile_for_cpu(job, frozen); !unproved.empty()) {
+        written.insert(unproved.begin(), unproved.end());
+        continue;
+      }
+    } catch (const ThreadSharing& less) {
+      sharing = less;
+      --attempt;
       continue;
     }
     if (was_purified_wrongly(module)) {

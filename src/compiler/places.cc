@@ -142,7 +142,8 @@ class Binder {
         builder.getPtrTy(), builder.CreateConstInBoundsGEP1_64(builder.getPtrTy(), table_, index));
     address->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(builder.getContext(), {}));
     if (!value.isThreadLocal()) return address;
-    return builder.CreateCall(llvm::FunctionType::get(builder.getPtrTy(), false), address);
+    return builder.CreateCall(llvm::FunctionType::get(builder.getPtrTy(), {builder.getInt1Ty()}, false),
+                              address, {builder.getFalse()});
   }
 
   void replace_uses(GlobalValue& value, std::size_t index) {

@@ -97,7 +97,8 @@ std::unique_ptr<Library> open(const Build& built) {
       if (std::string_view(error.what()).ends_with("undefined symbol: " + import.symbol)) {
         throw Error(Cause::code, import.description +
                                      " is declared but not defined; add the file that defines it, "
-                                     "or its library with -l");
+                                     "or its library with -l" +
+                                     import.callers);
       }
     }
     throw;

@@ -9,6 +9,7 @@
 
 #include "abi/strict.hpp"
 #include "runtime/callees.hpp"
+#include "runtime/callers_state.hpp"
 #include "runtime/entry.hpp"
 #include "runtime/float_environment.hpp"
 #include "runtime/kernel_choice.hpp"
@@ -60,13 +61,14 @@ class ItemStacks {
 };
 
 struct CpuCode : DeviceState {
-  explicit CpuCode(Kernel& kernel) : library(kernel.compiled().x86) {
+  explicit CpuCode(Kernel& kernel) : library(kernel.compiled().x86), callers(kernel, library) {
     const std::vector<Address> places = kernel.places();
     std::ranges::copy(places, static_cast<Address*>(library.symbol(abi::places_name)));
     run = reinterpret_cast<decltype(run)>(library.symbol(abi::kernel_name));
   }
 
   Library library;
+  CallersState callers;
   ItemStacks stacks;
   mutable ShortLoops short_loops;
   void (*run)(std::size_t begin, std::size_t end, const std::uint64_t* words);
@@ -113,10 +115,14 @@ void run_own_code(const LaunchRequest& request, Report& report, std::string_view
   Stubs::resolve_all();
   const int traps = HeldTraps::of_this_thread();
   ShortLoops unknown;
-  run_in_parallel(request, report, 1, ItemStacks(), unknown, [&](std::size_t begin, std::size_t end) {
+  const auto run = [&](std::size_t begin, std::size_t end) {
     const Traps callers(traps);
     run_natively(request.loop, begin, end);
-  });
+  };
+  const auto share = [&](const LaunchRequest& part, const RunPiece& items) {
+    run_in_parallel(part, report, 1, ItemStacks(), unknown, items);
+  };
+  CallersState(request.loop.body).run(request, report, std::ref(run), std::ref(share));
 }
 
 /// The compiler's proof leaves this to each launch: that the known writes miss the frozen places.
@@ -178,8 +184,10 @@ void run_on_cpu(const LaunchRequest& request, LaunchResult& result) {
     const std::scoped_lock lock(mutex);
     missed.insert(missed_target);
   };
-  run_in_parallel(request, report, choice->kernel().compiled().lanes, code->stacks, code->short_loops,
-                  std::ref(run));
+  const auto share = [&](const LaunchRequest& part, const RunPiece& items) {
+    run_in_parallel(part, report, choice->kernel().compiled().lanes, code->stacks, code->short_loops, items);
+  };
+  code->callers.run(request, report, std::ref(run), std::ref(share));
   if (!missed.empty() && report.lanes > 1) learn_targets(*choice, missed);
 }
 

@@ -10,10 +10,8 @@ namespace ferry::runtime {
 
 std::optional<Kernel::Addresses> Kernel::find_addresses(const abi::Recipe& recipe) {
   const Registry& registry = Registry::instance();
-  for (const abi::Link& link : recipe.links) {
-    const Address address = registry.address_of(link.use);
-    if (address == 0 || registry.definition_at(address) != link.definition) return std::nullopt;
-  }
+  if (!std::ranges::all_of(recipe.links, [&](const abi::Link& link) { return registry.holds(link); }))
+    return std::nullopt;
   Addresses addresses;
   const auto add = [&](const std::optional<abi::SymbolId>& symbol) {
     if (symbol) addresses.emplace(*symbol, registry.address_of(*symbol));
@@ -32,15 +30,34 @@ std::shared_ptr<Kernel> Kernel::resolve(abi::Kernel compiled) {
   std::optional<Addresses> addresses = find_addresses(compiled.recipe);
   if (!addresses) return nullptr;
   kernel->addresses_ = std::move(*addresses);
+  for (const auto& entry : kernel->addresses_) {
+    if ((entry.first.index & abi::callers_copy) != 0) kernel->thread_variables_.emplace_back(entry);
+  }
   kernel->compiled_ = std::move(compiled);
   return kernel;
 }
 
 bool Kernel::is_current() {
   const std::uint64_t generation = Registry::instance().generation();
-  if (generation != generation_ && find_addresses(compiled_.recipe) != addresses_) return false;
+  if (generation == generation_) return true;
+  std::optional<Addresses> now = find_addresses(compiled_.recipe);
+  if (!now) return false;
+  for (const auto& [symbol, address] : thread_variables_) (*now)[symbol] = address;
+  if (now != addresses_) return false;
   generation_ = generation;
   return true;
+}
+
+bool Kernel::suits_this_thread() const {
+  return std::ranges::all_of(thread_variables_, [](const auto& variable) {
+    return Registry::instance().address_of(variable.first) == variable.second;
+  });
+}
+
+bool Kernel::initialise_thread_variables() const {
+  bool any = false;
+  for (const auto& variable : thread_variables_) any |= Registry::instance().initialise(variable.first);
+  return any;
 }
 
 std::uint64_t Kernel::evaluate(const abi::Expression& expression,

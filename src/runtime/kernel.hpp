@@ -30,6 +30,10 @@ class Kernel {
   const abi::Kernel& compiled() const { return compiled_; }
   /// False once a library that it uses has been unloaded.
   bool is_current();
+  /// False if it reads another thread's copies of thread variables.
+  bool suits_this_thread() const;
+  /// Runs the initialisers that its code takes for done. False if they were.
+  bool initialise_thread_variables() const;
 
   /// Makes the recipe's loads. Nothing if one cannot be made or a guard fails.
   std::optional<Arguments> bind(const detail::Loop& loop, PageReader& memory) const;
@@ -60,6 +64,7 @@ class Kernel {
 
   abi::Kernel compiled_;
   Addresses addresses_;
+  std::vector<std::pair<abi::SymbolId, Address>> thread_variables_;  // those among them
   std::uint64_t generation_ = 0;
   std::byte* image_ = nullptr;
 };

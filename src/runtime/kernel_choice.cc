@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <utility>
 
 #include "runtime/archive.hpp"
 #include "runtime/linker.hpp"
@@ -20,6 +21,7 @@ class KernelFamily {
   std::mutex mutex;
   abi::Hash key;
   std::vector<std::shared_ptr<Kernel>> kernels;  // the latest first
+  std::vector<std::shared_ptr<Kernel>> twins;    // of those, for other threads; the latest last
 };
 
 namespace {
@@ -29,6 +31,7 @@ constexpr std::size_t max_specialised = 16;
 /// A list that keeps changing is better left a loop.
 constexpr std::size_t max_unrolled = 3;
 constexpr std::size_t max_cached = 2 * max_specialised;
+constexpr std::size_t max_twins = 128;
 
 std::shared_ptr<KernelFamily> family_of(const abi::KernelRequest& request, Device device) {
   using Shapes = std::vector<std::size_t>;
@@ -59,6 +62,20 @@ std::shared_ptr<KernelFamily> family_of(const abi::KernelRequest& request, Devic
 bool same_code(const abi::Kernel& first, const abi::Kernel& second) {
   return first.x86 == second.x86 && first.ptx == second.ptx &&
          to_bytes(first.recipe) == to_bytes(second.recipe);
+}
+
+/// A kernel that reads its caller's thread variables is loaded once for each thread that launches it.
+void exchange_for_twin(KernelFamily& family, std::shared_ptr<Kernel>& kernel) {
+  const auto twin = std::ranges::find_if(family.twins, [&](const auto& other) {
+    return other->suits_this_thread() && other->is_current() &&
+           same_code(other->compiled(), kernel->compiled());
+  });
+  if (twin != family.twins.end()) return kernel.swap(*twin);
+  std::shared_ptr<Kernel> fresh = Kernel::resolve(kernel->compiled());
+  if (!fresh) throw Error(Cause::code, "a library was unloaded while a loop still used its code");
+  fresh->is_precompiled = kernel->is_precompiled;
+  if (family.twins.size() == max_twins) family.twins.erase(family.twins.begin());
+  family.twins.push_back(std::exchange(kernel, std::move(fresh)));
 }
 
 std::vector<abi::Kernel> cached_kernels(const KernelFamily& family) {
@@ -158,6 +175,8 @@ KernelChoice::KernelChoice(const detail::Loop& loop, Device device, Report& repo
   if (is_traced) request_.target = abi::Target::traced;
   family_ = family_of(request_, device);
   rebind();
+  // Outside the family's lock, since this is the user's code.
+  while (kernel_->initialise_thread_variables()) rebind();
 }
 
 bool KernelChoice::try_family() {
@@ -165,8 +184,9 @@ bool KernelChoice::try_family() {
   PageReader memory;
   // A general kernel fits every launch, so it is tried last.
   for (const bool specialised : {true, false}) {
-    for (const std::shared_ptr<Kernel>& kernel : family_->kernels) {
+    for (std::shared_ptr<Kernel>& kernel : family_->kernels) {
       if (kernel->compiled().hints.specialise != specialised) continue;
+      if (!kernel->suits_this_thread()) exchange_for_twin(*family_, kernel);
       if (std::optional<Arguments> arguments = kernel->bind(loop_, memory)) {
         kernel_ = kernel;
         arguments_ = std::move(*arguments);
@@ -190,6 +210,11 @@ void KernelChoice::rebind() {
 }
 
 void KernelChoice::recompile(abi::Hints hints) {
+  replace(std::move(hints));
+  while (kernel_->initialise_thread_variables()) rebind();
+}
+
+void KernelChoice::replace(abi::Hints hints) {
   const std::scoped_lock lock(family_->mutex);
   std::erase(family_->kernels, kernel_);
   if (try_general_precompiled()) return;
@@ -203,8 +228,10 @@ bool KernelChoice::try_general_precompiled() {
   const auto general = std::ranges::find_if(family_->kernels, [](const auto& kernel) {
     return kernel->is_precompiled && !kernel->compiled().hints.specialise;
   });
+  if (general == family_->kernels.end()) return false;
+  if (!(*general)->suits_this_thread()) exchange_for_twin(*family_, *general);
   PageReader memory;
-  auto arguments = general != family_->kernels.end() ? (*general)->bind(loop_, memory) : std::nullopt;
+  auto arguments = (*general)->bind(loop_, memory);
   if (!arguments) return false;
   kernel_ = *general;
   arguments_ = std::move(*arguments);

@@ -36,6 +36,7 @@ class KernelChoice {
  private:
   bool try_family();
   bool try_general_precompiled();
+  void replace(abi::Hints hints);
   void compile(abi::Hints hints);
 
   const detail::Loop& loop_;

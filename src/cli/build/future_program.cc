@@ -43,7 +43,7 @@ const abi::Unit* FutureProgram::unit(abi::Hash id) const {
 
 abi::Address FutureProgram::address_of(const abi::SymbolId& symbol) const {
   if (const auto found = defined_.find(symbol.name); found != defined_.end()) return found->second;
-  return symbol.name.empty() && symbol.unit == unit_.hash ? addresses_.at(symbol.index)
+  return symbol.name.empty() && symbol.unit == unit_.hash ? addresses_.at(symbol.index & ~abi::callers_copy)
                                                           : library_.address_of(symbol);
 }
 

@@ -104,11 +104,11 @@ class Precompiler {
     return runtime::run_compiler(request, program_);
   }
 
-  /// Only a weak definition can give way to another that means something else.
+  /// Only a weak or exported definition can give way to another that means something else.
   bool may_change(const abi::Link& link) const {
     return link.definition && link.use.name.empty() && link.use.unit == draft_.unit_hash &&
-           draft_.symbols[link.use.index].is_defined &&
-           draft_.symbols[link.use.index].kind == abi::SymbolKind::declaration;
+           (link.use.index & abi::callers_copy) == 0 && draft_.symbols[link.use.index].is_defined &&
+           draft_.symbols[link.use.index].kind != abi::SymbolKind::definition;
   }
 
   void store(std::uint32_t loop, const abi::KernelRequest& request, abi::Kernel kernel) {

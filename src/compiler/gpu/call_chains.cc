@@ -40,6 +40,30 @@ std::string readable_name(llvm::StringRef symbol) {
   return without_long_arguments(name.get());
 }
 
+std::string describe_callers(const llvm::Instruction& instruction) {
+  const auto is_users = [](const llvm::Instruction& at) {
+    return at.getDebugLoc() && is_users_code(*at.getDebugLoc());
+  };
+  std::string frames;
+  llvm::SmallPtrSet<const llvm::Function*, 8> seen;
+  for (const llvm::Instruction* at = &instruction; at != nullptr;) {
+    const llvm::Function& function = *at->getFunction();
+    seen.insert(&function);
+    if (is_users(*at)) {
+      frames += fmt::format("\n    {} {} at {}", frames.empty() ? "in" : "called from",
+                            readable_name(function.getName()), describe(*at->getDebugLoc()));
+    }
+    at = nullptr;
+    for (const llvm::User* user : function.users()) {
+      const auto* call = llvm::dyn_cast<llvm::CallBase>(user);
+      if (call == nullptr || seen.contains(call->getFunction())) continue;
+      at = call;
+      if (is_users(*call)) break;
+    }
+  }
+  return frames;
+}
+
 CallChains::CallChains(const llvm::Function& item) {
   callers_[&item] = nullptr;
   for (std::deque<const llvm::Function*> pending{&item}; !pending.empty(); pending.pop_front()) {

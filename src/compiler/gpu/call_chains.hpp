@@ -12,6 +12,10 @@ namespace ferry::compiler {
 /// A symbol as it is written in source, without its parameters.
 std::string readable_name(llvm::StringRef symbol);
 
+/// For code that has no one entry and is not inlined: a way to the instruction, with a new line before each
+/// of the user's functions, innermost first.
+std::string describe_callers(const llvm::Instruction& instruction);
+
 class CallChains {
  public:
   explicit CallChains(const llvm::Function& item);

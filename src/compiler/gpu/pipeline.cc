@@ -26,6 +26,7 @@
 #include "compiler/normalise.hpp"
 #include "compiler/passes.hpp"
 #include "compiler/places.hpp"
+#include "compiler/thread_needs.hpp"
 #include "compiler/words.hpp"
 #include "ferry/error.hpp"
 
@@ -58,6 +59,7 @@ void lower(Job& job) {
   remove_frozen_marks(job.module);
   job.importer.prune({job.item});
   job.observe("3-optimised");
+  settle_thread_variables(job);
 
   legalise_optimised(job.module, link_support);
   refuse_unsupported(job, true);

@@ -55,7 +55,9 @@ class Finder {
     for (const llvm::Value* operand : instruction.operands()) {
       if (const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(operand);
           variable && variable->isThreadLocal()) {
-        return Problem{"use the thread_local variable " + name_of(*variable), "Make it a local variable"};
+        return Problem{"use the thread_local variable " + name_of(*variable),
+                       "Items can only read one, and one inside a function only once the caller has "
+                       "initialised it. Make it a local variable"};
       }
     }
     const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);

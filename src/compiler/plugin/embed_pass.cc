@@ -17,11 +17,13 @@ struct Pass : llvm::PassInfoMixin<Pass<Step>> {
   static bool isRequired() { return true; }  // NOLINT(readability-identifier-naming)
 };
 
+void embed(llvm::Module& module) { ferry::compiler::embed_unit(module, ferry::compiler::Linking::by_user); }
+
 void add_passes(llvm::PassBuilder& builder) {
   if (auto* instrumentation = builder.getPassInstrumentationCallbacks())
     ferry::compiler::keep_masked_loads_in_place(*instrumentation);
   builder.registerPipelineStartEPCallback([](llvm::ModulePassManager& passes, llvm::OptimizationLevel) {
-    passes.addPass(Pass<ferry::compiler::embed_unit>());
+    passes.addPass(Pass<embed>());
     passes.addPass(Pass<ferry::compiler::announce_large_statics>());
   });
   builder.registerOptimizerLastEPCallback(

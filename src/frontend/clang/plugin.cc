@@ -12,6 +12,7 @@
 #include "compiler/bitcode.hpp"
 #include "compiler/diagnostics.hpp"
 #include "compiler/fusion.hpp"
+#include "compiler/gpu/call_chains.hpp"
 #include "compiler/source_lines.hpp"
 #include "ferry/error.hpp"
 #include "frontend/clang/compile_file.hpp"
@@ -89,8 +90,9 @@ std::vector<abi::Import> list_imports(const llvm::Module& module) {
     if (!value.isDeclaration() || value.use_empty() || value.getName().starts_with("llvm.")) continue;
     const auto* user = llvm::dyn_cast<llvm::Instruction>(*value.user_begin());
     const std::string line = user != nullptr ? compiler::source_line(*user) : "";
-    imports.push_back(
-        {value.getName().str(), (line.empty() ? "" : line + ": ") + llvm::demangle(value.getName())});
+    imports.push_back({value.getName().str(),
+                       (line.empty() ? "" : line + ": ") + llvm::demangle(value.getName()),
+                       user != nullptr ? compiler::describe_callers(*user) : ""});
   }
   return imports;
 }
