@@ -4,7 +4,7 @@
 #include <string>
 
 #include "abi/source_file.hpp"
-#include "cli/table/inputs.hpp"
+#include "cli/table/arguments/inputs.hpp"
 
 namespace ferry::cli {
 

@@ -10,7 +10,7 @@
 #include "cli/request.hpp"
 #include "cli/signals.hpp"
 #include "cli/table/messages.hpp"
-#include "cli/table/writer.hpp"
+#include "cli/table/results/writer.hpp"
 #include "ferry/integrand.hpp"
 
 namespace ferry::cli {

@@ -9,7 +9,7 @@
 
 #include "cli/progress.hpp"
 #include "cli/request.hpp"
-#include "cli/table/inputs.hpp"
+#include "cli/table/arguments/inputs.hpp"
 #include "runtime/launch/devices.hpp"
 #include "runtime/source.hpp"
 

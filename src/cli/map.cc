@@ -4,7 +4,7 @@
 #include "cli/plot.hpp"
 #include "cli/request.hpp"
 #include "cli/table/messages.hpp"
-#include "cli/table/writer.hpp"
+#include "cli/table/results/writer.hpp"
 
 namespace ferry::cli {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cli/request.hpp"
-#include "cli/table/inputs.hpp"
+#include "cli/table/arguments/inputs.hpp"
 
 namespace ferry::cli {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/table/inputs.hpp"
+#include "cli/table/arguments/inputs.hpp"
 #include "ferry/options.hpp"
 
 namespace ferry::cli {

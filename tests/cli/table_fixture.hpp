@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "cli/table/inputs.hpp"
-#include "cli/table/writer.hpp"
+#include "cli/table/arguments/inputs.hpp"
+#include "cli/table/results/writer.hpp"
 #include "common/shell.hpp"
 #include "ferry/error.hpp"
 

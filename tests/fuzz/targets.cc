@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <stdexcept>
 
-#include "cli/table/inputs.hpp"
+#include "cli/table/arguments/inputs.hpp"
+#include "cli/table/results/writer.hpp"
 #include "cli/table/text.hpp"
-#include "cli/table/writer.hpp"
 #include "ferry/error.hpp"
 #include "frontend/lua/live/bytecode.hpp"
 #include "runtime/cache.hpp"

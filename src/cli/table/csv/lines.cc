@@ -1,4 +1,4 @@
-#include "cli/table/csv_lines.hpp"
+#include "cli/table/csv/lines.hpp"
 
 #include <algorithm>
 #include <tuple>

@@ -12,10 +12,10 @@
 #include <vector>
 
 #include "abi/signature.hpp"
-#include "cli/table/csv_options.hpp"
+#include "cli/table/arguments/range.hpp"
+#include "cli/table/csv/options.hpp"
 #include "cli/table/feed.hpp"
 #include "cli/table/names.hpp"
-#include "cli/table/range.hpp"
 #include "cli/table/rows.hpp"
 
 namespace ferry::cli {

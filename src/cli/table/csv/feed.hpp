@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "cli/table/csv_options.hpp"
+#include "cli/table/csv/options.hpp"
 #include "cli/table/feed.hpp"
 
 namespace ferry::cli {

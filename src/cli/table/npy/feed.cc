@@ -1,4 +1,4 @@
-#include "cli/table/npy_feed.hpp"
+#include "cli/table/npy/feed.hpp"
 
 #include <fmt/format.h>
 

@@ -1,14 +1,14 @@
-#include "cli/table/csv_feed.hpp"
+#include "cli/table/csv/feed.hpp"
 
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
-#include "cli/table/csv_header.hpp"
+#include "cli/table/csv/header.hpp"
+#include "cli/table/csv/totals.hpp"
 #include "cli/table/input_file.hpp"
 #include "cli/table/parallel.hpp"
 #include "cli/table/text.hpp"
-#include "cli/table/totals.hpp"
 #include "cli/table/value.hpp"
 
 namespace ferry::cli {

@@ -1,4 +1,4 @@
-#include "cli/table/notation.hpp"
+#include "cli/table/csv/notation.hpp"
 
 #include <algorithm>
 #include <array>

@@ -7,7 +7,7 @@
 
 #include "cli/table/feed.hpp"
 #include "cli/table/input_file.hpp"
-#include "cli/table/npy_format.hpp"
+#include "cli/table/npy/format.hpp"
 
 namespace ferry::cli {
 

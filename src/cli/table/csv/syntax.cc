@@ -1,4 +1,4 @@
-#include "cli/table/csv_syntax.hpp"
+#include "cli/table/csv/syntax.hpp"
 
 #include <algorithm>
 

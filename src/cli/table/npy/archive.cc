@@ -1,4 +1,4 @@
-#include "cli/table/npz_archive.hpp"
+#include "cli/table/npy/archive.hpp"
 
 #include <minizip/unzip.h>
 #include <unistd.h>

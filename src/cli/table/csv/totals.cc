@@ -1,4 +1,4 @@
-#include "cli/table/totals.hpp"
+#include "cli/table/csv/totals.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,11 +1,11 @@
-#include "cli/table/csv_header.hpp"
+#include "cli/table/csv/header.hpp"
 
 #include <algorithm>
 #include <array>
 #include <tuple>
 #include <utility>
 
-#include "cli/table/csv_lines.hpp"
+#include "cli/table/csv/lines.hpp"
 #include "cli/table/text.hpp"
 #include "cli/table/value.hpp"
 

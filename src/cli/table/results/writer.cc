@@ -1,11 +1,11 @@
-#include "cli/table/writer.hpp"
+#include "cli/table/results/writer.hpp"
 
 #include <algorithm>
 #include <set>
 #include <utility>
 
 #include "cli/table/messages.hpp"
-#include "cli/table/npy_layout.hpp"
+#include "cli/table/npy/layout.hpp"
 #include "cli/table/output_file.hpp"
 #include "cli/table/parallel.hpp"
 #include "cli/table/text.hpp"

@@ -1,4 +1,4 @@
-#include "cli/table/npy_format.hpp"
+#include "cli/table/npy/format.hpp"
 
 #include <fmt/format.h>
 

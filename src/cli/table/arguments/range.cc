@@ -1,4 +1,4 @@
-#include "cli/table/range.hpp"
+#include "cli/table/arguments/range.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -11,8 +11,8 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/table/csv_options.hpp"
-#include "cli/table/csv_syntax.hpp"
+#include "cli/table/csv/options.hpp"
+#include "cli/table/csv/syntax.hpp"
 
 namespace ferry::cli {
 

@@ -1,4 +1,4 @@
-#include "cli/table/npy_layout.hpp"
+#include "cli/table/npy/layout.hpp"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cli/table/messages.hpp"
-#include "cli/table/npy_format.hpp"
+#include "cli/table/npy/format.hpp"
 #include "cli/table/text.hpp"
 
 namespace ferry::cli {

@@ -1,4 +1,4 @@
-#include "cli/table/inputs.hpp"
+#include "cli/table/arguments/inputs.hpp"
 
 #include <fmt/format.h>
 
@@ -8,9 +8,9 @@
 #include <filesystem>
 #include <utility>
 
-#include "cli/table/csv_feed.hpp"
-#include "cli/table/npy_feed.hpp"
-#include "cli/table/npz_feed.hpp"
+#include "cli/table/csv/feed.hpp"
+#include "cli/table/npy/archive_feed.hpp"
+#include "cli/table/npy/feed.hpp"
 #include "cli/table/parallel.hpp"
 #include "cli/table/text.hpp"
 #include "cli/table/value.hpp"

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "cli/table/notation.hpp"
+#include "cli/table/csv/notation.hpp"
 
 namespace ferry::cli {
 

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/table/csv_options.hpp"
-#include "cli/table/csv_syntax.hpp"
+#include "cli/table/csv/options.hpp"
+#include "cli/table/csv/syntax.hpp"
 #include "cli/table/feed.hpp"
 
 namespace ferry::cli {

@@ -1,10 +1,10 @@
-#include "cli/table/npz_feed.hpp"
+#include "cli/table/npy/archive_feed.hpp"
 
 #include <utility>
 
 #include "cli/table/messages.hpp"
-#include "cli/table/npy_feed.hpp"
-#include "cli/table/npz_archive.hpp"
+#include "cli/table/npy/archive.hpp"
+#include "cli/table/npy/feed.hpp"
 
 namespace ferry::cli {
 namespace {
