@@ -11,6 +11,7 @@
 #include "cli/expression.hpp"
 #include "cli/table/messages.hpp"
 #include "cli/table/output_file.hpp"
+#include "cli/table/text.hpp"
 #include "runtime/spelling.hpp"
 
 namespace ferry::cli {
@@ -283,7 +284,7 @@ class Parser {
   void add_input_options(CLI::App& command) {
     InputOptions& inputs = request_.inputs;
     add(command, "--in", inputs.files, "FILE|NAME=FILE.npy",
-        "A CSV table (- is standard input), or an array");
+        "A CSV table (- is standard input), an array, or an .npz archive");
     add(command, "--set", inputs.values, "NAME=VALUE", "The same value in every row");
     add(command, "--range", inputs.ranges, "NAME=FROM:TO:COUNT", "Evenly spaced values, both ends included");
   }
@@ -339,7 +340,18 @@ class Parser {
                {{"fraction", Percent::fraction}, {"number", Percent::number}}, "fraction|number",
                "Whether 5% is 0.05 or 5");
     add_choice(command, "--totals", csv.totals, {{"skip", Totals::skip}, {"keep", Totals::keep}}, "skip|keep",
-               "What to do with rows labelled as totals");
+               "What to do with rows that look like totals");
+    add_choice(command, "--empty-rows", csv.empty_rows,
+               {{"skip", EmptyRows::skip}, {"refuse", EmptyRows::refuse}}, "skip|refuse",
+               "What to do with empty rows among the data");
+    add_handler(command, "--header", "N|none", "The line that has the headings",
+                [&](const std::string& word) {
+                  csv.header_line = to_integer<std::uint64_t>(word).value_or(no_header);
+                  if (csv.header_line == no_header && word != "none") {
+                    refuse(fmt::format("--header takes a line's number or none, not {}", in_quotes(word)));
+                  }
+                })
+        ->group(table_group);
     add(command, "--skip-line", csv.skipped_lines, "N[,N...]", "Leave out lines, such as a row of units")
         ->delimiter(',')
         ->group(table_group);

@@ -11,6 +11,7 @@
 #include <map>
 
 #include "cli/expression.hpp"
+#include "cli/overwriting.hpp"
 #include "cli/signals.hpp"
 #include "cli/table/messages.hpp"
 #include "cli/table/text.hpp"
@@ -94,6 +95,7 @@ Program load_program(const Request& request) {
   } catch (...) {
     fail(Cause::code, "the code that runs when the files are loaded threw {}", describe_exception());
   }
+  refuse_overwriting(request, program.source->files_read());
   program.function = runtime::find_function(*program.source, request.function);
   if (!program.function.body) refuse_unmappable(program.function.signature);
   return program;

@@ -67,6 +67,7 @@ void refuse_overwriting(const Request& request, std::span<const std::string> als
   for (const std::string& path : also_written) add_output("the output", path);
 
   std::vector<File> inputs;
+  inputs.reserve(request.sources.size() + also_read.size());
   for (const std::string& path : request.sources) inputs.push_back({path, path});
   for (const std::string& path : also_read) inputs.push_back({path, path});
   for (const std::string& text : request.inputs.files) {

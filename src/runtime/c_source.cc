@@ -112,10 +112,16 @@ class CSource : public Source {
         library_(stand_in_ ? nullptr : open(built)),
         signatures_(std::move(built.signatures)),
         exports_(stand_in_ ? stand_in_->exports()
-                           : static_cast<void* const*>(library_->symbol(abi::exports_name))) {}
+                           : static_cast<void* const*>(library_->symbol(abi::exports_name))) {
+    for (Fingerprint& input : built.inputs) {
+      if (input.state == Dependency::read) files_read_.push_back(std::move(input.path));
+    }
+  }
   /// For looking names up in code that is not loaded.
   CSource(std::vector<abi::Signature> signatures, void* const* exports)
       : signatures_(std::move(signatures)), exports_(exports) {}
+
+  std::vector<std::string> files_read() const override { return files_read_; }
 
   std::vector<std::string> function_names() const override {
     std::vector<std::string> names;
@@ -149,6 +155,7 @@ class CSource : public Source {
   std::unique_ptr<Library> library_;  // unless it has a stand-in
   std::vector<abi::Signature> signatures_;
   void* const* exports_;
+  std::vector<std::string> files_read_;
 };
 
 }  // namespace

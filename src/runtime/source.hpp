@@ -35,6 +35,8 @@ class Source {
   virtual ~Source() = default;
 
   virtual std::vector<std::string> function_names() const = 0;
+  /// The headers, modules and data that loading it read.
+  virtual std::vector<std::string> files_read() const = 0;
 
   /// Every overload of that name. A language without declared types takes them from `wanted`, which is
   /// the result and then the parameters, or empty if the caller has no preference.

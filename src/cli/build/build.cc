@@ -9,6 +9,7 @@
 #include "cli/build/header.hpp"
 #include "cli/build/kernels.hpp"
 #include "cli/job.hpp"
+#include "cli/overwriting.hpp"
 #include "cli/request.hpp"
 #include "cli/table/messages.hpp"
 #include "cli/table/output_file.hpp"
@@ -193,6 +194,7 @@ int run_build(const Request& request) {
   files.reserve(request.sources.size());
   for (const std::string& path : request.sources) files.push_back({path});
   runtime::Standalone code = runtime::translate_source(files, request.compiler_flags, request.functions);
+  refuse_overwriting(request, code.files_read, {outputs.header, outputs.rule});
   const abi::ObjectRequest wanted{std::move(code.bitcode), maps_of(code, request.functions)};
 
   abi::Compiler& compiler = *static_cast<abi::Compiler*>(runtime::open_plugin("compiler"));

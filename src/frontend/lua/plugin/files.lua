@@ -21,8 +21,25 @@ table.insert(package.loaders, 2, function(name)
       tried = tried .. "\n\tno file '" .. path .. "'"
     end
   end
+  required[#required + 1] = package.searchpath(name, package.path) -- what the next loader will read
   return tried
 end)
+
+-- While the files load, these note what they read.
+local readers = {}
+for holder, names in pairs({ [_G] = { "dofile", "loadfile" }, [io] = { "open", "lines", "input" } }) do
+  for _, name in ipairs(names) do
+    local original = holder[name]
+    local function noting(...)
+      local path, mode = ...
+      local reads = type(path) == "string" and (name ~= "open" or not mode or mode:find("r"))
+      if reads then required[#required + 1] = path end
+      return original(...)
+    end
+    holder[name] = noting
+    readers[#readers + 1] = { holder = holder, name = name, original = original, noting = noting }
+  end
+end
 
 function files.provide_ferry(path)
   package.preload.ferry = function() return assert(package.loadlib(path, "luaopen_ferry"))() end
@@ -32,7 +49,13 @@ rawset(os, "exit", function() error("os.exit would end the program that loads th
 
 function files.search_beside(path) folders[#folders + 1] = path:match("^(.*/)") or "" end
 
-function files.required() return required end
+-- Ends the loading.
+function files.required()
+  for _, reader in ipairs(readers) do
+    if reader.holder[reader.name] == reader.noting then reader.holder[reader.name] = reader.original end
+  end
+  return required
+end
 
 function files.add_module(module)
   if type(module) == "table" then modules[#modules + 1] = module end

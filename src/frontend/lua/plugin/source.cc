@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
 
 #include "frontend/lua/embedded.hpp"
@@ -65,11 +66,14 @@ class LuaSource final : public runtime::Source {
       help("add_module", {state_.run(text, "@" + file.path).first()});
       all_text_ += text;
     }
+    for (const auto& [number, path] : state_.entries(help("required", {}))) {
+      if (llvm::sys::fs::is_regular_file(path.string())) required_.push_back(path.string());
+    }
     for (const auto& [name, function] : state_.entries(help("functions", {})))
       functions_[name.string()] = function;
-    for (const auto& [number, path] : state_.entries(help("required", {})))
-      required_.push_back(path.string());
   }
+
+  std::vector<std::string> files_read() const override { return required_; }
 
   std::vector<std::string> function_names() const override {
     std::vector<std::string> names;
