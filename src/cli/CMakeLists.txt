@@ -10,7 +10,7 @@ ferry_sources(table_sources table)
 add_library(cli-table STATIC ${table_sources})
 target_link_libraries(cli-table PUBLIC ferry-common ferry PRIVATE ferry-minizip ferry-sanitizers)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cc build/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc ../ahead/*.cc)
 add_executable(ferry-cli ${sources})
 target_link_libraries(ferry-cli PRIVATE cli-table CLI11::CLI11 ferry-sanitizers)
 ferry_lua_embed(ferry-cli expression_source expression.lua)

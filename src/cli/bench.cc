@@ -2,6 +2,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/settings.hpp"
+#include "base/stopwatch.hpp"
 #include "cli/difference.hpp"
 #include "cli/job.hpp"
 #include "cli/request.hpp"
@@ -9,10 +11,8 @@
 #include "cli/table/messages.hpp"
 #include "cli/table/output_file.hpp"
 #include "ferry/report.hpp"
-#include "runtime/cpu.hpp"
-#include "runtime/native.hpp"
-#include "runtime/settings.hpp"
-#include "runtime/stopwatch.hpp"
+#include "runtime/cpu/cpu.hpp"
+#include "runtime/kernels/native.hpp"
 
 namespace ferry::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime/check.hpp"
+#include "runtime/kernels/check.hpp"
 
 #include "cli/job.hpp"
 #include "cli/request.hpp"

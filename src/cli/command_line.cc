@@ -7,12 +7,12 @@
 #include <sstream>
 #include <utility>
 
+#include "base/spelling.hpp"
 #include "cli/compiler_flags.hpp"
 #include "cli/expression.hpp"
 #include "cli/table/messages.hpp"
 #include "cli/table/output_file.hpp"
 #include "cli/table/text.hpp"
-#include "runtime/spelling.hpp"
 
 namespace ferry::cli {
 namespace {

@@ -9,9 +9,9 @@
 #include <iomanip>
 #include <sstream>
 
+#include "base/process/subprocess.hpp"
 #include "ferry/error.hpp"
-#include "runtime/subprocess.hpp"
-#include "runtime/toolchain.hpp"
+#include "runtime/code/toolchain.hpp"
 
 namespace ferry::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <initializer_list>
 
 #include "cli/table/messages.hpp"
-#include "runtime/source.hpp"
+#include "runtime/load/source.hpp"
 
 namespace ferry::cli {
 namespace {

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <tuple>
 
-#include "abi/signature.hpp"
 #include "cli/request.hpp"
+#include "interface/signature.hpp"
 
 namespace ferry::cli {
 

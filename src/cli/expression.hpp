@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "abi/source_file.hpp"
 #include "cli/table/arguments/inputs.hpp"
+#include "interface/source_file.hpp"
 
 namespace ferry::cli {
 

@@ -10,15 +10,15 @@
 #include <exception>
 #include <map>
 
+#include "base/settings.hpp"
+#include "base/threads/sharing.hpp"
 #include "cli/expression.hpp"
 #include "cli/overwriting.hpp"
 #include "cli/signals.hpp"
 #include "cli/table/messages.hpp"
 #include "cli/table/text.hpp"
 #include "ferry/report.hpp"
-#include "runtime/native.hpp"
-#include "runtime/settings.hpp"
-#include "runtime/sharing.hpp"
+#include "runtime/kernels/native.hpp"
 
 namespace ferry::cli {
 namespace {

@@ -11,7 +11,7 @@
 #include "cli/request.hpp"
 #include "cli/table/arguments/inputs.hpp"
 #include "runtime/launch/devices.hpp"
-#include "runtime/source.hpp"
+#include "runtime/load/source.hpp"
 
 namespace ferry::cli {
 

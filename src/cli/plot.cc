@@ -7,11 +7,11 @@
 #include <fstream>
 #include <iterator>
 
+#include "base/process/subprocess.hpp"
 #include "cli/table/messages.hpp"
 #include "cli/table/output_file.hpp"
 #include "cli/table/text.hpp"
 #include "cli/table/value.hpp"
-#include "runtime/subprocess.hpp"
 
 namespace ferry::cli {
 namespace {

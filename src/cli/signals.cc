@@ -11,10 +11,10 @@
 #include <string_view>
 #include <utility>
 
+#include "base/threads/large_stack.hpp"
 #include "cli/table/output_file.hpp"
 #include "ferry/error.hpp"
-#include "runtime/large_stack.hpp"
-#include "runtime/toolchain.hpp"
+#include "runtime/code/toolchain.hpp"
 
 namespace ferry::cli {
 namespace {

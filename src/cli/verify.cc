@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/settings.hpp"
 #include "cli/difference.hpp"
 #include "cli/job.hpp"
 #include "cli/request.hpp"
@@ -7,7 +8,6 @@
 #include "cli/table/value.hpp"
 #include "ferry/report.hpp"
 #include "runtime/launch/races.hpp"
-#include "runtime/settings.hpp"
 
 namespace ferry::cli {
 namespace {

@@ -8,10 +8,10 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
-#include "abi/clang_frontend.hpp"
-#include "abi/unit.hpp"
 #include "compiler/bitcode.hpp"
 #include "compiler/symbol_facts.hpp"
+#include "format/unit.hpp"
+#include "interface/clang_frontend.hpp"
 
 namespace ferry::compiler {
 namespace {

@@ -1,4 +1,4 @@
-// Makes a module into a unit (abi/unit.hpp): it carries its own IR and registers it when loaded.
+// Makes a module into a unit (format/unit.hpp): it carries its own IR and registers it when loaded.
 #pragma once
 
 #include <string>
@@ -6,7 +6,7 @@
 
 #include <llvm/ADT/StringRef.h>
 
-#include "abi/unit.hpp"
+#include "format/unit.hpp"
 
 namespace llvm {
 class Constant;

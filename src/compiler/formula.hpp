@@ -1,4 +1,4 @@
-// Turns a value of the item into a formula (abi/bounds.hpp) that bounds it in terms of the argument words.
+// Turns a value of the item into a formula (format/bounds.hpp) that bounds it in terms of the argument words.
 #pragma once
 
 #include <optional>

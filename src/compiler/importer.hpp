@@ -18,8 +18,8 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/ValueHandle.h>
 
-#include "abi/compiler.hpp"
 #include "compiler/thread_variables.hpp"
+#include "interface/compiler.hpp"
 
 namespace ferry::compiler {
 

@@ -7,8 +7,8 @@
 
 #include <llvm/IR/Module.h>
 
-#include "abi/compiler.hpp"
 #include "compiler/importer.hpp"
+#include "interface/compiler.hpp"
 
 namespace llvm {
 class TargetMachine;

@@ -2,9 +2,9 @@
 
 #include <llvm/IR/IRBuilder.h>
 
-#include "abi/device.hpp"
-#include "abi/large_statics.hpp"
 #include "compiler/embed.hpp"
+#include "format/device.hpp"
+#include "format/large_statics.hpp"
 
 namespace ferry::compiler {
 namespace {

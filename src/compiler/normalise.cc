@@ -7,16 +7,15 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Local.h>
 
-#include "abi/callee.hpp"
 #include "compiler/cpu/calls.hpp"
 #include "compiler/fusion.hpp"
 #include "compiler/legalise/mathematics.hpp"
+#include "interface/callee.hpp"
 
 namespace ferry::compiler {
 namespace {
 
 constexpr const char* no_speculation = "ferry.no_speculation";
-constexpr llvm::StringLiteral arrays_mark = "ferry.arrays";
 constexpr llvm::StringLiteral purified_mark = "ferry.purified";
 constexpr llvm::StringLiteral watched_mark = "ferry.watched";
 
@@ -162,7 +161,6 @@ bool was_purified_wrongly(const llvm::Module& module) {
 }
 
 void forbid_speculation(llvm::Module& module) { module.getOrInsertNamedMetadata(no_speculation); }
-bool uses_arrays(const llvm::Module& module) { return module.getNamedMetadata(arrays_mark) != nullptr; }
 
 void assume_kernel(llvm::Module& module) {
   if (module.getTargetTriple().isNVPTX()) restrain_inlining(module);
@@ -180,7 +178,6 @@ void assume_kernel(llvm::Module& module) {
   }
   if (llvm::Function* fetch = module.getFunction("ferry_array_data");
       fetch && !fetch->use_empty() && module.getNamedMetadata(abi::callee_mark) == nullptr) {
-    module.getOrInsertNamedMetadata(arrays_mark);
     for (llvm::User* user : llvm::to_vector(fetch->users())) {
       auto* call = llvm::dyn_cast<llvm::CallBase>(user);
       if (auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(user)) call = llvm::changeToCall(invoke);

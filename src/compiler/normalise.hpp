@@ -23,8 +23,6 @@ bool watches_mathematics(const llvm::Module& module);
 /// a module that is marked from the start.
 bool was_purified_wrongly(const llvm::Module& module);
 void mark_mathematics_as_watched(llvm::Module& module);
-/// Whether `assume_kernel` has met a ferry::Array.
-bool uses_arrays(const llvm::Module& module);
 
 /// From the next assume_kernel on, the optimiser adds no load that the source does not make.
 void forbid_speculation(llvm::Module& module);

@@ -4,7 +4,6 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
-#include "abi/callee.hpp"
 #include "compiler/bitcode.hpp"
 #include "compiler/cpu/callees.hpp"
 #include "compiler/cpu/calls.hpp"
@@ -20,9 +19,11 @@
 #include "compiler/normalise.hpp"
 #include "compiler/passes.hpp"
 #include "compiler/places.hpp"
+#include "compiler/source_lines.hpp"
 #include "compiler/specialise.hpp"
 #include "compiler/thread_needs.hpp"
 #include "compiler/words.hpp"
+#include "interface/callee.hpp"
 
 namespace ferry::compiler {
 namespace {
@@ -111,6 +112,7 @@ abi::Kernel compile_kernel(llvm::LLVMContext& context, const abi::KernelRequest&
     build_item(job);
     job.observe("1-imported");
     const std::vector<FrozenLoad> frozen = specialise(job);
+    job.kernel.line = first_users_function(*job.item);
     job.observe("2-specialised");
     try {
       if (!on_cpu) {
@@ -128,7 +130,6 @@ abi::Kernel compile_kernel(llvm::LLVMContext& context, const abi::KernelRequest&
       is_watched = true;
       continue;
     }
-    job.kernel.needs.arrays = uses_arrays(module);
     job.kernel.recipe.links = job.importer.links();
     return std::move(job.kernel);
   }

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "abi/compiler.hpp"
 #include "compiler/importer.hpp"
+#include "interface/compiler.hpp"
 
 namespace llvm {
 class LLVMContext;

@@ -1,7 +1,9 @@
 #include "compiler/source_lines.hpp"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/IR/DebugInfoMetadata.h>
-#include <llvm/IR/Instruction.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/InstrTypes.h>
 
 namespace ferry::compiler {
 
@@ -22,6 +24,25 @@ std::string source_line(const llvm::Instruction& instruction) {
     if (is_users_code(*frame)) return describe(*frame);
   }
   return innermost != nullptr && innermost->getLine() != 0 ? describe(*innermost) : "";
+}
+
+std::string first_users_function(const llvm::Function& function) {
+  llvm::SetVector<const llvm::Function*> reached;
+  reached.insert(&function);
+  for (std::size_t next = 0; next < reached.size(); ++next) {
+    for (const llvm::Instruction& instruction : llvm::instructions(*reached[next])) {
+      const llvm::DISubprogram* outermost = nullptr;
+      for (const llvm::DILocation* frame = instruction.getDebugLoc().get(); frame != nullptr;
+           frame = frame->getInlinedAt()) {
+        if (is_users_code(*frame)) outermost = frame->getScope()->getSubprogram();
+      }
+      if (outermost != nullptr)
+        return outermost->getFilename().str() + ":" + std::to_string(outermost->getLine());
+      const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+      if (call != nullptr && call->getCalledFunction() != nullptr) reached.insert(call->getCalledFunction());
+    }
+  }
+  return "";
 }
 
 }  // namespace ferry::compiler

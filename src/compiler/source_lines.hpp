@@ -5,6 +5,7 @@
 
 namespace llvm {
 class DILocation;
+class Function;
 class Instruction;
 }  // namespace llvm
 
@@ -18,5 +19,8 @@ std::string describe(const llvm::DILocation& location);
 
 /// FILE:LINE of the innermost frame that is the user's, else of the innermost frame, else empty.
 std::string source_line(const llvm::Instruction& instruction);
+
+/// FILE:LINE where the first function of the user's that this one holds or calls begins, or empty.
+std::string first_users_function(const llvm::Function& function);
 
 }  // namespace ferry::compiler

@@ -12,8 +12,8 @@
 
 #include <vector>
 
-#include "abi/device.hpp"
 #include "compiler/job.hpp"
+#include "format/device.hpp"
 
 namespace ferry::compiler {
 

@@ -7,7 +7,7 @@
 #include <llvm/ADT/SmallPtrSet.h>
 #include <llvm/IR/Module.h>
 
-#include "abi/unit.hpp"
+#include "format/unit.hpp"
 
 namespace ferry::compiler {
 

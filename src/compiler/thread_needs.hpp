@@ -21,7 +21,7 @@ struct ThreadNeeds {
 /// if the job has shared too much. On a GPU the result is empty.
 ThreadNeeds settle_thread_variables(Job& job);
 
-/// Defines what abi/compiler.hpp says that a CPU kernel may export.
+/// Defines what interface/compiler.hpp says that a CPU kernel may export.
 void export_thread_needs(llvm::Module& module, const ThreadNeeds& needs);
 
 }  // namespace ferry::compiler

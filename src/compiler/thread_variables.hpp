@@ -8,7 +8,7 @@
 
 #include <llvm/IR/Module.h>
 
-#include "abi/compiler.hpp"
+#include "interface/compiler.hpp"
 
 namespace ferry::compiler {
 

@@ -1,4 +1,4 @@
-ferry_sources(sources . ../algorithms ../bindings/c)
+ferry_sources(sources . ../base ../algorithms ../bindings/c)
 
 # Loop bodies, and code that items call, carry their IR.
 set(kernel_sources ${sources})
@@ -16,7 +16,7 @@ target_link_libraries(ferry PRIVATE ferry-common ferry-sanitizers ${CMAKE_DL_LIB
 # It is never unloaded: its threads and its copies of kernels outlive any one library that uses it.
 target_link_options(ferry PRIVATE -Wl,--no-undefined -Wl,-z,nodelete -Wl,-z,now
                     -Wl,--version-script=${PROJECT_SOURCE_DIR}/cmake/ferry.map)
-set_source_files_properties(toolchain.cc PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(code/toolchain.cc PROPERTIES COMPILE_DEFINITIONS
   "FERRY_CLANG=\"${FERRY_CLANG}\";FERRY_VERSION=\"${PROJECT_VERSION} LLVM ${LLVM_PACKAGE_VERSION}\"")
 set_source_files_properties(../bindings/c/devices.cc PROPERTIES COMPILE_DEFINITIONS FERRY_VERSION="${PROJECT_VERSION}")
 # The compiler must not take the wrappers for the functions that they wrap.

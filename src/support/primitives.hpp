@@ -5,10 +5,10 @@
 
 #include <cstddef>
 
-#include "abi/deferred.hpp"
-#include "abi/lacks.hpp"
-#include "abi/thread_state.hpp"
-#include "abi/waiting.hpp"
+#include "format/deferred.hpp"
+#include "format/lacks.hpp"
+#include "format/thread_state.hpp"
+#include "format/waiting.hpp"
 
 extern "C" {
 

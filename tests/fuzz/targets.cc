@@ -9,7 +9,7 @@
 #include "cli/table/text.hpp"
 #include "ferry/error.hpp"
 #include "frontend/lua/live/bytecode.hpp"
-#include "runtime/cache.hpp"
+#include "runtime/code/cache.hpp"
 
 namespace ferry::fuzz {
 namespace {

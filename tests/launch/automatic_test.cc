@@ -1,5 +1,5 @@
 // The choices of `auto`, with pretend devices and a pretend clock.
-#include "runtime/launch/automatic.hpp"
+#include "runtime/launch/auto/automatic.hpp"
 
 #include <gmock/gmock.h>
 
@@ -61,7 +61,7 @@ class Process final : public Clocks {
   unsigned gpu_launches = 0;
 
  private:
-  class Pretend final : public Executor {
+  class Pretend final : public Device {
    public:
     Pretend(Process& process, bool is_gpu) : process_(process), is_gpu_(is_gpu) {}
 
@@ -79,7 +79,7 @@ class Process final : public Clocks {
       process_.items_run_ += items;
       process_.now_ += is_gpu_ ? 6e-6 + work.gpu_per_item * items : 1e-6 + work.cpu_per_item * items;
       return {.done = request.items.end,
-              .report = {.device = is_gpu_ ? Device::gpu : Device::cpu,
+              .report = {.device = is_gpu_ ? DeviceName::gpu : DeviceName::cpu,
                          .kernel_seconds = process_.now_ - started},
               .blocks = request.wants_blocks ? work.blocks : std::vector<abi::Interval>(),
               .has_placed_blocks = is_first && !work.blocks.empty()};
@@ -134,7 +134,7 @@ class Automatic : public testing::Test {
 
 TEST_F(Automatic, ASingleLightLoopStaysOnTheCpu) {
   Process process(memory);
-  EXPECT_EQ(process.launch(sweep).device.kind, Device::cpu);
+  EXPECT_EQ(process.launch(sweep).device.kind, DeviceName::cpu);
   EXPECT_EQ(process.gpu_launches, 0);
 }
 
@@ -146,7 +146,7 @@ TEST_F(Automatic, AShortLoopNeverStartsTheGpu) {
 
 TEST_F(Automatic, AHeavyLoopMovesInItsFirstLaunch) {
   Process process(memory);
-  EXPECT_EQ(process.launch({cells, 1e-6, 1e-8}).device.kind, Device::gpu);
+  EXPECT_EQ(process.launch({cells, 1e-6, 1e-8}).device.kind, DeviceName::gpu);
   EXPECT_LT(process.now(), 1.05 * (start_seconds + cells * 1e-8));
 }
 
@@ -169,7 +169,7 @@ TEST_F(Automatic, ARunOfLightLoopsMovesTogetherAndTheNextProcessAtOnce) {
     Process process(memory);
     for (int k = 0; k < 1000; ++k) step(process);
     EXPECT_LT(process.now(), allowed * best);
-    EXPECT_EQ(process.launch<2>({100, 1e-9, 1e-11, {u}}).device.kind, Device::gpu);
+    EXPECT_EQ(process.launch<2>({100, 1e-9, 1e-11, {u}}).device.kind, DeviceName::gpu);
   }
 }
 

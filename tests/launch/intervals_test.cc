@@ -1,4 +1,4 @@
-#include "runtime/intervals.hpp"
+#include "base/intervals.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,6 +1,6 @@
 // Numeric code must lose its tags and allocations, and vectorise.
 #include "lua/lua_fixture.hpp"
-#include "runtime/check.hpp"
+#include "runtime/kernels/check.hpp"
 
 namespace ferry::test {
 namespace {

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "lua/lua_fixture.hpp"
-#include "runtime/source.hpp"
+#include "runtime/load/source.hpp"
 
 namespace ferry::test {
 namespace {

@@ -1,11 +1,11 @@
 // How many threads there are, and what is shared among them.
-#include "runtime/cores.hpp"
+#include "base/threads/cores.hpp"
 
 #include <atomic>
 #include <thread>
 
+#include "base/threads/sharing.hpp"
 #include "common/shell.hpp"
-#include "runtime/sharing.hpp"
 
 namespace ferry::test {
 namespace {

@@ -1,6 +1,6 @@
 // Whole programs, in unusual surroundings and with unusual ends.
+#include "base/threads/cores.hpp"
 #include "common/shell.hpp"
-#include "runtime/cores.hpp"
 
 namespace ferry::test {
 namespace {

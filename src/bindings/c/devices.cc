@@ -1,11 +1,11 @@
 // Options, devices and reports.
 #include <vector>
 
+#include "base/settings.hpp"
+#include "base/threads/entry.hpp"
+#include "base/threads/per_thread.hpp"
 #include "bindings/c/status.hpp"
 #include "ferry/report.hpp"
-#include "runtime/entry.hpp"
-#include "runtime/per_thread.hpp"
-#include "runtime/settings.hpp"
 
 namespace bindings = ferry::bindings;
 

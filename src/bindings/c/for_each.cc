@@ -1,8 +1,8 @@
 #include <vector>
 
-#include "abi/precompiled.hpp"
 #include "bindings/c/status.hpp"
-#include "runtime/elements.hpp"
+#include "format/precompiled.hpp"
+#include "runtime/load/elements.hpp"
 
 namespace bindings = ferry::bindings;
 namespace detail = ferry::detail;

@@ -10,8 +10,8 @@
 #include "bindings/c/signature.hpp"
 #include "bindings/c/status.hpp"
 #include "ferry/integrand.hpp"
-#include "runtime/elements.hpp"
-#include "runtime/source.hpp"
+#include "runtime/load/elements.hpp"
+#include "runtime/load/source.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming): these are C's names
 struct ferry_module {

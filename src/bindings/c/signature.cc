@@ -7,8 +7,8 @@
 #include <map>
 #include <sstream>
 
+#include "base/threads/entry.hpp"
 #include "ferry/error.hpp"
-#include "runtime/entry.hpp"
 
 namespace ferry::bindings {
 namespace {

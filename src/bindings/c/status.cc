@@ -5,7 +5,7 @@
 #include <cmath>
 #include <span>
 
-#include "runtime/per_thread.hpp"
+#include "base/threads/per_thread.hpp"
 
 namespace ferry::bindings {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
+#include "base/spelling.hpp"
 #include "cli/table/messages.hpp"
 #include "cli/table/text.hpp"
-#include "runtime/spelling.hpp"
 
 namespace ferry::cli {
 namespace {

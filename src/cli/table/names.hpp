@@ -13,8 +13,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "abi/signature.hpp"
 #include "cli/table/rows.hpp"
+#include "interface/signature.hpp"
 
 namespace ferry::cli {
 

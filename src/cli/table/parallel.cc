@@ -4,7 +4,7 @@
 #include <exception>
 #include <vector>
 
-#include "runtime/sharing.hpp"
+#include "base/threads/sharing.hpp"
 
 namespace ferry::cli {
 

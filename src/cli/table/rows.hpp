@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "abi/signature.hpp"
+#include "interface/signature.hpp"
 
 namespace ferry::cli {
 

@@ -11,8 +11,8 @@
 #include <type_traits>
 #include <vector>
 
+#include "base/spelling.hpp"
 #include "cli/table/text.hpp"
-#include "runtime/spelling.hpp"
 
 // glibc has these, but declares them only to GCC.
 extern "C" __float128 strtof128(const char* text, char** end) noexcept;

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "abi/signature.hpp"
 #include "cli/table/messages.hpp"
+#include "interface/signature.hpp"
 
 namespace ferry::cli {
 

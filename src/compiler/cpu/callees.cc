@@ -4,12 +4,12 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 
-#include "abi/callee.hpp"
 #include "compiler/cpu/scalar_code.hpp"
 #include "compiler/machine.hpp"
 #include "compiler/normalise.hpp"
 #include "compiler/places.hpp"
 #include "compiler/specialise.hpp"
+#include "interface/callee.hpp"
 
 namespace ferry::compiler::cpu {
 namespace {

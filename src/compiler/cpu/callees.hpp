@@ -1,4 +1,4 @@
-// The compiler's side of abi/callee.hpp.
+// The compiler's side of interface/callee.hpp.
 #pragma once
 
 #include "compiler/job.hpp"

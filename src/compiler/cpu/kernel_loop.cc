@@ -6,7 +6,6 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
-#include "abi/strict.hpp"
 #include "compiler/cpu/cold_paths.hpp"
 #include "compiler/cpu/common_cases.hpp"
 #include "compiler/cpu/cost_model.hpp"
@@ -25,6 +24,7 @@
 #include "compiler/cpu/widen.hpp"
 #include "compiler/passes.hpp"
 #include "ferry/error.hpp"
+#include "interface/strict.hpp"
 
 namespace ferry::compiler {
 namespace cpu {

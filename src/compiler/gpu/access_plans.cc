@@ -6,12 +6,12 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/Local.h>
 
-#include "abi/windows.hpp"
 #include "compiler/gpu/ranges.hpp"
 #include "compiler/legalise/rewriting.hpp"
 #include "compiler/passes.hpp"
 #include "compiler/source_lines.hpp"
 #include "compiler/words.hpp"
+#include "format/windows.hpp"
 
 namespace ferry::compiler {
 namespace {

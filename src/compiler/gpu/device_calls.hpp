@@ -3,8 +3,8 @@
 
 #include <llvm/IR/IRBuilder.h>
 
-#include "abi/device.hpp"
 #include "compiler/job.hpp"
+#include "format/device.hpp"
 
 namespace ferry::compiler {
 

@@ -6,8 +6,6 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Support/SourceMgr.h>
 
-#include "abi/thread_state.hpp"
-#include "abi/windows.hpp"
 #include "compiler/address_spaces.hpp"
 #include "compiler/bitcode.hpp"
 #include "compiler/gpu/device_calls.hpp"
@@ -15,6 +13,8 @@
 #include "compiler/legalise/mathematics.hpp"
 #include "compiler/normalise.hpp"
 #include "ferry/error.hpp"
+#include "format/thread_state.hpp"
+#include "format/windows.hpp"
 
 namespace ferry::compiler {
 namespace {

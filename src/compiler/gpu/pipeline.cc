@@ -146,7 +146,8 @@ void compile_for_gpu(Job& job) {
   free_registers_if_large(job.module);
   expand_pointer_masks(job.module);
   job.observe("5-final");
-  job.kernel.ptx = generate_code(job.module, job.machine, Output::text);
+  job.kernel.gpu_code = generate_code(job.module, job.machine, Output::text);
+  if (job.request.observe_stage) job.request.observe_stage("kernel.ptx", job.kernel.gpu_code);
 }
 
 }  // namespace ferry::compiler

@@ -4,10 +4,10 @@
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/InstIterator.h>
 
-#include "abi/trace.hpp"
 #include "compiler/accesses.hpp"
 #include "compiler/gpu/device_calls.hpp"
 #include "compiler/source_lines.hpp"
+#include "interface/trace.hpp"
 
 namespace ferry::compiler {
 namespace {

@@ -1,4 +1,4 @@
-// Makes a kernel report its accesses and its synchronisation, as abi/trace.hpp lists them.
+// Makes a kernel report its accesses and its synchronisation, as interface/trace.hpp lists them.
 #pragma once
 
 #include "compiler/job.hpp"

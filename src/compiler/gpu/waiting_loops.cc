@@ -7,12 +7,13 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 
-#include "abi/waiting.hpp"
 #include "compiler/gpu/device_calls.hpp"
+#include "format/waiting.hpp"
 
 namespace ferry::compiler {
 namespace {
 
+using Watched = llvm::MapVector<llvm::Instruction*, const llvm::Loop*>;
 using Polls = llvm::SetVector<llvm::Instruction*>;
 
 llvm::Value* address_of(llvm::Instruction& poll) { return poll.getOperand(0); }
@@ -65,13 +66,23 @@ class ExitSources {
     });
   }
 
+  /// A loop that probes a table reads another place in each turn.
+  bool is_steady(const llvm::Value* address, unsigned depth) const {
+    const auto* instruction = llvm::dyn_cast<llvm::Instruction>(address);
+    if (instruction == nullptr || !loop_.contains(instruction)) return true;
+    return depth < deepest && !llvm::isa<llvm::PHINode>(instruction) && !instruction->mayWriteToMemory() &&
+           llvm::all_of(
+               instruction->operands(),
+               [&](const llvm::Value* operand) { return is_steady(operand, depth + 4); });
+  }
+
   bool follow(llvm::Value* value, unsigned depth) {
     auto* instruction = llvm::dyn_cast<llvm::Instruction>(value);
     if (instruction == nullptr || !loop_.contains(instruction) || followed_.contains(instruction))
       return true;
-    if (is_poll(*instruction)) return polls_.insert(instruction), true;
+    if (is_poll(*instruction)) return polls_.insert(instruction), is_steady(address_of(*instruction), depth);
     // A value that comes round to itself is never done with, and so gets this deep.
-    if (depth == deepest || instruction->mayWriteToMemory() ||
+    if (depth >= deepest || instruction->mayWriteToMemory() ||
         (instruction->mayReadFromMemory() && may_store()))
       return false;
     if (!llvm::all_of(instruction->operands(),
@@ -93,22 +104,32 @@ llvm::Value* as_word(llvm::IRBuilder<>& builder, llvm::Value* value) {
       builder.getInt64Ty());
 }
 
-void note_if_spin_lock(llvm::IRBuilder<>& builder, llvm::Instruction& poll, llvm::Value* address,
-                       llvm::Value* found) {
-  if (llvm::isa<llvm::LoadInst>(poll)) return;
-  auto* exchange = llvm::dyn_cast<llvm::AtomicCmpXchgInst>(&poll);
-  const auto* held = llvm::dyn_cast<llvm::ConstantInt>(exchange != nullptr ? exchange->getNewValOperand()
-                                                                           : poll.getOperand(1));
-  if (held == nullptr || abi::is_library_lock_value(held->getZExtValue())) return;
+/// What the instruction does, if it takes a spin lock of the program's own.
+std::optional<abi::LockRecord> as_spin_lock(const llvm::Instruction& poll) {
+  if (llvm::isa<llvm::LoadInst>(poll)) return std::nullopt;
+  const auto* exchange = llvm::dyn_cast<llvm::AtomicCmpXchgInst>(&poll);
+  const auto* held = llvm::dyn_cast<llvm::ConstantInt>(poll.getOperand(exchange != nullptr ? 2 : 1));
+  if (held == nullptr || abi::is_library_lock_value(held->getZExtValue())) return std::nullopt;
   const auto* expected =
       exchange != nullptr ? llvm::dyn_cast<llvm::ConstantInt>(exchange->getCompareOperand()) : nullptr;
-  const std::uint64_t free = expected != nullptr ? expected->getZExtValue() : held->isZero();
-  call_device(builder, "note_spin_lock", builder.getVoidTy(),
-              {address, builder.getInt32(held->getBitWidth() / 8), found, builder.getInt64(free),
-               builder.getInt64(held->getZExtValue())});
+  return abi::LockRecord{0, abi::LockRecord::spin, held->getBitWidth() / 8,
+                         expected != nullptr ? expected->getZExtValue() : held->isZero(),
+                         held->getZExtValue()};
 }
 
-void watch(Job& job, llvm::Instruction& poll, const llvm::Loop& loop) {
+/// A loop may only read a lock until it looks free, and take it after that.
+abi::AwaitedLock awaited_lock(const llvm::Instruction& poll, const Watched& watched) {
+  for (const auto& [other, loop] : watched) {
+    const std::optional<abi::LockRecord> lock = as_spin_lock(*other);
+    if (lock && other->getOperand(0) == poll.getOperand(0) && lock->free <= UINT16_MAX &&
+        lock->held <= UINT32_MAX)
+      return {static_cast<std::uint16_t>(lock->size), static_cast<std::uint16_t>(lock->free),
+              static_cast<std::uint32_t>(lock->held)};
+  }
+  return {};
+}
+
+void watch(Job& job, llvm::Instruction& poll, const llvm::Loop& loop, abi::AwaitedLock awaited) {
   llvm::IRBuilder<> builder(&*poll.getFunction()->getEntryBlock().getFirstInsertionPt());
   llvm::Type* type = llvm::ArrayType::get(builder.getInt64Ty(), 4);
   llvm::Value* wait = builder.CreateAlloca(type);
@@ -121,8 +142,14 @@ void watch(Job& job, llvm::Instruction& poll, const llvm::Loop& loop) {
   llvm::Value* address = as_word(builder, address_of(poll));
   llvm::Value* found =
       as_word(builder, poll.getType()->isStructTy() ? builder.CreateExtractValue(&poll, 0) : &poll);
-  call_device(builder, "wait", builder.getVoidTy(), {wait, address, found, site_of(job, poll)});
-  note_if_spin_lock(builder, poll, address, found);
+  call_device(
+      builder, "wait", builder.getVoidTy(),
+      {wait, address, found, site_of(job, poll), builder.getInt64(std::bit_cast<std::uint64_t>(awaited))});
+  if (const std::optional<abi::LockRecord> lock = as_spin_lock(poll)) {
+    call_device(builder, "note_spin_lock", builder.getVoidTy(),
+                {address, builder.getInt32(lock->size), found, builder.getInt64(lock->free),
+                 builder.getInt64(lock->held)});
+  }
 }
 
 }  // namespace
@@ -131,11 +158,11 @@ void watch_waiting_loops(Job& job) {
   for (llvm::Function& function : job.module) {
     if (function.isDeclaration() || llvm::none_of(llvm::instructions(function), is_poll)) continue;
     const llvm::LoopInfo loops{llvm::DominatorTree(function)};
-    llvm::MapVector<llvm::Instruction*, const llvm::Loop*> innermost;
+    Watched innermost;
     for (const llvm::Loop* loop : loops.getLoopsInPreorder()) {
       for (llvm::Instruction* poll : ExitSources(*loop).find_polls()) innermost[poll] = loop;
     }
-    for (const auto& [poll, loop] : innermost) watch(job, *poll, *loop);
+    for (const auto& [poll, loop] : innermost) watch(job, *poll, *loop, awaited_lock(*poll, innermost));
   }
 }
 

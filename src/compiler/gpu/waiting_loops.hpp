@@ -1,6 +1,6 @@
 // Finds the loops that end only when another thread writes something: waits and spin locks. That thread may
 // be the host's, which a GPU cannot see, so each gets a time limit, and each spin lock is logged
-// (abi/waiting.hpp).
+// (format/waiting.hpp).
 #pragma once
 
 #include "compiler/job.hpp"

@@ -3,8 +3,8 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Transforms/Utils/GlobalStatus.h>
 
-#include "abi/lacks.hpp"
 #include "compiler/legalise/rewriting.hpp"
+#include "format/lacks.hpp"
 
 namespace ferry::compiler {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <llvm/IR/ReplaceConstant.h>
 
-#include "abi/thread_state.hpp"
 #include "compiler/legalise/mathematics.hpp"
 #include "compiler/legalise/rewriting.hpp"
+#include "format/thread_state.hpp"
 
 namespace ferry::compiler {
 namespace {

@@ -4,7 +4,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
-#include "abi/precompiled.hpp"
+#include "format/precompiled.hpp"
 
 namespace ferry::compiler {
 namespace {

@@ -7,14 +7,14 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
-#include "abi/clang_frontend.hpp"
-#include "abi/precompiled.hpp"
 #include "compiler/bitcode.hpp"
 #include "compiler/embed.hpp"
 #include "compiler/machine.hpp"
 #include "compiler/object/loops.hpp"
 #include "compiler/passes.hpp"
 #include "ferry/error.hpp"
+#include "format/precompiled.hpp"
+#include "interface/clang_frontend.hpp"
 
 namespace ferry::compiler {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "abi/compiler.hpp"
-#include "abi/object.hpp"
+#include "interface/compiler.hpp"
+#include "interface/object.hpp"
 
 namespace llvm {
 class LLVMContext;

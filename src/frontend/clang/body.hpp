@@ -1,7 +1,7 @@
 // Calls a function on elements in memory, by the C calling convention.
 #pragma once
 
-#include "abi/signature.hpp"
+#include "interface/signature.hpp"
 
 namespace clang {
 class CodeGenerator;

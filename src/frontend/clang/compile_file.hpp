@@ -7,7 +7,7 @@
 
 #include <llvm/ADT/IntrusiveRefCntPtr.h>
 
-#include "abi/signature.hpp"
+#include "interface/signature.hpp"
 
 namespace llvm {
 class LLVMContext;

@@ -7,7 +7,7 @@
 
 #include <vector>
 
-#include "abi/clang_frontend.hpp"
+#include "interface/clang_frontend.hpp"
 
 namespace llvm {
 class Module;

@@ -1,7 +1,7 @@
 // A function's parameters, result and their layouts, from its declaration.
 #pragma once
 
-#include "abi/signature.hpp"
+#include "interface/signature.hpp"
 
 namespace clang {
 class FunctionDecl;

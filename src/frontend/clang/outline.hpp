@@ -1,12 +1,12 @@
 // Finds the modules that can be loaded twice with nobody able to tell, whose native code can therefore wait
-// (runtime/stand_in.hpp). Such a module runs nothing when loaded, changes no variable of its own, and lets no
-// address of its own out.
+// (runtime/load/stand_in.hpp). Such a module runs nothing when loaded, changes no variable of its own, and
+// lets no address of its own out.
 #pragma once
 
 #include <optional>
 #include <vector>
 
-#include "abi/clang_frontend.hpp"
+#include "interface/clang_frontend.hpp"
 
 namespace llvm {
 class Module;

@@ -8,7 +8,6 @@
 #include <llvm/Linker/Linker.h>
 #include <llvm/Support/Path.h>
 
-#include "abi/clang_frontend.hpp"
 #include "compiler/bitcode.hpp"
 #include "compiler/diagnostics.hpp"
 #include "compiler/fusion.hpp"
@@ -19,6 +18,7 @@
 #include "frontend/clang/copies.hpp"
 #include "frontend/clang/outline.hpp"
 #include "frontend/clang/watched_files.hpp"
+#include "interface/clang_frontend.hpp"
 
 namespace ferry::frontend {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <llvm/Support/VirtualFileSystem.h>
 
-#include "abi/clang_frontend.hpp"
+#include "interface/clang_frontend.hpp"
 
 namespace ferry::frontend {
 

@@ -4,8 +4,8 @@
 #include <fmt/ranges.h>
 
 #include "frontend/lua/optimise/optimise.hpp"
-#include "runtime/library.hpp"
-#include "runtime/toolchain.hpp"
+#include "runtime/code/library.hpp"
+#include "runtime/code/toolchain.hpp"
 #include "support/lua/runtime.hpp"
 
 namespace ferry::lua {

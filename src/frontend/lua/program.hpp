@@ -4,9 +4,9 @@
 #include <functional>
 #include <memory>
 
-#include "abi/lua.hpp"
 #include "ferry/error.hpp"
 #include "ferry/loop.hpp"
+#include "format/lua.hpp"
 #include "frontend/lua/generate/entry.hpp"
 
 namespace ferry::runtime {

@@ -12,7 +12,7 @@
 #include <optional>
 #include <span>
 
-#include "runtime/entry.hpp"
+#include "base/threads/entry.hpp"
 #include "runtime/interpose/mapping.hpp"
 #include "runtime/memory/driver_facts.hpp"
 #include "runtime/memory/host_access.hpp"

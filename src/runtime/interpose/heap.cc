@@ -4,7 +4,7 @@
 #include <cstring>
 #include <mutex>
 
-#include "runtime/entry.hpp"
+#include "base/threads/entry.hpp"
 #include "runtime/memory/admission.hpp"
 #include "runtime/memory/host_access.hpp"
 #include "runtime/memory/residency.hpp"

@@ -6,7 +6,9 @@
 #include <cstdarg>
 #include <cstdlib>
 
+#include "base/threads/entry.hpp"
 #include "runtime/memory/host_access.hpp"
+#include "runtime/memory/plain_memory.hpp"
 #include "runtime/memory/tracking.hpp"
 #include "runtime/memory/wrapped.hpp"
 
@@ -51,6 +53,7 @@ void before_changing(const void* start, std::size_t size) {
 
 void before_remapping(Interval bytes, bool are_unmapped) {
   const Interval pages = pages_around(bytes);
+  if (!is_inside_runtime()) note_mappings_changed();
   for_each_block_in(pages, [&](Block& block) {
     if (block.kind != Block::mapped) return bar_block(block, "the program has changed its mapping");
     end_block(block, !are_unmapped || !contains(pages, block.pages));
@@ -63,6 +66,7 @@ extern "C" {
 void* mmap(void* wanted, std::size_t size, int access, int flags, int file, off_t offset) noexcept {
   if ((flags & MAP_FIXED) != 0) before_changing(wanted, size);
   void* start = next_mmap(wanted, size, access, flags, file, offset);
+  if (!is_inside_runtime()) note_mappings_changed();
   if (start != MAP_FAILED && becomes_block(size, access, flags)) {
     const Interval pages = pages_around(bytes_at(address_of(start), size));
     add_block(Block::mapped, pages, pages);
@@ -90,7 +94,10 @@ void* mremap(void* start, std::size_t size, std::size_t new_size, int flags, ...
 }
 
 int mprotect(void* start, std::size_t size, int access) noexcept {
-  return before_changing(start, size), next_mprotect(start, size, access);
+  before_changing(start, size);
+  const int status = next_mprotect(start, size, access);
+  if (!is_inside_runtime()) note_mappings_changed();  // a launch may have looked meanwhile
+  return status;
 }
 
 int pkey_mprotect(void* start, std::size_t size, int access, int key) noexcept {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/intervals.hpp"
+#include "base/intervals.hpp"
 
 namespace ferry::runtime {
 

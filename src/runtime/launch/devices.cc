@@ -2,23 +2,23 @@
 
 #include <map>
 
-#include "runtime/cpu.hpp"
-#include "runtime/entry.hpp"
+#include "base/stopwatch.hpp"
+#include "base/threads/entry.hpp"
+#include "runtime/cpu/cpu.hpp"
 #include "runtime/gpu/cuda/cuda.hpp"
 #include "runtime/gpu/device/early_start.hpp"
 #include "runtime/gpu/device/gpu_device.hpp"
 #include "runtime/gpu/emulated/emulated.hpp"
-#include "runtime/launch/automatic.hpp"
-#include "runtime/launch/cached_verdicts.hpp"
+#include "runtime/launch/auto/automatic.hpp"
+#include "runtime/launch/auto/cached_verdicts.hpp"
 #include "runtime/memory/driver_facts.hpp"
 #include "runtime/memory/host_traffic.hpp"
-#include "runtime/stopwatch.hpp"
 
 namespace ferry {
 namespace runtime {
 namespace {
 
-GpuDevice& find_or_make(Device name, const auto& open) {
+GpuDevice& find_or_make(DeviceName name, const auto& open) {
   static std::mutex mutex;
   static auto& devices = *new std::map<int, GpuDevice>;  // one for each kind of `open`
   const std::scoped_lock lock(mutex);
@@ -26,16 +26,16 @@ GpuDevice& find_or_make(Device name, const auto& open) {
 }
 
 GpuDevice& gpu_numbered(int index) {
-  if (index == Device::own) index = cuda::own_gpu();
-  return find_or_make({Device::gpu, index}, [index] { return cuda::open_backend(index); });
+  if (index == DeviceName::own) index = cuda::own_gpu();
+  return find_or_make({DeviceName::gpu, index}, [index] { return cuda::open_backend(index); });
 }
 
 /// Finding its number may start the driver, which `auto` must not do unless it chooses the GPU.
-class OwnGpu final : public Executor {
+class OwnGpu final : public Device {
  public:
   LaunchResult run(const LaunchRequest& request) override {
     try {
-      gpu_ = &gpu_numbered(Device::own);
+      gpu_ = &gpu_numbered(DeviceName::own);
     } catch (const NeedsCpu& refusal) {
       return {.done = request.items.first, .refusal = refusal};
     }
@@ -58,12 +58,12 @@ class RealClocks final : public Clocks {
   Stopwatch since_start_;
 };
 
-Executor& own_gpu() {
+Device& own_gpu() {
   static constinit OwnGpu gpu;
   return gpu;
 }
 
-Executor& automatic_device() {
+Device& automatic_device() {
   static AutomaticDevice& device = *new AutomaticDevice(cpu_device(), may_have_gpu() ? &own_gpu() : nullptr,
                                                         *new RealClocks, *new CachedVerdicts);
   [[maybe_unused]] static const int is_remembered =
@@ -74,20 +74,20 @@ Executor& automatic_device() {
 }  // namespace
 
 GpuDevice& emulated_device(int index) {
-  return find_or_make({Device::emulated, index}, emulated::open_backend);
+  return find_or_make({DeviceName::emulated, index}, emulated::open_backend);
 }
 
-Executor& device_named(Device name) {
+Device& device_named(DeviceName name) {
   switch (name.kind) {
-    case Device::cpu: return cpu_device();
-    case Device::gpu: return name.index == Device::own ? own_gpu() : gpu_numbered(name.index);
-    case Device::emulated: return emulated_device(std::max(name.index, 0));
+    case DeviceName::cpu: return cpu_device();
+    case DeviceName::gpu: return name.index == DeviceName::own ? own_gpu() : gpu_numbered(name.index);
+    case DeviceName::emulated: return emulated_device(std::max(name.index, 0));
     default: return automatic_device();
   }
 }
 
-std::shared_ptr<void> start_early(Device name) {
-  if (name.kind != Device::gpu) return nullptr;
+std::shared_ptr<void> start_early(DeviceName name) {
+  if (name.kind != DeviceName::gpu) return nullptr;
   return std::make_shared<EarlyStart>([name] { gpu_numbered(name.index).start(); });
 }
 
@@ -95,9 +95,9 @@ std::shared_ptr<void> start_early(Device name) {
 
 std::vector<DeviceInfo> devices() {
   return runtime::enter_runtime([] {
-    std::vector<DeviceInfo> all{{Device::cpu, true, runtime::describe_cpu()}};
+    std::vector<DeviceInfo> all{{DeviceName::cpu, true, runtime::describe_cpu()}};
     for (DeviceInfo& gpu : runtime::cuda::list_gpus()) all.push_back(std::move(gpu));
-    all.push_back({Device::emulated, true, "the GPU's code path, run on the CPU, for testing"});
+    all.push_back({DeviceName::emulated, true, "the GPU's code path, run on the CPU, for testing"});
     return all;
   });
 }

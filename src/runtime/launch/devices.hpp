@@ -3,18 +3,18 @@
 
 #include <memory>
 
-#include "ferry/options.hpp"
+#include "base/device_name.hpp"
 
 namespace ferry::runtime {
 
-class Executor;
+class Device;
 class GpuDevice;
 
-Executor& device_named(Device name);
+Device& device_named(DeviceName name);
 /// Only tests ask for a second.
 GpuDevice& emulated_device(int index = 0);
 
 /// If the name is a GPU's, starts that on another thread. Dropping the result waits for it.
-std::shared_ptr<void> start_early(Device name);
+std::shared_ptr<void> start_early(DeviceName name);
 
 }  // namespace ferry::runtime

@@ -5,18 +5,18 @@
 #include <functional>
 #include <utility>
 
+#include "base/float_environment.hpp"
+#include "base/settings.hpp"
+#include "base/stopwatch.hpp"
+#include "base/threads/entry.hpp"
+#include "base/threads/per_thread.hpp"
 #include "ferry/team.hpp"
-#include "runtime/device.hpp"
-#include "runtime/entry.hpp"
-#include "runtime/float_environment.hpp"
+#include "runtime/kernels/device.hpp"
+#include "runtime/kernels/native.hpp"
+#include "runtime/kernels/precompiled.hpp"
 #include "runtime/launch/devices.hpp"
 #include "runtime/launch/log.hpp"
 #include "runtime/launch/races.hpp"
-#include "runtime/native.hpp"
-#include "runtime/per_thread.hpp"
-#include "runtime/precompiled.hpp"
-#include "runtime/settings.hpp"
-#include "runtime/stopwatch.hpp"
 
 namespace ferry {
 namespace {
@@ -83,7 +83,7 @@ const Report& last_report() {
   return report;
 }
 
-void detail::launch(const Loop& loop, Device device, unsigned threads, bool verbose) {
+void detail::launch(const Loop& loop, DeviceName device, unsigned threads, bool verbose) {
   check_count(loop.count);
   if (ferry_inside_item()) return runtime::run_natively(loop, 0, loop.count);
   if (current_team != nullptr &&
@@ -105,7 +105,7 @@ void detail::launch_part(const Loop& loop, std::size_t first, std::size_t end, c
   run_and_report(loop, first, end, options, Number::other);
 }
 
-std::size_t detail::launch_for_sum(const Loop& loop, Number number, Device device, unsigned threads,
+std::size_t detail::launch_for_sum(const Loop& loop, Number number, DeviceName device, unsigned threads,
                                    bool verbose) {
   if (current_team == nullptr) return run_and_report(loop, 0, loop.count, {device, threads, verbose}, number);
   launch(loop, device, threads, verbose);

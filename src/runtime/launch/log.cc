@@ -10,9 +10,9 @@
 #include <mutex>
 #include <set>
 
-#include "runtime/entry.hpp"
+#include "base/threads/entry.hpp"
+#include "base/threads/per_process.hpp"
 #include "runtime/memory/host_traffic.hpp"
-#include "runtime/per_process.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -147,7 +147,7 @@ void log_launch(const LaunchResult& result) {
   const Report& report = result.report;
   std::string line = fmt::format("ferry: {}{}{} on {} ({}): ", result.line, result.line.empty() ? "" : ": ",
                                  counted(report.items, "item"), report.device.name(), report.reason);
-  line += report.device.kind == Device::cpu
+  line += report.device.kind == DeviceName::cpu
               ? counted(report.lanes, "lane")
               : fmt::format("{}, {} up, {} down", counted(report.rounds, "round"),
                             bytes(report.bytes_to_device), bytes(report.bytes_from_device));

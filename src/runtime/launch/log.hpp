@@ -1,7 +1,7 @@
 // FERRY_LOG: a line for each launch, or a table at exit.
 #pragma once
 
-#include "runtime/device.hpp"
+#include "runtime/kernels/device.hpp"
 
 namespace ferry::runtime {
 

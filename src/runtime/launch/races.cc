@@ -5,11 +5,11 @@
 #include <mutex>
 #include <set>
 
-#include "runtime/entry.hpp"
+#include "base/settings.hpp"
+#include "base/threads/entry.hpp"
 #include "runtime/gpu/device/gpu_device.hpp"
-#include "runtime/gpu/emulated/detector.hpp"
 #include "runtime/launch/devices.hpp"
-#include "runtime/settings.hpp"
+#include "runtime/races/detector.hpp"
 
 namespace ferry::runtime {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "abi/hash.hpp"
 #include "ferry/loop.hpp"
+#include "format/hash.hpp"
 
 namespace ferry::runtime {
 

@@ -51,6 +51,7 @@ Block* add_block(Block::Kind kind, Interval pages, Interval span, void* allocati
   block.pages = pages;
   block.allocation = allocation;
   block.kind = kind;
+  block.has_huge_pages = kind == Block::array;
   block.bar = nullptr;
   block.zeros_at = 0;
   block.span_begin = span.begin;

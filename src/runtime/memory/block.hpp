@@ -12,7 +12,7 @@
 
 #include <atomic>
 
-#include "runtime/intervals.hpp"
+#include "base/intervals.hpp"
 
 namespace ferry::runtime {
 
@@ -32,6 +32,7 @@ struct Block {
   Interval pages;
   void* allocation;  // of a heap block: what the program's allocator returned
   Kind kind;
+  bool has_huge_pages;              // or will have, as they are touched
   std::atomic<std::uint32_t> life;  // counts the blocks that have died here
 
   /// While the host has pinned it, no launch may take it.

@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "runtime/entry.hpp"
-#include "runtime/large_stack.hpp"
+#include "base/threads/entry.hpp"
+#include "base/threads/large_stack.hpp"
 #include "runtime/memory/faults.hpp"
 #include "runtime/memory/residency.hpp"
 

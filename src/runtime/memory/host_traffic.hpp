@@ -2,8 +2,8 @@
 
 #include <atomic>
 
-#include "runtime/intervals.hpp"
-#include "runtime/stopwatch.hpp"
+#include "base/intervals.hpp"
+#include "base/stopwatch.hpp"
 
 namespace ferry::runtime {
 

@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "runtime/host_memory.hpp"
-#include "runtime/large_stack.hpp"
+#include "base/process/host_memory.hpp"
+#include "base/threads/large_stack.hpp"
 #include "runtime/memory/host_access.hpp"
 
 namespace ferry::runtime {

@@ -4,7 +4,7 @@
 #include <map>
 #include <memory>
 
-#include "runtime/intervals.hpp"
+#include "base/intervals.hpp"
 
 namespace ferry::runtime {
 

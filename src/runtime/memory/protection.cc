@@ -73,6 +73,12 @@ void protect(Interval pages, HostRights rights) {
   check(next_mprotect(pointer_to(pages.begin), size_of(pages), access) == 0);
 }
 
+void renew_pages(Interval pages) {
+  check(next_mmap(pointer_to(pages.begin), size_of(pages), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+                  -1, 0) != MAP_FAILED);
+  prefer_huge_pages(pages);
+}
+
 // The pages are moved aside, filled and moved back. Fresh ones would each fault, and would stay a mapping of
 // their own; they serve where the system cannot leave the old place inaccessible meanwhile (Linux
 // before 5.7).

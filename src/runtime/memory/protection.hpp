@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "runtime/intervals.hpp"
+#include "base/intervals.hpp"
 
 namespace ferry::runtime {
 
@@ -24,6 +24,8 @@ void prefer_huge_pages(Interval pages);
 void move_contents(Interval from, Address to);
 
 void protect(Interval pages, HostRights rights);
+/// Makes them inaccessible, and lets their contents go. Their next will be in huge pages.
+void renew_pages(Interval pages);
 /// Gives inaccessible pages new contents, so that no other thread can see them half filled.
 void install(Interval pages, HostRights rights, const std::function<void(void* place)>& fill);
 

@@ -16,6 +16,7 @@ constexpr unsigned most_faults_in_block = 512;
 
 constexpr std::uint64_t bytes_worth_a_fault = 256 << 10;  // these take about as long to copy
 constexpr std::uint64_t least_sequential_piece = 64 << 10;
+constexpr std::uint64_t least_renewed = 16 << 20;  // small pages would double the time of fetching more
 constexpr std::uint64_t sequential_growth = 8;
 
 struct ResidentList {
@@ -84,11 +85,9 @@ void Residency::download(Interval pages, HostRights rights) {
 
 void Residency::bring_home(Interval pages, bool for_writing) {
   has_dropped_ = false;
-  const bool was_blank = std::exchange(is_blank_, false);
-  if (was_blank) {
-    pages = block_.pages;
+  if (is_blank_) {
     for_writing = true;
-    stale_.clear();
+    remove_from(stale_, pages);
   }
   const Stopwatch stopwatch;
   const Intervals stale = within(stale_, pages);
@@ -105,7 +104,7 @@ void Residency::bring_home(Interval pages, bool for_writing) {
     if (is_guarded_) protect(part, HostRights::write);
   }
   for (Replica& replica : replicas_) remove_from(replica.current, pages);
-  note_taken_back(was_blank ? 0 : size_of(held), stopwatch);
+  note_taken_back(size_of(held), stopwatch);
 }
 
 /// One page, unless the faults are sequential, or have been so many that the whole block is cheaper.
@@ -230,8 +229,10 @@ void Residency::note_written(Store& store, Interval pages) {
   is_blank_ = false;
   if (faults_ != 0) note_round();
   if (replicas_.size() == 1 && covers(stale_, pages)) return;
-  for (const Interval part : is_guarded_ ? without({pages}, stale_) : Intervals())
-    protect(part, HostRights::none);
+  for (const Interval part : is_guarded_ ? without({pages}, stale_) : Intervals()) {
+    const bool renews = size_of(part) >= least_renewed && !std::exchange(block_.has_huge_pages, true);
+    renews ? renew_pages(part) : protect(part, HostRights::none);
+  }
   add_to(stale_, pages);
   for (Replica& replica : replicas_) {
     replica.store == &store ? add_to(replica.current, pages) : remove_from(replica.current, pages);

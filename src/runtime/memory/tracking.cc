@@ -7,11 +7,12 @@
 #include <fstream>
 #include <span>
 
-#include "runtime/entry.hpp"
+#include "base/settings.hpp"
+#include "base/threads/entry.hpp"
 #include "runtime/memory/driver_facts.hpp"
 #include "runtime/memory/host_access.hpp"
+#include "runtime/memory/plain_memory.hpp"
 #include "runtime/memory/wrapped.hpp"
-#include "runtime/settings.hpp"
 
 namespace ferry::runtime {
 
@@ -100,9 +101,9 @@ const char* find_fault_obstacle() {
 
 [[gnu::constructor(102)]] void track_if_gpu_is_likely() {
   if (!wants_residency()) fault_obstacle = find_fault_obstacle();
-  const std::optional<Device> named = device_in_environment();
-  const bool is_named = named && (named->kind == Device::gpu || named->kind == Device::emulated);
-  if (is_named || ((!named || named->kind == Device::automatic) && may_have_gpu())) start_tracking();
+  const std::optional<DeviceName> named = device_in_environment();
+  const bool is_named = named && (named->kind == DeviceName::gpu || named->kind == DeviceName::emulated);
+  if (is_named || ((!named || named->kind == DeviceName::automatic) && may_have_gpu())) start_tracking();
   errno = 0;
 }
 
@@ -139,6 +140,7 @@ void stop_keeping_blocks(const char* why) {
 
 void prepare_for_library(std::string_view path) {
   has_new_libraries = true;
+  note_mappings_changed();
   if (const char* why = hazard_of(path)) lasting_obstacle = why;
   if (is_tracking) const AllAtHome once;
 }

@@ -7,18 +7,18 @@
 #include <mutex>
 #include <set>
 
-#include "abi/strict.hpp"
+#include "base/float_environment.hpp"
+#include "base/settings.hpp"
+#include "base/stopwatch.hpp"
+#include "base/threads/entry.hpp"
+#include "base/threads/per_process.hpp"
 #include "ferry/offload.hpp"
-#include "runtime/device.hpp"
-#include "runtime/entry.hpp"
-#include "runtime/float_environment.hpp"
+#include "interface/strict.hpp"
+#include "runtime/kernels/device.hpp"
+#include "runtime/kernels/native.hpp"
 #include "runtime/launch/devices.hpp"
 #include "runtime/launch/log.hpp"
 #include "runtime/launch/races.hpp"
-#include "runtime/native.hpp"
-#include "runtime/per_process.hpp"
-#include "runtime/settings.hpp"
-#include "runtime/stopwatch.hpp"
 
 namespace ferry {
 namespace runtime {
@@ -58,26 +58,26 @@ void report(const Refusal& refusal) {
                                          refusal.place, refusal.reason));
   }
   if (wants_summary()) add_host_loop_to_summary(refusal.place, refusal.reason);
-  if (options.device.kind == Device::automatic && !options.verbose) return;
+  if (options.device.kind == DeviceName::automatic && !options.verbose) return;
   if (per_process<Refusals>().is_new(refusal.place))
     fmt::print(stderr, "ferry: {}: this loop runs on host threads: {}\n", refusal.place, refusal.reason);
 }
 
-bool is_missing(Device device) {
-  return device.kind == Device::gpu && std::ranges::none_of(devices(), [&](const DeviceInfo& known) {
-           return known.available && known.device.kind == Device::gpu &&
-                  (device.index == Device::own || known.device.index == device.index);
+bool is_missing(DeviceName device) {
+  return device.kind == DeviceName::gpu && std::ranges::none_of(devices(), [&](const DeviceInfo& known) {
+           return known.available && known.device.kind == DeviceName::gpu &&
+                  (device.index == DeviceName::own || known.device.index == device.index);
          });
 }
 
-Offloaded run_inside(const detail::Loop& loop, std::size_t first, Device device, detail::Number summed,
+Offloaded run_inside(const detail::Loop& loop, std::size_t first, DeviceName device, detail::Number summed,
                      const char* place) {
   const HeldTraps held;
   const Stopwatch stopwatch;
   const Options options = with_environment({device});
-  if (options.device.kind == Device::gpu || options.device.kind == Device::emulated) {
+  if (options.device.kind == DeviceName::gpu || options.device.kind == DeviceName::emulated) {
     std::optional<Refusal> known = per_process<Refusals>().find(loop.body);
-    if (options.device.kind == Device::gpu && !rounds_to_nearest())
+    if (options.device.kind == DeviceName::gpu && !rounds_to_nearest())
       known = {place != nullptr ? place : "a loop",
                "a GPU always rounds to nearest, and this thread does not"};
     if (known) {
@@ -116,7 +116,7 @@ Offloaded run_inside(const detail::Loop& loop, std::size_t first, Device device,
 
 }  // namespace
 
-Offloaded offload_from(const detail::Loop& loop, std::size_t first, Device device, detail::Number summed,
+Offloaded offload_from(const detail::Loop& loop, std::size_t first, DeviceName device, detail::Number summed,
                        const char* place) {
   if (first == loop.count) return {first, 0};
   return enter_runtime([&] { return run_inside(loop, first, device, summed, place); });

@@ -3,6 +3,7 @@
 
 #include <string_view>
 
+#include "base/device_name.hpp"
 #include "ferry/options.hpp"
 #include "ferry/reduce.hpp"
 
@@ -14,7 +15,7 @@ struct Offloaded {
 };
 
 /// Runs the items from `first` on, as far as the device can. It reports a refusal, and remembers it.
-Offloaded offload_from(const detail::Loop& loop, std::size_t first, Device device, detail::Number summed,
+Offloaded offload_from(const detail::Loop& loop, std::size_t first, DeviceName device, detail::Number summed,
                        const char* place);
 
 }  // namespace ferry::runtime

@@ -1,6 +1,6 @@
 // The compiler passes the pointer of each access through one of these, which checks it and gives the device's
 // address. The singular forms are for accesses that their alignment keeps within one page.
-#include "abi/probe.hpp"
+#include "format/probe.hpp"
 #include "support/device/device.hpp"
 
 namespace ferry::device {

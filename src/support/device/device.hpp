@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
-#include "abi/device.hpp"
-#include "abi/windows.hpp"
+#include "format/device.hpp"
+#include "format/windows.hpp"
 #include "support/primitives.hpp"
 
 // The compiler defines these for each target.

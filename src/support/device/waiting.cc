@@ -1,5 +1,5 @@
-// abi/waiting.hpp has the design.
-#include "abi/waiting.hpp"
+// format/waiting.hpp has the design.
+#include "format/waiting.hpp"
 
 #include <iterator>
 
@@ -35,7 +35,7 @@ struct Wait {
 extern "C" {
 
 [[gnu::always_inline]] void ferry_device_wait(Wait* wait, Address address, std::uint64_t value,
-                                              std::uint32_t site) {
+                                              std::uint32_t site, std::uint64_t awaited_lock) {
   if (const std::uint64_t seen = value ^ address << 16; seen != wait->seen) {
     if (wait->turns >= turns_between_looks) fetch_add(waits().progress, std::uint64_t{1});
     wait->seen = seen;
@@ -50,7 +50,7 @@ extern "C" {
     wait->progress = progress;
   }
   if (static_cast<std::int64_t>(now - wait->since) >> (abi::least_patience + waits().patience) > 0)
-    stop(StopReason::waited_long, site, address);
+    stop(StopReason::waited_long, site, address, awaited_lock);
 }
 
 void ferry_device_note_spin_lock(Address address, std::uint32_t size, std::uint64_t found, std::uint64_t free,

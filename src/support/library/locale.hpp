@@ -1,6 +1,6 @@
 #pragma once
 
-#include "abi/locale.hpp"
+#include "format/locale.hpp"
 #include "support/primitives.hpp"
 
 namespace ferry::library {

@@ -1,5 +1,5 @@
 // Mutexes among the items of one launch, as spin locks. An unlocked one has glibc's bytes, all zero. The host
-// holds the real ones meanwhile (abi/waiting.hpp).
+// holds the real ones meanwhile (format/waiting.hpp).
 #include <pthread.h>
 
 #include <atomic>
@@ -62,7 +62,8 @@ int pthread_mutex_unlock(pthread_mutex_t* mutex) noexcept {
 
 // Items count their readers in a word that glibc leaves as padding.
 int pthread_rwlock_tryrdlock(pthread_rwlock_t* lock) noexcept {
-  if (lock->__data.__cur_writer != 0) ferry_device_ask_for_lock(lock, LockRecord::for_reading);
+  if (std::atomic_ref(lock->__data.__cur_writer) != 0)
+    ferry_device_ask_for_lock(lock, LockRecord::for_reading);
   ferry_device_note_lock(lock, LockRecord::for_reading);
   const std::atomic_ref readers(lock->__data.__pad3);
   for (unsigned seen = readers; seen != held_by_writer;) {
@@ -73,7 +74,8 @@ int pthread_rwlock_tryrdlock(pthread_rwlock_t* lock) noexcept {
 
 int pthread_rwlock_trywrlock(pthread_rwlock_t* lock) noexcept {
   constexpr unsigned flag_bits = 3;  // glibc counts the host's readers above these
-  if (lock->__data.__cur_writer != 0 || lock->__data.__readers >> flag_bits != 0)
+  if (std::atomic_ref(lock->__data.__cur_writer) != 0 ||
+      std::atomic_ref(lock->__data.__readers) >> flag_bits != 0)
     ferry_device_ask_for_lock(lock, LockRecord::for_writing);
   ferry_device_note_lock(lock, LockRecord::for_writing);
   unsigned seen = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "abi/thread_state.hpp"
+#include "format/thread_state.hpp"
 
 /// The compiler gives an item this state only if it can reach this function.
 extern "C" ferry::abi::LibraryState* ferry_library_state() noexcept;

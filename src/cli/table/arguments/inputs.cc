@@ -8,13 +8,13 @@
 #include <filesystem>
 #include <utility>
 
+#include "base/spelling.hpp"
 #include "cli/table/csv/feed.hpp"
 #include "cli/table/npy/archive_feed.hpp"
 #include "cli/table/npy/feed.hpp"
 #include "cli/table/parallel.hpp"
 #include "cli/table/text.hpp"
 #include "cli/table/value.hpp"
-#include "runtime/spelling.hpp"
 
 namespace ferry::cli {
 namespace {

@@ -11,12 +11,12 @@
 #include <string>
 #include <vector>
 
-#include "abi/signature.hpp"
 #include "cli/table/arguments/range.hpp"
 #include "cli/table/csv/options.hpp"
 #include "cli/table/feed.hpp"
 #include "cli/table/names.hpp"
 #include "cli/table/rows.hpp"
+#include "interface/signature.hpp"
 
 namespace ferry::cli {
 

@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "abi/signature.hpp"
 #include "cli/table/input_file.hpp"
+#include "interface/signature.hpp"
 
 namespace ferry::cli {
 

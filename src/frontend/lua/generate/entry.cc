@@ -4,8 +4,8 @@
 
 #include <llvm/IR/Module.h>
 
-#include "abi/lua.hpp"
 #include "ferry/error.hpp"
+#include "format/lua.hpp"
 #include "frontend/lua/generate/calls.hpp"
 #include "frontend/lua/generate/cdata.hpp"
 #include "frontend/lua/generate/strings.hpp"

@@ -1,4 +1,4 @@
-// Turns a live Lua function into an LLVM module, with the symbols of abi/lua.hpp.
+// Turns a live Lua function into an LLVM module, with the symbols of format/lua.hpp.
 #pragma once
 
 #include <memory>

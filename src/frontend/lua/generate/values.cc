@@ -1,7 +1,7 @@
 // The Emitter's values, lists and memory.
 #include <llvm/IR/Module.h>
 
-#include "abi/lua.hpp"
+#include "format/lua.hpp"
 #include "frontend/lua/generate/emitter.hpp"
 
 namespace ferry::lua {

@@ -10,7 +10,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
-#include "abi/lua.hpp"
+#include "format/lua.hpp"
 #include "support/lua/layout.hpp"
 
 namespace ferry::lua {

@@ -10,9 +10,9 @@
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
-#include "abi/lua.hpp"
 #include "compiler/passes.hpp"
 #include "ferry/error.hpp"
+#include "format/lua.hpp"
 #include "frontend/lua/embedded.hpp"
 #include "frontend/lua/optimise/counters.hpp"
 #include "frontend/lua/optimise/dissolve.hpp"

@@ -6,7 +6,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 
-#include "abi/lua.hpp"
+#include "format/lua.hpp"
 #include "support/lua/layout.hpp"
 
 namespace ferry::lua {

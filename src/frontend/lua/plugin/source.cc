@@ -7,13 +7,13 @@
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
 
+#include "base/threads/entry.hpp"
 #include "frontend/lua/embedded.hpp"
 #include "frontend/lua/image.hpp"
 #include "frontend/lua/plugin/standalone.hpp"
 #include "frontend/lua/program.hpp"
-#include "runtime/entry.hpp"
-#include "runtime/lua_frontend.hpp"
-#include "runtime/toolchain.hpp"
+#include "runtime/code/toolchain.hpp"
+#include "runtime/load/lua_frontend.hpp"
 
 namespace ferry::lua {
 namespace {

@@ -6,14 +6,14 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Linker/Linker.h>
 
-#include "abi/clang_frontend.hpp"
+#include "base/process/host_memory.hpp"
 #include "compiler/bitcode.hpp"
 #include "compiler/embed.hpp"
 #include "frontend/lua/image.hpp"
 #include "frontend/lua/optimise/optimise.hpp"
 #include "frontend/lua/program.hpp"
-#include "runtime/host_memory.hpp"
-#include "runtime/toolchain.hpp"
+#include "interface/clang_frontend.hpp"
+#include "runtime/code/toolchain.hpp"
 
 namespace ferry::lua {
 namespace {

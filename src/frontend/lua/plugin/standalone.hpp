@@ -13,7 +13,7 @@ struct NamedFunction {
   Interface interface;
 };
 
-/// Returns bitcode whose exports (abi/clang_frontend.hpp) are the functions, in order.
+/// Returns bitcode whose exports (interface/clang_frontend.hpp) are the functions, in order.
 std::string build_standalone(State& state, const std::vector<NamedFunction>& functions);
 
 }  // namespace ferry::lua

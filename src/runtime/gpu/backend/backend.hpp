@@ -6,12 +6,12 @@
 #include <span>
 #include <vector>
 
-#include "abi/compiler.hpp"
-#include "abi/device.hpp"
-#include "abi/trace.hpp"
-#include "abi/windows.hpp"
+#include "base/intervals.hpp"
+#include "format/device.hpp"
+#include "format/windows.hpp"
+#include "interface/compiler.hpp"
+#include "interface/trace.hpp"
 #include "runtime/gpu/backend/folding.hpp"
-#include "runtime/intervals.hpp"
 
 namespace ferry::runtime {
 

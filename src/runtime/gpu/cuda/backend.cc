@@ -6,10 +6,10 @@
 #include <set>
 #include <utility>
 
+#include "base/stopwatch.hpp"
 #include "runtime/gpu/cuda/cuda.hpp"
 #include "runtime/gpu/cuda/fold_ptx.hpp"
 #include "runtime/gpu/cuda/session.hpp"
-#include "runtime/stopwatch.hpp"
 
 namespace ferry::runtime::cuda {
 namespace {
@@ -271,7 +271,7 @@ class CudaBackend : public Backend {
   }
 
   std::unique_ptr<Code> load(const abi::Kernel& kernel, std::span<const Address> places) override {
-    return std::make_unique<CudaCode>(*session_, multiprocessors_, kernel.ptx, places);
+    return std::make_unique<CudaCode>(*session_, multiprocessors_, kernel.gpu_code, places);
   }
 
  private:

@@ -1,6 +1,7 @@
 // NVIDIA's GPUs, as the rest of the runtime sees them.
 #pragma once
 
+#include "base/device_name.hpp"
 #include "ferry/report.hpp"
 #include "runtime/gpu/backend/backend.hpp"
 

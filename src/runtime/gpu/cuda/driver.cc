@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "runtime/needs_cpu.hpp"
+#include "base/needs_cpu.hpp"
 
 namespace ferry::runtime::cuda {
 namespace {

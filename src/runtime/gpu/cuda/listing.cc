@@ -21,13 +21,13 @@ DeviceInfo describe(int index) {
     std::size_t memory = 0;
     check(driver().device_name(name.data(), name.size() - 1, device), "give its name");
     check(driver().device_memory(&memory, device), "count its memory");
-    return {{Device::gpu, index},
+    return {{DeviceName::gpu, index},
             true,
             fmt::format("{}, sm_{}{}, {} multiprocessors, {} GiB", name.data(),
                         attribute(device, capability_major), attribute(device, capability_minor),
                         attribute(device, multiprocessor_count), memory >> 30)};
   } catch (const Error& error) {
-    return {{Device::gpu, index}, false, error.what()};
+    return {{DeviceName::gpu, index}, false, error.what()};
   }
 }
 
@@ -36,7 +36,7 @@ std::vector<DeviceInfo> ask_driver() {
   try {
     for (int index = 0; index < std::max(1, count_devices()); ++index) gpus.push_back(describe(index));
   } catch (const Error& error) {
-    gpus.push_back({Device::gpu, false, error.what()});
+    gpus.push_back({DeviceName::gpu, false, error.what()});
   }
   return gpus;
 }
@@ -44,7 +44,7 @@ std::vector<DeviceInfo> ask_driver() {
 /// In memory that a child shares.
 struct Answer {
   struct Gpu {
-    Device device;
+    DeviceName device;
     bool available;
     std::array<char, 500> description;
   };

@@ -6,10 +6,10 @@
 #include <mutex>
 #include <thread>
 
+#include "base/process/host_memory.hpp"
+#include "base/threads/sharing.hpp"
 #include "ferry/error.hpp"
-#include "runtime/host_memory.hpp"
 #include "runtime/memory/faults.hpp"
-#include "runtime/sharing.hpp"
 
 namespace ferry::runtime::cuda {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <system_error>
 
-#include "runtime/entry.hpp"
+#include "base/threads/entry.hpp"
 
 namespace ferry::runtime {
 

@@ -5,14 +5,14 @@
 #include <cstdlib>
 #include <utility>
 
-#include "runtime/float_environment.hpp"
+#include "base/float_environment.hpp"
 #include "runtime/gpu/device/early_start.hpp"
 #include "runtime/gpu/device/locale.hpp"
+#include "runtime/kernels/native.hpp"
 #include "runtime/memory/admission.hpp"
 #include "runtime/memory/driver_facts.hpp"
 #include "runtime/memory/faults.hpp"
 #include "runtime/memory/tracking.hpp"
-#include "runtime/native.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -83,7 +83,7 @@ double GpuDevice::seconds_to_get_ready(const detail::Loop& loop) {
 }
 
 void GpuDevice::compile_while_starting(const LaunchRequest& request, Report& report) {
-  if (has_started_ || name_.kind != Device::gpu || !may_have_gpu()) return;
+  if (has_started_ || name_.kind != DeviceName::gpu || !may_have_gpu()) return;
   const EarlyStart meanwhile([this] { start(); });
   const KernelChoice compiled(request.loop, name_, report);
 }
@@ -110,7 +110,7 @@ std::optional<Raised> GpuDevice::run_parts(const LaunchRequest& request, LaunchR
 }
 
 LaunchResult GpuDevice::run(const LaunchRequest& request) {
-  if (name_.kind == Device::gpu && !rounds_to_nearest()) {
+  if (name_.kind == DeviceName::gpu && !rounds_to_nearest()) {
     throw Error(Cause::usage,
                 "a GPU always rounds to nearest, and this thread does not; call fesetround(FE_TONEAREST) "
                 "before the loop, or run it on the CPU");

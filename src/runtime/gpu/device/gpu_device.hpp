@@ -4,14 +4,14 @@
 #include <atomic>
 #include <mutex>
 
-#include "runtime/device.hpp"
 #include "runtime/gpu/transaction/transaction.hpp"
+#include "runtime/kernels/device.hpp"
 
 namespace ferry::runtime {
 
-class GpuDevice final : public Executor {
+class GpuDevice final : public Device {
  public:
-  GpuDevice(Device name, std::function<std::unique_ptr<Backend>()> open)
+  GpuDevice(DeviceName name, std::function<std::unique_ptr<Backend>()> open)
       : name_(name), open_(std::move(open)) {}
 
   LaunchResult run(const LaunchRequest& request) override;
@@ -28,7 +28,7 @@ class GpuDevice final : public Executor {
   void compile_while_starting(const LaunchRequest& request, Report& report);
   std::optional<Raised> run_parts(const LaunchRequest& request, LaunchResult& result);
 
-  const Device name_;
+  const DeviceName name_;
   const std::function<std::unique_ptr<Backend>()> open_;
   std::recursive_mutex turn_;
   std::unique_ptr<Backend> backend_;

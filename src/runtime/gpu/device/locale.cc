@@ -6,7 +6,7 @@
 #include <clocale>
 #include <string_view>
 
-#include "abi/locale.hpp"
+#include "format/locale.hpp"
 
 ferry::abi::Locale ferry_locale{'.', 1, 1, 1};
 

@@ -2,7 +2,7 @@
 
 namespace ferry::runtime {
 
-/// Shows kernels the calling thread's locale: see abi/locale.hpp.
+/// Shows kernels the calling thread's locale: see format/locale.hpp.
 void publish_locale();
 
 }  // namespace ferry::runtime

@@ -10,16 +10,16 @@
 #include <cstring>
 #include <numeric>
 
+#include "base/process/host_memory.hpp"
+#include "base/settings.hpp"
+#include "base/stopwatch.hpp"
+#include "base/threads/cores.hpp"
+#include "base/threads/large_stack.hpp"
+#include "base/threads/sharing.hpp"
 #include "ferry/error.hpp"
-#include "runtime/cores.hpp"
+#include "runtime/code/library.hpp"
 #include "runtime/gpu/emulated/emulated.hpp"
-#include "runtime/host_memory.hpp"
-#include "runtime/large_stack.hpp"
-#include "runtime/library.hpp"
 #include "runtime/memory/faults.hpp"
-#include "runtime/settings.hpp"
-#include "runtime/sharing.hpp"
-#include "runtime/stopwatch.hpp"
 
 namespace ferry::runtime::emulated {
 namespace {

@@ -7,8 +7,8 @@
 #include <bit>
 #include <cstring>
 
-#include "runtime/processor.hpp"
-#include "runtime/sharing.hpp"
+#include "base/processor.hpp"
+#include "base/threads/sharing.hpp"
 
 namespace ferry::runtime {
 namespace {

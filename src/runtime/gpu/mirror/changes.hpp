@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "abi/device.hpp"
+#include "format/device.hpp"
 
 namespace ferry::runtime {
 

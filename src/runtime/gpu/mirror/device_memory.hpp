@@ -5,9 +5,9 @@
 #include <mutex>
 #include <vector>
 
+#include "base/needs_cpu.hpp"
 #include "runtime/gpu/backend/backend.hpp"
 #include "runtime/memory/residency.hpp"
-#include "runtime/needs_cpu.hpp"
 
 namespace ferry::runtime {
 

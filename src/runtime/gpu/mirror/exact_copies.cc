@@ -4,8 +4,9 @@
 #include <tuple>
 #include <utility>
 
-#include "runtime/large_stack.hpp"
-#include "runtime/mappings.hpp"
+#include "base/process/host_memory.hpp"
+#include "base/process/mappings.hpp"
+#include "runtime/memory/plain_memory.hpp"
 
 namespace ferry::runtime {
 
@@ -61,7 +62,10 @@ bool ExactCopies::upload(DeviceMemory& memory, const LaunchBlocks& blocks) const
   // Listing the mappings takes longer than a small launch, and reading fails safely without them.
   LazyMappings mappings;
   const auto is_known = [&](Interval part) {
-    return blocks.is_plain(part) || contains(callers_frames(), part);
+    char byte = 0;
+    return blocks.is_plain(part) ||
+           (size_of(part) <= Block::least_span && is_known_plain(part) &&
+            read_host(part.begin, &byte, 1) == 1 && read_host(part.end - 1, &byte, 1) == 1);
   };
   if (!std::ranges::all_of(overwritten,
                            [&](Interval part) { return is_known(part) || mappings->is_plain(part); }) ||

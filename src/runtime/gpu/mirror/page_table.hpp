@@ -1,4 +1,4 @@
-// The host's copy of the table that tells a kernel which pages are on the device (abi/device.hpp).
+// The host's copy of the table that tells a kernel which pages are on the device (format/device.hpp).
 #pragma once
 
 #include <map>

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/host_memory.hpp"
-#include "runtime/intervals.hpp"
-#include "runtime/sharing.hpp"
+#include "base/process/host_memory.hpp"
+#include "base/threads/sharing.hpp"
+#include "runtime/memory/plain_memory.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -59,22 +59,30 @@ void Snapshot::fetch_run(Interval interval, bool with_twin) {
   runs_[interval.begin] = {interval.end, std::move(twin)};
 }
 
+void Snapshot::fetch_absent(Interval interval, bool with_twin) {
+  for (Address at = interval.begin; at < interval.end;) {
+    const auto next = runs_.upper_bound(at);
+    if (next != runs_.begin() && std::prev(next)->second.end > at) {
+      at = std::prev(next)->second.end;
+      continue;
+    }
+    const Address stop = next != runs_.end() ? std::min(interval.end, next->first) : interval.end;
+    fetch_run({at, stop}, with_twin);
+    at = stop;
+  }
+}
+
 void Snapshot::fetch_pages(Interval interval, bool with_twin) {
   if (is_empty(interval)) return;
+  if (is_plain(interval)) return fetch_absent(interval, with_twin);
   for (const Mapping& mapping : mappings_->overlapping(interval)) {
-    const Address end = std::min(interval.end, mapping.interval.end);
-    for (Address at = std::max(interval.begin, mapping.interval.begin);
-         mapping.unfit == nullptr && at < end;) {
-      const auto next = runs_.upper_bound(at);
-      if (next != runs_.begin() && std::prev(next)->second.end > at) {
-        at = std::prev(next)->second.end;
-        continue;
-      }
-      const Address stop = next != runs_.end() ? std::min(end, next->first) : end;
-      fetch_run({at, stop}, with_twin && mapping.writable);
-      at = stop;
-    }
+    if (mapping.unfit == nullptr)
+      fetch_absent(intersection(interval, mapping.interval), with_twin && mapping.writable);
   }
+}
+
+bool Snapshot::is_plain(Interval interval) const {
+  return blocks_.is_plain(interval) || is_known_plain(interval);
 }
 
 void Snapshot::fetch(std::vector<Interval> wanted) {
@@ -119,7 +127,7 @@ bool Snapshot::fetch_again(Address address) {
 }
 
 bool Snapshot::could_hold(Interval interval) const {
-  return blocks_.is_plain(interval) || mappings_->is_fit(interval);
+  return is_plain(interval) || mappings_->is_fit(interval);
 }
 
 bool Snapshot::holds_with_outputs(Interval interval) const {

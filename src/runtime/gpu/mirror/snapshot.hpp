@@ -6,9 +6,9 @@
 #include <memory>
 #include <vector>
 
+#include "base/process/mappings.hpp"
 #include "runtime/gpu/mirror/changes.hpp"
 #include "runtime/gpu/mirror/launch_blocks.hpp"
-#include "runtime/mappings.hpp"
 
 namespace ferry::runtime {
 
@@ -67,6 +67,8 @@ class Snapshot {
   };
 
   void fetch_run(Interval interval, bool with_twin);
+  void fetch_absent(Interval interval, bool with_twin);
+  bool is_plain(Interval interval) const;
   void fetch_pages(Interval interval, bool with_twin);
   /// Calls visit(interval, twin, atomic) on each stretch of dirty pages.
   void for_each_dirty(PageTable& table, const auto& visit) const;

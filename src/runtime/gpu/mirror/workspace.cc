@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "runtime/needs_cpu.hpp"
+#include "base/needs_cpu.hpp"
 
 namespace ferry::runtime {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "runtime/intervals.hpp"
-#include "runtime/mappings.hpp"
+#include "base/intervals.hpp"
+#include "base/process/mappings.hpp"
 
 namespace ferry::runtime {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "runtime/gpu/mirror/exact_copies.hpp"
 #include "runtime/gpu/transaction/columns.hpp"
-#include "runtime/kernel_choice.hpp"
+#include "runtime/kernels/kernel_choice.hpp"
 
 namespace ferry::runtime {
 

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "abi/deferred.hpp"
+#include "format/deferred.hpp"
 #include "runtime/gpu/transaction/print.hpp"
 
 namespace ferry::runtime {

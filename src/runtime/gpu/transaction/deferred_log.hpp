@@ -1,9 +1,9 @@
-// What items left for the host to do at commit (abi/deferred.hpp).
+// What items left for the host to do at commit (format/deferred.hpp).
 #pragma once
 
 #include <vector>
 
-#include "abi/waiting.hpp"
+#include "format/waiting.hpp"
 #include "runtime/gpu/mirror/changes.hpp"
 
 namespace ferry::runtime {

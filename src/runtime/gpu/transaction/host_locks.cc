@@ -9,10 +9,10 @@
 #include <ranges>
 #include <thread>
 
+#include "base/needs_cpu.hpp"
+#include "base/stopwatch.hpp"
+#include "base/threads/thread_pool.hpp"
 #include "runtime/memory/driver_facts.hpp"
-#include "runtime/needs_cpu.hpp"
-#include "runtime/stopwatch.hpp"
-#include "runtime/thread_pool.hpp"
 
 namespace ferry::runtime {
 namespace {

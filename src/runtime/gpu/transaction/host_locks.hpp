@@ -1,10 +1,10 @@
-// Holds, on the host, the locks that a loop's items take (abi/waiting.hpp). To the program's other threads
+// Holds, on the host, the locks that a loop's items take (format/waiting.hpp). To the program's other threads
 // the whole launch is then one critical section.
 #pragma once
 
 #include <vector>
 
-#include "abi/waiting.hpp"
+#include "format/waiting.hpp"
 #include "runtime/gpu/mirror/snapshot.hpp"
 
 namespace ferry::runtime {

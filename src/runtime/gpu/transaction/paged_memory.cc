@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "abi/probe.hpp"
+#include "base/needs_cpu.hpp"
+#include "format/probe.hpp"
 #include "runtime/gpu/transaction/windows.hpp"
-#include "runtime/needs_cpu.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -217,7 +217,7 @@ DeferredLog PagedMemory::download_log(std::uint64_t bytes) {
 }
 
 bool PagedMemory::is_the_hosts(Address address) const {
-  return !pools_->has(address) &&
+  return has_begun() && !pools_->has(address) &&
          (snapshot_->holds({address, address + 1}) || covers(blocks_.taken_spans(), {address, address + 1}));
 }
 

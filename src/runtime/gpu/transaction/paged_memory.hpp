@@ -9,7 +9,7 @@
 #include "runtime/gpu/transaction/deferred_log.hpp"
 #include "runtime/gpu/transaction/host_locks.hpp"
 #include "runtime/gpu/transaction/plan.hpp"
-#include "runtime/kernel_choice.hpp"
+#include "runtime/kernels/kernel_choice.hpp"
 
 namespace ferry::runtime {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/gpu/mirror/workspace.hpp"
-#include "runtime/kernel_choice.hpp"
+#include "runtime/kernels/kernel_choice.hpp"
 
 namespace ferry::runtime {
 

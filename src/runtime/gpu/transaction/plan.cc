@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/intervals.hpp"
 #include "runtime/gpu/mirror/workspace.hpp"
-#include "runtime/intervals.hpp"
 
 namespace ferry::runtime {
 

@@ -25,9 +25,12 @@ struct Plan {
   std::set<std::size_t>
       stored_likely_ranges;  // by their numbers: checked stores go to the blocks that these point at
   Slices slices;
-  std::uint64_t patience = 0;  // as in abi::Waits
+  unsigned long_waits = 0;  // in this launch
   bool takes_locks = false;
   bool reads_outputs = false;  // a checked access goes where the ranges show only writes
+
+  /// As in abi::Waits. The first tries are short, since a host thread soon lets go of most things.
+  std::uint64_t patience() const { return long_waits - std::min(long_waits, 4U); }
 
   /// Pages are forgotten when the loop's size changes much, or when they pile up because its data keeps
   /// moving.

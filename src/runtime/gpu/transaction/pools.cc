@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "runtime/needs_cpu.hpp"
+#include "base/needs_cpu.hpp"
 
 /// Only allocators that trust the size given to operator delete have this, jemalloc among them.
 extern "C" [[gnu::weak]] void sdallocx(void* block, std::size_t size, int flags);

@@ -13,7 +13,8 @@ void apply(Repair repair, KernelChoice& choice) {
       hints.unfetchable.push_back(std::move(range));
     }
   }
-  if (repair.hints) choice.recompile(std::move(*repair.hints));
+  if (repair.hints) return choice.recompile(std::move(*repair.hints));
+  if (repair.must_rebind) choice.rebind();
 }
 
 }  // namespace ferry::runtime

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "runtime/kernel_choice.hpp"
+#include "runtime/kernels/kernel_choice.hpp"
 
 namespace ferry::runtime {
 
@@ -11,6 +11,7 @@ struct Repair {
   Intervals written;                    // the loop writes here, where the kernel took bytes for constant
   std::vector<abi::Range> unfetchable;  // accesses with these ranges must be checked
   std::optional<abi::Hints> hints;
+  bool must_rebind = false;  // host threads may have changed what the kernel takes for constant
 };
 
 /// Recompiles, unless the repair is empty.

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "abi/device.hpp"
+#include "format/device.hpp"
 
 namespace ferry::runtime {
 

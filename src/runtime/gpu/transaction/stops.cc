@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "abi/lacks.hpp"
-#include "runtime/host_memory.hpp"
-#include "runtime/needs_cpu.hpp"
-#include "runtime/registry.hpp"
+#include "base/needs_cpu.hpp"
+#include "base/process/host_memory.hpp"
+#include "format/lacks.hpp"
+#include "runtime/code/registry.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -83,6 +83,11 @@ std::vector<abi::LockRecord> StoppedRound::held_locks() const {
   std::vector<abi::LockRecord> locks;
   for (const Stop& stop : all_of(StopReason::lock_held))
     locks.push_back({stop.address, static_cast<abi::LockRecord::Kind>(stop.size)});
+  for (const Stop& stop : all_of(StopReason::waited_long)) {
+    const auto lock = std::bit_cast<abi::AwaitedLock>(stop.size);
+    if (lock.size != 0)
+      locks.push_back({stop.address, abi::LockRecord::spin, lock.size, lock.free, lock.held});
+  }
   return locks;
 }
 
@@ -154,7 +159,7 @@ Repair StoppedRound::supply(LaunchMemory& memory, Plan& plan, Backend::Code& cod
     memory.paged().start_afresh();
   }
   if (const Stop* stop = first_of(StopReason::waited_long)) {
-    if (++plan.patience > most_patience) {
+    if (++plan.long_waits, plan.patience() > most_patience) {
       fail<NeedsCpu>(*stop,
                      fmt::format("keeps waiting for the value at {:#x} to change; on a GPU an item sees no "
                                  "host thread's writes, nor a host thread its, so run on the cpu device",

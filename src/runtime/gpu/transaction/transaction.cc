@@ -18,7 +18,7 @@ struct Transaction::LoadedKernel : DeviceState {
   Plan plan;
 };
 
-Transaction::Transaction(const LaunchRequest& request, Device device, Workspace& workspace,
+Transaction::Transaction(const LaunchRequest& request, DeviceName device, Workspace& workspace,
                          LaunchResult& result, Tracer* tracer, bool may_take_blocks)
     : request_(request),
       workspace_(workspace),
@@ -64,6 +64,10 @@ std::optional<Raised> Transaction::run() {
       if (std::optional<Raised> raised = stopped.find_failure(memory_)) return raised;
       repair = stopped.supply(memory_, plan_, *loaded_->code);
       if (!locks.empty()) take_host_locks(locks);
+      if (locks.empty() && stopped.has(abi::StopReason::lock_held))
+        throw NeedsCpu(Cause::code,
+                       "an item takes a lock that is neither free nor a host thread's; initialise it");
+      repair->must_rebind = !locks.empty() || stopped.has(abi::StopReason::waited_long);
     }
     apply(std::move(*repair), choice_);
   }
@@ -131,7 +135,8 @@ void Transaction::run_round() {
   }
   if (!std::exchange(scratch.outcome_is_zero, false))
     scratch.outcome.zeroed(sizeof outcome_ + sizeof(abi::Waits));
-  if (plan_.patience != 0) device.upload(scratch.outcome.address() + sizeof outcome_, &plan_.patience, 8);
+  const std::uint64_t patience = plan_.patience();
+  if (patience != 0) device.upload(scratch.outcome.address() + sizeof outcome_, &patience, sizeof patience);
   abi::LaunchBlock block{.threads = threads_,
                          .stack_bytes = plan_.stack_bytes,
                          .mask = needs.mirror ? device.mask() : 0,
@@ -149,7 +154,7 @@ void Transaction::run_round() {
 
   outcome_ = {};
   if (needs.stops) device.download(&outcome_, block.outcome, sizeof outcome_);
-  scratch.outcome_is_zero = outcome_.stopped == 0 && !needs.log && plan_.patience == 0;
+  scratch.outcome_is_zero = outcome_.stopped == 0 && !needs.log && patience == 0;
   memory_.end_round();
 }
 
@@ -163,6 +168,9 @@ std::vector<abi::LockRecord> Transaction::locks_of_host(const DeferredLog& log) 
 /// Those that a host thread held, and with them the others, which it may hold next.
 std::vector<abi::LockRecord> Transaction::find_contested_locks(const StoppedRound& stopped) {
   std::vector<abi::LockRecord> locks = stopped.held_locks();
+  std::erase_if(locks, [&](const abi::LockRecord& lock) {
+    return !memory_.paged().is_the_hosts(lock.address) || memory_.paged().host_locks().holds_all({lock});
+  });
   if (locks.empty() || stopped.has(abi::StopReason::log_full)) return locks;
   const std::vector<abi::LockRecord> others = locks_of_host(memory_.paged().download_log(outcome_.log_used));
   locks.insert(locks.end(), others.begin(), others.end());
@@ -188,6 +196,7 @@ bool Transaction::must_run_again() {
     return false;
   memory_.undo_round();
   take_host_locks(locks);
+  choice_.rebind();
   return true;
 }
 
@@ -213,10 +222,11 @@ bool Transaction::commit() {
     // The items have had their effects, so the CPU must not run them again.
     throw Error(failure.cause(), failure.what());
   }
-  plan_.patience = std::min<std::uint64_t>(plan_.patience, 3);
+  plan_.long_waits = 0;
   loaded_->plan = plan_;
   result_.done = items_.end;
   result_.report.note = compiled().note;
+  if (request_.wants_line) result_.line = compiled().line;
   if (request_.wants_blocks) result_.blocks = blocks_.all_pages();
   result_.why_copied = blocks_.why_copied();
   // Where allocations are not followed, there are no blocks to give a reason.

@@ -4,8 +4,8 @@
 // round, supplies it and starts again. Each repair makes progress, or else the launch ends with an error.
 #pragma once
 
-#include "runtime/device.hpp"
 #include "runtime/gpu/transaction/stops.hpp"
+#include "runtime/kernels/device.hpp"
 
 namespace ferry::runtime {
 
@@ -13,7 +13,7 @@ namespace ferry::runtime {
 class Transaction {
  public:
   /// With a tracer the kernel reports its accesses. Unless `may_take_blocks`, only resident ones stay.
-  Transaction(const LaunchRequest& request, Device device, Workspace& workspace, LaunchResult& result,
+  Transaction(const LaunchRequest& request, DeviceName device, Workspace& workspace, LaunchResult& result,
               Tracer* tracer, bool may_take_blocks);
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;

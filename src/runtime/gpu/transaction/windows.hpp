@@ -1,8 +1,8 @@
-// Chooses a round's windows (abi/windows.hpp).
+// Chooses a round's windows (format/windows.hpp).
 #pragma once
 
-#include "abi/windows.hpp"
-#include "runtime/kernel_choice.hpp"
+#include "format/windows.hpp"
+#include "runtime/kernels/kernel_choice.hpp"
 
 namespace ferry::runtime {
 

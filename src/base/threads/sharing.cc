@@ -1,0 +1,246 @@
+#include "base/threads/sharing.hpp"
+
+#include <immintrin.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cfenv>
+#include <cstdio>
+#include <exception>
+#include <map>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "base/stopwatch.hpp"
+#include "base/threads/cores.hpp"
+#include "base/threads/exiting.hpp"
+#include "base/threads/per_process.hpp"
+#include "base/threads/thread_pool.hpp"
+#include "ferry/error.hpp"
+
+namespace ferry::runtime {
+namespace {
+
+constexpr double watch_seconds = 50e-6;
+constexpr std::size_t pieces_in_rest = 8;
+constexpr std::size_t line_pair_bytes = 128;  // processors fetch cache lines in pairs
+constexpr const char* orphan_message =
+    "an item forked, and the child returned from it without the loop's other threads; end the child with "
+    "_exit or exec";
+
+/// Says whether `is_over` came true within `watch_seconds`.
+bool watch_until(const auto& is_over) {
+  for (const Stopwatch stopwatch; stopwatch.seconds() < watch_seconds; _mm_pause()) {
+    if (is_over()) return true;
+  }
+  return false;
+}
+
+class Crew;
+
+struct IdleCrews {
+  std::mutex mutex;
+  std::map<unsigned, std::vector<Crew*>> by_size;
+};
+
+/// The innermost one whose range this thread is working on.
+thread_local Crew* current_crew = nullptr;
+
+std::atomic<unsigned> own_thread_limit = ~0U;
+
+void watch_for_exit();
+
+/// The threads that help one caller at a time.
+class Crew final : public ThreadPool::Job {
+ public:
+  explicit Crew(unsigned threads) : parts_(threads) {}
+
+  bool has_failed() const { return has_failed_; }
+  /// True in the child of an item that has forked, where the other threads are no more.
+  bool is_orphaned() const { return generation_ != process_generation(); }
+
+  void stop_for_exit() {
+    has_failed_ = true;
+    wait_before_exit([this] { return working_ + phase_ % 2; });
+  }
+
+  void share_out(std::size_t count, std::size_t least_piece, const RunPiece& run) {
+    const auto start_of = [&](std::size_t part) {
+      return count / parts_.size() * part + std::min(part, count % parts_.size());
+    };
+    for (std::size_t part = 0; part < parts_.size(); ++part) {
+      parts_[part].next.store(start_of(part), std::memory_order_relaxed);
+      parts_[part].end = start_of(part + 1);
+    }
+    run_ = &run;
+    least_piece_ = least_piece;
+    std::fegetenv(&rounding_);
+    has_failed_.store(false, std::memory_order_relaxed);
+
+    ++phase_;
+    keep_failure([&] {
+      unsigned enlisted = 0;
+      while (enlist(std::min(count, parts_.size()) - 1)) ++enlisted;
+      if (enlisted != 0) ThreadPool::ask(*this, enlisted, parts_.size() - 1, watch_for_exit);
+      work(0);
+    });
+    if (is_orphaned()) throw Error(Cause::code, orphan_message);
+    ++phase_;
+    if (!watch_until([&] { return working_ == 0; })) {
+      while (const unsigned working = working_) working_.wait(working);
+    }
+    if (has_failed_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  }
+
+ private:
+  struct alignas(line_pair_bytes) Part {
+    std::atomic<std::size_t> next;
+    std::size_t end;
+    std::atomic<bool> has_helper;
+  };
+
+  bool enlist(unsigned wanted) {
+    for (unsigned helpers = helpers_; helpers < wanted;) {
+      if (helpers_.compare_exchange_weak(helpers, helpers + 1)) return true;
+    }
+    return false;
+  }
+
+  void keep_failure(const auto& action) {
+    try {
+      action();
+    } catch (...) {
+      if (!has_failed_.exchange(true)) failure_ = std::current_exception();
+    }
+  }
+
+  /// The worker's usual part, unless another helper has it. The first is the caller's.
+  std::size_t take_part(unsigned worker) {
+    for (;; ++worker) {
+      const std::size_t part = 1 + worker % (parts_.size() - 1);
+      if (!parts_[part].has_helper.exchange(true)) return part;
+    }
+  }
+
+  void help(unsigned worker) override {
+    std::fenv_t own_rounding;
+    std::fegetenv(&own_rounding);
+    std::uint64_t seen = 0;
+    const auto has_news = [&] {
+      const std::uint64_t phase = phase_;
+      return phase != seen && phase % 2 == 1;
+    };
+    do {
+      const std::size_t own_part = take_part(worker);
+      while (watch_until(has_news)) {
+        // The caller either waits for this thread, or has closed the launch before this thread looks again.
+        ++working_;
+        if (seen = phase_; seen % 2 == 1) {
+          std::fesetenv(&rounding_);
+          keep_failure([&] { work(own_part); });
+          if (is_orphaned()) {
+            std::fprintf(stderr, "ferry: %s\n", orphan_message);
+            _exit(static_cast<int>(Cause::code));
+          }
+        }
+        if (--working_ == 0) working_.notify_one();
+      }
+      parts_[own_part].has_helper = false;
+      --helpers_;
+    } while (has_news() && enlist(parts_.size() - 1));  // a launch that has just begun counted on this thread
+    std::fesetenv(&own_rounding);
+  }
+
+  void work(std::size_t own_part) {
+    struct Outer {
+      Crew* crew;
+      ~Outer() { current_crew = crew; }
+    } const outer{std::exchange(current_crew, this)};
+    for (std::size_t step = 0; step < parts_.size(); ++step)
+      finish(parts_[(own_part + step) % parts_.size()]);
+  }
+
+  void finish(Part& part) {
+    for (std::size_t begin = part.next.load(std::memory_order_relaxed); begin < part.end && !has_failed_;) {
+      const std::size_t rest = part.end - begin;
+      const std::size_t end = begin + std::min(std::max(rest / pieces_in_rest, least_piece_), rest);
+      if (!part.next.compare_exchange_weak(begin, end, std::memory_order_relaxed)) continue;
+      (*run_)(begin, end);
+      if (is_orphaned()) throw Error(Cause::code, orphan_message);
+      begin = part.next.load(std::memory_order_relaxed);
+    }
+  }
+
+  const unsigned generation_ = process_generation();
+  std::vector<Part> parts_;
+  const RunPiece* run_ = nullptr;
+  std::size_t least_piece_ = 1;
+  std::fenv_t rounding_{};
+  std::atomic<bool> has_failed_ = false;
+  std::exception_ptr failure_;
+  alignas(line_pair_bytes) std::atomic<std::uint64_t> phase_ = 0;  // odd while a launch is open to helpers
+  alignas(line_pair_bytes) std::atomic<unsigned> working_ = 0;     // helpers inside a launch
+  std::atomic<unsigned> helpers_ = 0;  // those too that watch, or are on their way
+};
+
+/// `exit` destroys its thread's thread_local objects before anything else.
+void watch_for_exit() {
+  struct Watch {
+    ~Watch() {
+      if (current_crew != nullptr && !current_crew->is_orphaned()) current_crew->stop_for_exit();
+    }
+  };
+  thread_local const Watch watch;
+}
+
+/// A crew that no other thread is using.
+class HiredCrew {
+ public:
+  explicit HiredCrew(unsigned threads) : crews_(per_process<IdleCrews>()) {
+    const std::scoped_lock lock(crews_.mutex);
+    idle_ = &crews_.by_size[threads];
+    if (idle_->empty()) idle_->push_back(new Crew(threads));
+    crew_ = idle_->back();
+    idle_->pop_back();
+  }
+  HiredCrew(const HiredCrew&) = delete;
+  HiredCrew& operator=(const HiredCrew&) = delete;
+  ~HiredCrew() {
+    if (crew_->is_orphaned()) return;
+    const std::scoped_lock lock(crews_.mutex);
+    idle_->push_back(crew_);
+  }
+
+  Crew* operator->() const { return crew_; }
+
+ private:
+  IdleCrews& crews_;
+  std::vector<Crew*>* idle_;
+  Crew* crew_;
+};
+
+void share(unsigned threads, std::size_t count, std::size_t least_piece, const RunPiece& run) {
+  if (count != 0) HiredCrew(threads)->share_out(count, least_piece, run);
+}
+
+}  // namespace
+
+void share_out(unsigned threads, std::size_t count, std::size_t least_piece, const RunPiece& run) {
+  watch_for_exit();
+  share(threads, count, least_piece, run);
+}
+
+void parallel_for(std::size_t count, const std::function<void(std::size_t)>& run, unsigned most_threads) {
+  share(std::min({cpu_threads(), most_threads, own_thread_limit.load()}), count, 1,
+        [&](std::size_t begin, std::size_t end) {
+          for (std::size_t k = begin; k < end; ++k) run(k);
+        });
+}
+
+void limit_own_threads(unsigned threads) { own_thread_limit = threads; }
+
+bool sharing_has_failed() { return current_crew != nullptr && current_crew->has_failed(); }
+
+}  // namespace ferry::runtime

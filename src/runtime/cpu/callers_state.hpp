@@ -1,0 +1,42 @@
+// Gives items on the CPU their caller's thread variables where the compiler cannot: in the program's own
+// machine code, which uses the copies of whichever thread runs it.
+//
+// Variables that hold only numbers are copied to each thread. If the caller has set any other, or the first
+// item changes one, the calling thread runs every item.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/threads/sharing.hpp"
+#include "runtime/code/library.hpp"
+#include "runtime/kernels/device.hpp"
+#include "runtime/kernels/kernel.hpp"
+
+struct link_map;
+
+namespace ferry::runtime {
+
+class CallersState {
+ public:
+  /// Runs the items of a request, on as many threads as it says.
+  using Share = std::function<void(const LaunchRequest&, const RunPiece&)>;
+
+  CallersState(Kernel& kernel, const Library& library);
+  /// For a loop with no kernel.
+  explicit CallersState(detail::Body body);
+
+  void run(const LaunchRequest& request, Report& report, const RunPiece& items, const Share& share) const;
+
+ private:
+  bool is_idle() const;
+  void add_foreign(Address code);
+
+  std::string needs_caller_;
+  abi::Unseen unseen_ = abi::Unseen::never;
+  std::vector<std::uint32_t> scratch_names_;  // of variables that another file could name
+  std::vector<const link_map*> foreign_;      // objects whose code has no IR, and so unlisted variables
+};
+
+}  // namespace ferry::runtime

@@ -1,0 +1,223 @@
+#include "runtime/cpu/cpu.hpp"
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <cstring>
+#include <mutex>
+#include <set>
+
+#include "base/float_environment.hpp"
+#include "base/processor.hpp"
+#include "base/stopwatch.hpp"
+#include "base/threads/entry.hpp"
+#include "base/threads/large_stack.hpp"
+#include "base/threads/sharing.hpp"
+#include "interface/strict.hpp"
+#include "runtime/code/library.hpp"
+#include "runtime/code/registry.hpp"
+#include "runtime/code/stubs.hpp"
+#include "runtime/cpu/callees.hpp"
+#include "runtime/cpu/callers_state.hpp"
+#include "runtime/cpu/short_loops.hpp"
+#include "runtime/kernels/kernel_choice.hpp"
+#include "runtime/kernels/native.hpp"
+#include "runtime/memory/host_access.hpp"
+
+namespace ferry::runtime {
+namespace {
+
+constexpr std::size_t max_learnt_targets = 64;
+constexpr std::size_t usual_stack_bytes = 8 << 20;
+constexpr std::size_t unlimited_stack_bytes = std::size_t{4} << 30;
+constexpr std::size_t lane_stack_bytes = 4 << 20;
+/// A caller that has used no more than this runs scalar items where it is. A new stack makes up for it.
+constexpr std::size_t callers_frames_bytes = 128 << 10;
+
+/// Where the thread's kernel last made a call that it had not expected, or 0.
+thread_local Address missed_target = 0;
+
+std::size_t limit_of(decltype(RLIMIT_STACK) resource) {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(resource, &limit);
+  return limit.rlim_cur;
+}
+
+/// How much stack items get, on whichever thread they run.
+class ItemStacks {
+ public:
+  /// What the calling thread has or could have, and room for the lanes' copies of local arrays.
+  std::size_t bytes(std::size_t lanes) const {
+    const Interval own = own_stack();
+    const std::size_t callers = std::min(std::max(limit_, own.end - own.begin), most_);
+    return std::max(callers, usual_stack_bytes) - callers_frames_bytes + (lanes > 1 ? lane_stack_bytes : 0);
+  }
+
+ private:
+  std::size_t limit_ = limit_of(RLIMIT_STACK);
+  std::size_t most_ =
+      std::min(limit_ == RLIM_INFINITY ? unlimited_stack_bytes : std::max(limit_, unlimited_stack_bytes),
+               std::min(limit_of(RLIMIT_AS), limit_of(RLIMIT_DATA)) / 4 / cpu_threads());
+};
+
+struct CpuCode : DeviceState {
+  explicit CpuCode(Kernel& kernel) : library(kernel.compiled().x86), callers(kernel, library) {
+    const std::vector<Address> places = kernel.places();
+    std::ranges::copy(places, static_cast<Address*>(library.symbol(abi::places_name)));
+    run = reinterpret_cast<decltype(run)>(library.symbol(abi::kernel_name));
+  }
+
+  Library library;
+  CallersState callers;
+  ItemStacks stacks;
+  mutable ShortLoops short_loops;
+  void (*run)(std::size_t begin, std::size_t end, const std::uint64_t* words);
+};
+
+/// Hands out whole groups of lanes.
+void run_in_parallel(const LaunchRequest& request, Report& report, std::size_t lanes,
+                     const ItemStacks& stacks, ShortLoops& short_loops, const RunPiece& run) {
+  const HostLoop on_host;
+  const Stopwatch stopwatch;
+  const std::size_t groups = (request.items.end - request.items.first - 1) / lanes + 1;
+  const std::size_t stack_bytes = stacks.bytes(lanes);
+  RaisedFlags flags;
+  const auto run_groups = [&](std::size_t begin, std::size_t end) {
+    const InsideItems inside;
+    run(request.items.first + begin * lanes,
+        end == groups ? request.items.end : request.items.first + end * lanes);
+    flags.collect();
+  };
+  const unsigned threads = request.threads == 0 ? cpu_threads() : std::min(request.threads, cpu_threads());
+  const auto run_all = [&] {
+    const OutsideRuntime outside;
+    if (threads == 1 || groups == 1) return run_groups(0, groups);
+    const std::size_t done = short_loops.start_alone(groups, std::ref(run_groups));
+    const std::size_t rest = groups - done;
+    if (rest == 0) return;
+    const auto run_rest = [&](std::size_t begin, std::size_t end) {
+      const auto run_piece = [&] { run_groups(done + begin, done + end); };
+      with_stack(stack_bytes, std::ref(run_piece));
+    };
+    share_out(threads, rest, short_loops.least_piece(rest / threads), std::ref(run_rest));
+    short_loops.note_shared_launch(stopwatch.seconds(), groups / threads);
+  };
+  with_stack(stack_bytes, std::ref(run_all));
+  flags.give_to_this_thread();
+  report.lanes = lanes;
+  report.rounds = 1;
+  report.kernel_seconds += stopwatch.seconds();
+}
+
+/// The program's own machine code gives the same answer on the same device, only more slowly.
+void run_own_code(const LaunchRequest& request, Report& report, std::string_view reason) {
+  report.note = fmt::format("running the program's own code, one item at a time: {}", reason);
+  Stubs::resolve_all();
+  const int traps = HeldTraps::of_this_thread();
+  ShortLoops unknown;
+  const auto run = [&](std::size_t begin, std::size_t end) {
+    const Traps callers(traps);
+    run_natively(request.loop, begin, end);
+  };
+  const auto share = [&](const LaunchRequest& part, const RunPiece& items) {
+    run_in_parallel(part, report, 1, ItemStacks(), unknown, items);
+  };
+  CallersState(request.loop.body).run(request, report, std::ref(run), std::ref(share));
+}
+
+/// The compiler's proof leaves this to each launch: that the known writes miss the frozen places.
+std::optional<Interval> find_overwritten(const KernelChoice& choice, const LaunchRequest& request) {
+  for (const abi::Range& range : choice.kernel().compiled().recipe.ranges) {
+    const Interval written = choice.kernel()
+                                 .extent(range, choice.arguments(), request.items.first, request.items.end)
+                                 .value_or(Interval{0, ~Address{0}});
+    if (first_frozen_in(choice.arguments(), written)) return written;
+  }
+  return std::nullopt;
+}
+
+/// Has later launches run such calls in lanes too.
+void learn_targets(KernelChoice& choice, const std::set<Address>& missed) {
+  abi::Hints hints = choice.kernel().compiled().hints;
+  const std::size_t known = hints.targets.size();
+  for (const Address address : missed) {
+    const std::optional<abi::SymbolId> target = Registry::instance().symbol_at(address);
+    if (target && std::ranges::count(hints.targets, *target) == 0) hints.targets.push_back(*target);
+  }
+  if (hints.targets.size() == known || known >= max_learnt_targets) return;
+  try {
+    choice.recompile(std::move(hints));
+  } catch (const Error& error) {  // this launch has succeeded
+    if (error.cause() == Cause::internal && abi::is_strict()) throw;
+  }
+}
+
+void run_on_cpu(const LaunchRequest& request, LaunchResult& result) {
+  Report& report = result.report;
+  // Idle lanes compute with anything, and libmvec is accurate only when rounding to nearest.
+  if (HeldTraps::of_this_thread() != 0)
+    return run_own_code(request, report, "floating-point traps are enabled");
+  if (!rounds_to_nearest()) return run_own_code(request, report, "the rounding mode is not to nearest");
+  std::optional<KernelChoice> choice;
+  const CpuCode* code = nullptr;
+  if (!Stubs::is_stub(reinterpret_cast<void*>(request.loop.body))) Stubs::resolve_all();
+  try {
+    choice.emplace(request.loop, DeviceName::cpu, report);
+    while (const std::optional<Interval> written = find_overwritten(*choice, request))
+      choice->thaw({*written});
+    code = &static_cast<CpuCode&>(
+        choice->device_state([&] { return std::make_unique<CpuCode>(choice->kernel()); }));
+    report.note = choice->kernel().compiled().note;
+  } catch (const Error& error) {
+    if (error.cause() == Cause::usage || (error.cause() == Cause::internal && abi::is_strict())) throw;
+    return run_own_code(request, report, error.what());
+  }
+  if (request.wants_line) result.line = choice->kernel().compiled().line;
+  if (request.wants_blocks) result.blocks = choice->kernel().find_blocks(choice->arguments());
+  const LaunchingThread launching;
+  std::mutex mutex;
+  std::set<Address> missed;
+  const auto run = [&, kernel = code->run, words = choice->arguments().words.data()](std::size_t begin,
+                                                                                     std::size_t end) {
+    missed_target = 0;
+    kernel(begin, end, words);
+    if (missed_target == 0) return;
+    const std::scoped_lock lock(mutex);
+    missed.insert(missed_target);
+  };
+  const auto share = [&](const LaunchRequest& part, const RunPiece& items) {
+    run_in_parallel(part, report, choice->kernel().compiled().lanes, code->stacks, code->short_loops, items);
+  };
+  code->callers.run(request, report, std::ref(run), std::ref(share));
+  if (!missed.empty() && report.lanes > 1) learn_targets(*choice, missed);
+}
+
+class CpuDevice final : public Device {
+ public:
+  LaunchResult run(const LaunchRequest& request) override {
+    LaunchResult result{request.items.end, {.device = DeviceName(DeviceName::cpu, 0)}};
+    run_on_cpu(request, result);
+    return result;
+  }
+};
+
+}  // namespace
+
+Device& cpu_device() {
+  static constinit CpuDevice device;
+  return device;
+}
+
+std::string describe_cpu() {
+  const abi::InstructionSet best = best_instruction_set();
+  return fmt::format("{} threads, {}", cpu_threads(),
+                     best == abi::InstructionSet::avx512 ? "AVX-512"
+                     : best == abi::InstructionSet::avx2 ? "AVX2"
+                                                         : "SSE2");
+}
+
+}  // namespace ferry::runtime
+
+extern "C" void ferry_note_missed_target(ferry::abi::Address target) noexcept {
+  ferry::runtime::missed_target = target;
+}

@@ -1,0 +1,51 @@
+#include "runtime/cpu/short_loops.hpp"
+
+#include <algorithm>
+
+#include "base/stopwatch.hpp"
+
+namespace ferry::runtime {
+namespace {
+
+constexpr double sharing_seconds = 10e-6;
+constexpr double measurable_seconds = 1e-6;
+constexpr double piece_seconds = 2e-6;
+constexpr std::size_t min_pieces_in_part = 8;
+constexpr unsigned launches_between_trials = 32;
+
+}  // namespace
+
+std::size_t ShortLoops::start_alone(std::size_t groups,
+                                    const std::function<void(std::size_t, std::size_t)>& run) {
+  double pace = seconds_per_group_.load(std::memory_order_relaxed);
+  if (pace * static_cast<double>(groups) > sharing_seconds) return 0;
+  // The data may have changed, so the clock is read after one group, and then ever more rarely.
+  const Stopwatch stopwatch;
+  std::size_t done = 0;
+  while (done < groups) {
+    const std::size_t end = std::min(8 * done + 1, groups);
+    run(done, end);
+    done = end;
+    const double seconds = stopwatch.seconds();
+    pace = seconds / static_cast<double>(done);
+    if (seconds > measurable_seconds && pace * static_cast<double>(groups - done) > sharing_seconds) break;
+  }
+  seconds_per_group_.store(pace, std::memory_order_relaxed);
+  return done;
+}
+
+std::size_t ShortLoops::least_piece(std::size_t groups_in_part) const {
+  // This launch's items may be far slower than the last one's.
+  return std::min(least_piece_.load(std::memory_order_relaxed), groups_in_part / min_pieces_in_part + 1);
+}
+
+void ShortLoops::note_shared_launch(double seconds, std::size_t groups_in_part) {
+  const double share = piece_seconds / std::max(seconds, piece_seconds);
+  least_piece_.store(static_cast<std::size_t>(share * static_cast<double>(groups_in_part)) + 1,
+                     std::memory_order_relaxed);
+  if (seconds < 4 * sharing_seconds && short_shared_launches_++ % launches_between_trials == 0) {
+    seconds_per_group_.store(0, std::memory_order_relaxed);
+  }
+}
+
+}  // namespace ferry::runtime
