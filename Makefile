@@ -3,7 +3,7 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 PREFIX ?= /usr/local
 # One test builds ferry again as another project's dependency, and finds the objects in this cache.
-CCACHE = env;CCACHE_DIR=$(abspath $(BUILD))/ccache;CCACHE_BASEDIR=$(CURDIR);ccache
+CCACHE = env;CCACHE_DIR=$(abspath $(BUILD))/ccache;CCACHE_BASEDIR=$(CURDIR);$(CURDIR)/scripts/ccache
 BUILD_TARGET = cmake --build $(BUILD) -j $(JOBS) --target
 
 .PHONY: all setup configure demo test bench lint install deb clean

@@ -35,6 +35,16 @@ function(ferry_sources variable)
   set(${variable} ${found} PARENT_SCOPE)
 endfunction()
 
+# ferry_precompile(TARGET HEADER...) parses the standard library's common headers, and those named, once for a target.
+# That is most of the time that compiling or linting a file takes.
+function(ferry_precompile target)
+  set(headers algorithm array atomic chrono cmath filesystem functional map memory mutex optional set span sstream
+              string thread unordered_map vector fmt/format.h ${ARGN})
+  list(TRANSFORM headers REPLACE "^.+$" "$<$<COMPILE_LANGUAGE:CXX>:<\\0$<ANGLE-R>>")
+  target_precompile_headers(${target} PRIVATE ${headers})
+  target_compile_options(${target} PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
+endfunction()
+
 # ferry_plugin(NAME SOURCE...) is a library in lib/ferry that the runtime opens on demand.
 function(ferry_plugin name)
   add_library(${name} MODULE ${ARGN})

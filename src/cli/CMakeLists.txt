@@ -9,6 +9,7 @@ target_link_libraries(ferry-minizip INTERFACE ${FERRY_MINIZIP} ZLIB::ZLIB)
 ferry_sources(table_sources table)
 add_library(cli-table STATIC ${table_sources})
 target_link_libraries(cli-table PUBLIC ferry-common ferry PRIVATE ferry-minizip ferry-sanitizers)
+ferry_precompile(cli-table)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc ../ahead/*.cc)
 add_executable(ferry-cli ${sources})
@@ -16,6 +17,7 @@ target_link_libraries(ferry-cli PRIVATE cli-table CLI11::CLI11 ferry-sanitizers)
 ferry_lua_embed(ferry-cli expression_source expression.lua)
 set_source_files_properties(command_line.cc PROPERTIES
   COMPILE_DEFINITIONS FERRY_VERSION="${PROJECT_VERSION}"
-  COMPILE_OPTIONS -O1)
+  COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+ferry_precompile(ferry-cli)
 set_target_properties(ferry-cli PROPERTIES OUTPUT_NAME ferry RUNTIME_OUTPUT_DIRECTORY ${FERRY_BIN})
 add_dependencies(product ferry-cli)

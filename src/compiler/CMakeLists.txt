@@ -3,6 +3,10 @@ ferry_sources(sources .)
 list(FILTER sources EXCLUDE REGEX "/plugin/[^/]*$")
 add_library(compiler STATIC ${sources})
 target_link_libraries(compiler PUBLIC ferry-common ferry-llvm)
+ferry_precompile(compiler llvm/ADT/SetVector.h llvm/Analysis/LoopInfo.h llvm/Analysis/ValueTracking.h
+  llvm/IR/Dominators.h llvm/IR/IRBuilder.h llvm/IR/InstIterator.h llvm/IR/IntrinsicInst.h llvm/IR/Module.h
+  llvm/Target/TargetMachine.h llvm/Transforms/Utils/BasicBlockUtils.h llvm/Transforms/Utils/Cloning.h
+  llvm/Transforms/Utils/Local.h)
 
 set(support_folder ${PROJECT_BINARY_DIR}/src/support)
 set(libdevice ${FERRY_LIBDEVICE})
