@@ -11,10 +11,10 @@ add_library(cli-table STATIC ${table_sources})
 target_link_libraries(cli-table PUBLIC ferry-common ferry PRIVATE ferry-minizip ferry-sanitizers)
 ferry_precompile(cli-table)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cc ../ahead/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc commands/*.cc job/*.cc ../ahead/*.cc)
 add_executable(ferry-cli ${sources})
 target_link_libraries(ferry-cli PRIVATE cli-table CLI11::CLI11 ferry-sanitizers)
-ferry_lua_embed(ferry-cli expression_source expression.lua)
+ferry_lua_embed(ferry-cli expression_source job/expression.lua)
 set_source_files_properties(command_line.cc PROPERTIES
   COMPILE_DEFINITIONS FERRY_VERSION="${PROJECT_VERSION}"
   COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)

@@ -9,7 +9,7 @@
 
 #include "base/spelling.hpp"
 #include "cli/compiler_flags.hpp"
-#include "cli/expression.hpp"
+#include "cli/job/expression.hpp"
 #include "cli/table/messages.hpp"
 #include "cli/table/output_file.hpp"
 #include "cli/table/text.hpp"

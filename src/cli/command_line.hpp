@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "cli/request.hpp"
+#include "cli/job/request.hpp"
 
 namespace ferry::cli {
 

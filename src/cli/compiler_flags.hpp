@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/request.hpp"
+#include "cli/job/request.hpp"
 
 namespace ferry::cli {
 

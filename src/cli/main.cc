@@ -7,9 +7,9 @@
 #include <system_error>
 
 #include "cli/command_line.hpp"
-#include "cli/compiler_driver.hpp"
-#include "cli/overwriting.hpp"
-#include "cli/signals.hpp"
+#include "cli/commands/compiler_driver.hpp"
+#include "cli/job/overwriting.hpp"
+#include "cli/job/signals.hpp"
 #include "cli/standard_streams.hpp"
 #include "cli/table/messages.hpp"
 

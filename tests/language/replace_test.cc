@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "support/library/replace_in_place.hpp"
+#include "support/library/cxx/replace_in_place.hpp"
 
 namespace {
 

@@ -20,7 +20,7 @@
 #include <llvm/Target/TargetMachine.h>
 
 #include "compiler/cpu/kernel_loop.hpp"
-#include "compiler/passes.hpp"
+#include "compiler/ir/passes.hpp"
 
 namespace ferry::test {
 namespace {

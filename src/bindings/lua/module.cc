@@ -8,9 +8,9 @@
 #include "ferry/ferry.h"
 #include "ferry/integrand.hpp"
 #include "frontend/lua/embedded.hpp"
-#include "frontend/lua/image.hpp"
+#include "frontend/lua/model/image.hpp"
 #include "frontend/lua/optimise/optimise.hpp"
-#include "frontend/lua/program.hpp"
+#include "frontend/lua/program/program.hpp"
 
 namespace ferry::lua {
 namespace {

@@ -5,10 +5,10 @@
 #include <llvm/IR/InstIterator.h>
 
 #include "compiler/cpu/scalar_code.hpp"
-#include "compiler/machine.hpp"
-#include "compiler/normalise.hpp"
-#include "compiler/places.hpp"
-#include "compiler/specialise.hpp"
+#include "compiler/ir/machine.hpp"
+#include "compiler/ir/normalise.hpp"
+#include "compiler/item/address_table.hpp"
+#include "compiler/specialise/specialise.hpp"
 #include "interface/callee.hpp"
 
 namespace ferry::compiler::cpu {

@@ -1,7 +1,7 @@
 // The compiler's side of interface/callee.hpp.
 #pragma once
 
-#include "compiler/job.hpp"
+#include "compiler/item/job.hpp"
 
 namespace ferry::compiler::cpu {
 

@@ -6,23 +6,23 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
-#include "compiler/cpu/cold_paths.hpp"
-#include "compiler/cpu/common_cases.hpp"
-#include "compiler/cpu/cost_model.hpp"
-#include "compiler/cpu/flatten.hpp"
-#include "compiler/cpu/hazards.hpp"
-#include "compiler/cpu/integer_masks.hpp"
-#include "compiler/cpu/long_products.hpp"
-#include "compiler/cpu/normalise.hpp"
-#include "compiler/cpu/pinned_math.hpp"
-#include "compiler/cpu/plan.hpp"
+#include "compiler/cpu/analyse/canonical_form.hpp"
+#include "compiler/cpu/analyse/cost_model.hpp"
+#include "compiler/cpu/analyse/plan.hpp"
+#include "compiler/cpu/emit/grid_rows.hpp"
+#include "compiler/cpu/emit/integer_masks.hpp"
+#include "compiler/cpu/emit/widen.hpp"
+#include "compiler/cpu/prepare/cold_paths.hpp"
+#include "compiler/cpu/prepare/common_cases.hpp"
+#include "compiler/cpu/prepare/flatten.hpp"
+#include "compiler/cpu/prepare/hazards.hpp"
+#include "compiler/cpu/prepare/long_products.hpp"
+#include "compiler/cpu/prepare/scratch.hpp"
+#include "compiler/cpu/prepare/stays_scalar.hpp"
 #include "compiler/cpu/range_loop.hpp"
-#include "compiler/cpu/rows.hpp"
 #include "compiler/cpu/scalar_code.hpp"
-#include "compiler/cpu/scratch.hpp"
-#include "compiler/cpu/stays_scalar.hpp"
-#include "compiler/cpu/widen.hpp"
-#include "compiler/passes.hpp"
+#include "compiler/ir/passes.hpp"
+#include "compiler/library/pinned_math.hpp"
 #include "ferry/error.hpp"
 #include "interface/strict.hpp"
 
@@ -136,7 +136,7 @@ KernelLoop build_kernel_loop(llvm::Function& item, llvm::TargetMachine& machine,
   bool packs_fields = false;
   llvm::Module& module = *item.getParent();
   const cpu::VectorUnit unit = cpu::find_vector_unit(machine);
-  for (llvm::Function& function : module) cpu::pin_mathematics(function);
+  for (llvm::Function& function : module) pin_mathematics(function);
   try {
     if (lanes != 1) {
       KernelLoop loop = cpu::vectorise(item, machine, lanes);

@@ -8,8 +8,8 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
-#include "compiler/cpu/plan.hpp"
-#include "compiler/cpu/queue.hpp"
+#include "compiler/cpu/analyse/plan.hpp"
+#include "compiler/cpu/analyse/queue.hpp"
 
 namespace ferry::compiler::cpu {
 namespace {

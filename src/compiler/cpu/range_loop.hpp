@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "compiler/cpu/prepare/vector_unit.hpp"
 #include "compiler/cpu/regroup.hpp"
-#include "compiler/cpu/vector_unit.hpp"
 
 namespace ferry::compiler::cpu {
 

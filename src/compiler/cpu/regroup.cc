@@ -9,11 +9,11 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/Local.h>
 
-#include "compiler/cpu/cost_model.hpp"
-#include "compiler/cpu/plan.hpp"
-#include "compiler/cpu/queue.hpp"
-#include "compiler/cpu/widen.hpp"
-#include "compiler/passes.hpp"
+#include "compiler/cpu/analyse/cost_model.hpp"
+#include "compiler/cpu/analyse/plan.hpp"
+#include "compiler/cpu/analyse/queue.hpp"
+#include "compiler/cpu/emit/widen.hpp"
+#include "compiler/ir/passes.hpp"
 
 namespace ferry::compiler::cpu {
 namespace {

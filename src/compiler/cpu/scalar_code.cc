@@ -10,12 +10,12 @@
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/Target/TargetMachine.h>
 
-#include "compiler/cpu/calls.hpp"
-#include "compiler/cpu/common_cases.hpp"
-#include "compiler/cpu/pinned_math.hpp"
-#include "compiler/cpu/vector_math.hpp"
-#include "compiler/normalise.hpp"
-#include "compiler/passes.hpp"
+#include "compiler/cpu/emit/vector_math.hpp"
+#include "compiler/cpu/prepare/common_cases.hpp"
+#include "compiler/ir/normalise.hpp"
+#include "compiler/ir/passes.hpp"
+#include "compiler/library/calls.hpp"
+#include "compiler/library/pinned_math.hpp"
 
 namespace ferry::compiler::cpu {
 namespace {

@@ -2,7 +2,7 @@
 // launches. So that its result does not, scalar code gets the arithmetic of the lanes.
 #pragma once
 
-#include "compiler/cpu/vector_unit.hpp"
+#include "compiler/cpu/prepare/vector_unit.hpp"
 
 namespace llvm {
 class Function;

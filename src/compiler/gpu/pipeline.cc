@@ -6,28 +6,28 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
-#include "compiler/cpu/slow_choices.hpp"
-#include "compiler/frozen_marks.hpp"
-#include "compiler/gpu/coefficients.hpp"
-#include "compiler/gpu/dispatch.hpp"
-#include "compiler/gpu/divisions.hpp"
-#include "compiler/gpu/early_loads.hpp"
-#include "compiler/gpu/entry.hpp"
-#include "compiler/gpu/frames.hpp"
-#include "compiler/gpu/light_items.hpp"
-#include "compiler/gpu/needless_stops.hpp"
-#include "compiler/gpu/quick_arithmetic.hpp"
-#include "compiler/gpu/refuse.hpp"
-#include "compiler/gpu/trace.hpp"
-#include "compiler/gpu/translate.hpp"
-#include "compiler/gpu/waiting_loops.hpp"
-#include "compiler/legalise/legalise.hpp"
-#include "compiler/machine.hpp"
-#include "compiler/normalise.hpp"
-#include "compiler/passes.hpp"
-#include "compiler/places.hpp"
-#include "compiler/thread_needs.hpp"
-#include "compiler/words.hpp"
+#include "compiler/gpu/device_support.hpp"
+#include "compiler/gpu/emulated/trace.hpp"
+#include "compiler/gpu/legalise/legalise.hpp"
+#include "compiler/gpu/mirror/translate.hpp"
+#include "compiler/gpu/nvptx/coefficients.hpp"
+#include "compiler/gpu/stops/divisions.hpp"
+#include "compiler/gpu/stops/needless_stops.hpp"
+#include "compiler/gpu/stops/refusals.hpp"
+#include "compiler/gpu/stops/stack_frames.hpp"
+#include "compiler/gpu/stops/waiting_loops.hpp"
+#include "compiler/gpu/tune/early_loads.hpp"
+#include "compiler/gpu/tune/light_items.hpp"
+#include "compiler/gpu/tune/quick_arithmetic.hpp"
+#include "compiler/ir/machine.hpp"
+#include "compiler/ir/normalise.hpp"
+#include "compiler/ir/passes.hpp"
+#include "compiler/item/address_table.hpp"
+#include "compiler/item/argument_words.hpp"
+#include "compiler/item/thread_needs.hpp"
+#include "compiler/library/slow_choices.hpp"
+#include "compiler/specialise/dispatch.hpp"
+#include "compiler/specialise/frozen_marks.hpp"
 #include "ferry/error.hpp"
 
 namespace ferry::compiler {
@@ -99,7 +99,7 @@ void expand_pointer_masks(llvm::Module& module) {
 
 /// After the last optimisation, which would undo it.
 void schedule_slow_arithmetic(llvm::Module& module, llvm::TargetMachine& machine) {
-  for (llvm::Function& function : module) cpu::branch_around_slow_choices(function);
+  for (llvm::Function& function : module) branch_around_slow_choices(function);
   if (quicken_arithmetic(module)) run_passes(module, machine, "function(early-cse,loop-mssa(licm),adce)");
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/job.hpp"
+#include "compiler/item/job.hpp"
 
 namespace ferry::compiler {
 

@@ -2,9 +2,9 @@
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Plugins/PassPlugin.h>
 
-#include "compiler/embed.hpp"
-#include "compiler/large_statics.hpp"
-#include "compiler/masked_loads.hpp"
+#include "compiler/ir/masked_loads.hpp"
+#include "compiler/unit/embed.hpp"
+#include "compiler/unit/large_statics.hpp"
 
 namespace {
 

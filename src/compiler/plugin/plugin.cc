@@ -2,9 +2,9 @@
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/Support/ErrorHandling.h>
 
-#include "compiler/diagnostics.hpp"
-#include "compiler/object/object.hpp"
-#include "compiler/pipeline.hpp"
+#include "compiler/driver/object.hpp"
+#include "compiler/driver/pipeline.hpp"
+#include "compiler/ir/diagnostics.hpp"
 #include "ferry/error.hpp"
 
 namespace ferry::compiler {

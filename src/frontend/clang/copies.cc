@@ -18,9 +18,9 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/GlobalStatus.h>
 
-#include "compiler/cpu/calls.hpp"
-#include "compiler/machine.hpp"
-#include "compiler/passes.hpp"
+#include "compiler/ir/machine.hpp"
+#include "compiler/ir/passes.hpp"
+#include "compiler/library/calls.hpp"
 
 namespace ferry::frontend {
 namespace {
@@ -193,7 +193,7 @@ class OtherMemory {
     llvm::LibFunc standard{};
     if (llvm::Function* callee = known_callee(call)) {
       reached_.insert(callee);
-    } else if (!compiler::cpu::is_arithmetic(call) && !library_.getLibFunc(call, standard)) {
+    } else if (!compiler::is_arithmetic(call) && !library_.getLibFunc(call, standard)) {
       use |= call.getMemoryEffects().getModRef(llvm::IRMemLocation::Other);
     }
     for (const auto [place, argument] : llvm::enumerate(call.args())) {

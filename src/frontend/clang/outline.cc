@@ -8,7 +8,7 @@
 #include <llvm/IR/Operator.h>
 #include <llvm/Transforms/Utils/GlobalStatus.h>
 
-#include "compiler/embed.hpp"
+#include "compiler/unit/embed.hpp"
 
 namespace ferry::frontend {
 namespace {

@@ -8,11 +8,11 @@
 #include <llvm/Linker/Linker.h>
 #include <llvm/Support/Path.h>
 
-#include "compiler/bitcode.hpp"
-#include "compiler/diagnostics.hpp"
-#include "compiler/fusion.hpp"
-#include "compiler/gpu/call_chains.hpp"
-#include "compiler/source_lines.hpp"
+#include "compiler/ir/bitcode.hpp"
+#include "compiler/ir/call_chains.hpp"
+#include "compiler/ir/diagnostics.hpp"
+#include "compiler/ir/fusion.hpp"
+#include "compiler/ir/source_lines.hpp"
 #include "ferry/error.hpp"
 #include "frontend/clang/compile_file.hpp"
 #include "frontend/clang/copies.hpp"

@@ -15,7 +15,7 @@
 #include <llvm/IR/IRBuilder.h>
 
 #include "frontend/lua/generate/inference.hpp"
-#include "frontend/lua/snapshot.hpp"
+#include "frontend/lua/model/snapshot.hpp"
 
 namespace llvm {
 class DIBuilder;

@@ -7,7 +7,7 @@
 
 #include "ferry/shape.hpp"
 #include "frontend/lua/generate/inference.hpp"
-#include "frontend/lua/snapshot.hpp"
+#include "frontend/lua/model/snapshot.hpp"
 
 namespace llvm {
 class LLVMContext;

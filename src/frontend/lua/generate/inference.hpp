@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "frontend/lua/live/bytecode.hpp"
-#include "frontend/lua/types.hpp"
+#include "frontend/lua/model/types.hpp"
 
 namespace ferry::lua {
 

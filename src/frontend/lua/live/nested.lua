@@ -3,7 +3,7 @@
 local prelude, make_builtin = ...
 local new, error, type = require("ffi").new, error, type
 
--- (f, from, to, rel_tol, abs_tol, max_evaluations, breaks, their number); see ferry_library.cc.
+-- (f, from, to, rel_tol, abs_tol, max_evaluations, breaks, their number); see generate/library/ferry.cc.
 local quadrature = make_builtin("ferry.quadrature", function() end)
 
 local levels = 41 -- of a binary tree over the most items that there can be

@@ -10,7 +10,7 @@
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
-#include "compiler/passes.hpp"
+#include "compiler/ir/passes.hpp"
 #include "ferry/error.hpp"
 #include "format/lua.hpp"
 #include "frontend/lua/embedded.hpp"

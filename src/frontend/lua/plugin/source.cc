@@ -9,9 +9,9 @@
 
 #include "base/threads/entry.hpp"
 #include "frontend/lua/embedded.hpp"
-#include "frontend/lua/image.hpp"
+#include "frontend/lua/model/image.hpp"
 #include "frontend/lua/plugin/standalone.hpp"
-#include "frontend/lua/program.hpp"
+#include "frontend/lua/program/program.hpp"
 #include "runtime/code/toolchain.hpp"
 #include "runtime/load/lua_frontend.hpp"
 

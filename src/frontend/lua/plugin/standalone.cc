@@ -7,11 +7,11 @@
 #include <llvm/Linker/Linker.h>
 
 #include "base/process/host_memory.hpp"
-#include "compiler/bitcode.hpp"
-#include "compiler/embed.hpp"
-#include "frontend/lua/image.hpp"
+#include "compiler/ir/bitcode.hpp"
+#include "compiler/unit/embed.hpp"
+#include "frontend/lua/model/image.hpp"
 #include "frontend/lua/optimise/optimise.hpp"
-#include "frontend/lua/program.hpp"
+#include "frontend/lua/program/program.hpp"
 #include "interface/clang_frontend.hpp"
 #include "runtime/code/toolchain.hpp"
 

@@ -1,0 +1,37 @@
+// Finds the addresses that an access can reach, in terms that the host evaluates before each launch. Such an
+// access needs no check, and its memory no round to find.
+#pragma once
+
+#include <memory>
+
+#include "compiler/gpu/mirror/sweeps.hpp"
+
+namespace llvm {
+class Loop;
+}  // namespace llvm
+
+namespace ferry::compiler {
+
+/// The item must not change while this exists, other than by its sweeps.
+class RangeFinder {
+ public:
+  explicit RangeFinder(const Job& job);
+  ~RangeFinder();
+
+  /// Nothing unless the range is known, and is not much more than the loop will use.
+  std::optional<abi::Range> find(const Access& access) const;
+  /// The argument word, if any, that is aligned just when the access is.
+  std::optional<std::uint32_t> aligning_word(const Access& access) const;
+  /// See sweeps.hpp.
+  std::optional<Sweep> sweep(const Access& access) const;
+  /// The innermost, or null.
+  const llvm::Loop* loop_of(const llvm::Instruction& instruction) const;
+  /// Whether no item can finish without passing one of these blocks.
+  bool always_passes(const llvm::SmallPtrSetImpl<const llvm::BasicBlock*>& blocks) const;
+
+ private:
+  const Job& job_;
+  std::unique_ptr<LoopAnalyses> analyses_;
+};
+
+}  // namespace ferry::compiler

@@ -1,0 +1,75 @@
+// Turns a value of the item into a formula (format/bounds.hpp) that bounds it in terms of the argument words.
+#pragma once
+
+#include <optional>
+
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/Dominators.h>
+
+#include "compiler/item/job.hpp"
+
+namespace ferry::compiler {
+
+struct LoopAnalyses {
+  explicit LoopAnalyses(llvm::Function& function)
+      : assumptions(function),
+        dominators(function),
+        loops(dominators),
+        evolution(function, library, assumptions, dominators, loops) {}
+
+  llvm::TargetLibraryInfoImpl no_library{llvm::Triple()};
+  llvm::TargetLibraryInfo library{no_library};
+  llvm::AssumptionCache assumptions;
+  llvm::DominatorTree dominators;
+  llvm::LoopInfo loops;
+  llvm::ScalarEvolution evolution;
+};
+
+/// A value that steps by a fixed amount in each iteration of a loop whose length has a bound.
+struct Counter {
+  llvm::Value* start;
+  const llvm::SCEV* step;
+  const llvm::SCEV* repeats;
+};
+
+/// Each `write` leaves one more interval on the formula's stack.
+class FormulaWriter {
+ public:
+  using Code = abi::Operation::Code;
+
+  FormulaWriter(const Job& job, llvm::ScalarEvolution& evolution) : job_(job), evolution_(evolution) {}
+
+  std::optional<Counter> as_counter(llvm::Value* value) const;
+  unsigned bits_of(const auto* value) const {
+    return evolution_.isSCEVable(value->getType()) ? evolution_.getTypeSizeInBits(value->getType()) : 128;
+  }
+
+  void write(llvm::Value* value, int depth = 0);
+  void write_count(const llvm::SCEV* count, int depth = 0);
+  /// How far the counter can get from its start.
+  void write_travel(const Counter& counter, int depth = 0);
+  void emit(Code code, std::int64_t operand = 0) { formula.push_back({code, operand}); }
+  bool is_too_long() const { return formula.size() > 200; }
+
+  abi::Formula formula;
+
+ private:
+  void write(const llvm::SCEV* value, int depth);
+  /// Whatever its type and LLVM's facts about it allow.
+  void write_any(const llvm::SCEV* value);
+  /// The integer that the value's bits stand for.
+  void write_as(bool is_signed, auto* value, int depth);
+  void write_all(Code code, bool is_signed, const llvm::SCEV* value, int depth);
+  bool write_pair(Code code, bool is_signed, llvm::Value* left, llvm::Value* right, int depth);
+  bool write_sum(llvm::Value* left, llvm::Value* right, std::int64_t factor, int depth);
+  bool write_phi(llvm::PHINode& phi, int depth);
+  bool write_instruction(llvm::Instruction& instruction, int depth);
+
+  const Job& job_;
+  llvm::ScalarEvolution& evolution_;
+};
+
+}  // namespace ferry::compiler

@@ -1,0 +1,98 @@
+#include "compiler/specialise/dispatch.hpp"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Transforms/Utils/CallPromotionUtils.h>
+
+#include "compiler/gpu/stops/device_calls.hpp"
+
+namespace ferry::compiler {
+namespace {
+
+/// Past this many pairs of a call and a target, guessing costs more than missing.
+constexpr std::size_t max_guessed_pairs = 4096;
+
+std::vector<llvm::CallBase*> indirect_calls(llvm::Module& module) {
+  std::vector<llvm::CallBase*> calls;
+  for (llvm::Function& function : module) {
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+      auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+      if (call != nullptr && !call->isInlineAsm() && !llvm::isa<llvm::Function>(call->getCalledOperand())) {
+        calls.push_back(call);
+      }
+    }
+  }
+  return calls;
+}
+
+/// By name, because importing a body replaces its declaration.
+using Names = std::set<std::string>;
+
+Names declare_all(Job& job, const std::vector<abi::SymbolId>& symbols) {
+  Names names;
+  for (const abi::SymbolId& symbol : symbols) {
+    if (const llvm::Function* function = job.importer.declare_function(symbol))
+      names.emplace(function->getName());
+  }
+  return names;
+}
+
+Names guess_targets(Job& job, const std::vector<llvm::CallBase*>& calls) {
+  llvm::DenseMap<const llvm::FunctionType*, std::size_t> calls_of_type;
+  for (const llvm::CallBase* call : calls) ++calls_of_type[call->getFunctionType()];
+  Names names;
+  std::size_t pairs = 0;
+  for (llvm::Function* function :
+       llvm::SetVector<llvm::Function*>(llvm::from_range, job.importer.declare_address_taken())) {
+    const std::size_t matches = calls_of_type.lookup(function->getFunctionType());
+    pairs += matches;
+    if (matches != 0 && pairs <= max_guessed_pairs) {
+      names.emplace(function->getName());
+    } else if (function->isDeclaration() && function->use_empty()) {
+      function->eraseFromParent();
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+void dispatch_indirect_calls(Job& job) {
+  if (indirect_calls(job.module).empty()) return;
+  const abi::Hints& hints = job.kernel.hints;
+  Names hinted = declare_all(job, hints.targets);
+  const Names casted = declare_all(job, hints.casted_targets);
+  job.importer.complete();
+  // A guessed target may call through pointers of other types.
+  for (std::size_t known = -1; hints.guess_targets && known != hinted.size();) {
+    known = hinted.size();
+    hinted.merge(guess_targets(job, indirect_calls(job.module)));
+    job.importer.complete();
+  }
+
+  const std::vector<llvm::CallBase*> calls = indirect_calls(job.module);
+  std::vector<llvm::Function*> targets;
+  for (llvm::Function& function : job.module) {
+    function.removeDeadConstantUsers();
+    const bool personality = llvm::any_of(function.users(), llvm::IsaPred<llvm::Function>);
+    if (hinted.contains(function.getName().str()) || (function.hasAddressTaken() && !personality)) {
+      targets.push_back(&function);
+    }
+  }
+  // Last first, since a stop erases what follows it in its block.
+  for (llvm::CallBase* call : llvm::reverse(calls)) {
+    call->setAttributes(call->getAttributes().removeFnAttributes(call->getContext()));
+    for (llvm::Function* target : targets) {
+      if (target->getFunctionType() == call->getFunctionType() || casted.contains(target->getName().str())) {
+        llvm::versionCallSite(*call, target, nullptr).setCalledOperand(target);
+      }
+    }
+    if (job.on_cpu()) {
+      call->addFnAttr(llvm::Attribute::Cold);
+      continue;
+    }
+    replace_with_stop(*call, abi::StopReason::absent_target, site_of(job, *call), call->getCalledOperand());
+  }
+}
+
+}  // namespace ferry::compiler
