@@ -4,6 +4,7 @@
 
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 
 #include "compiler/ir/bitcode.hpp"
@@ -78,11 +79,15 @@ bool is_called_past_its_name(const llvm::GlobalObject& object) {
          module.getPIELevel() == llvm::PIELevel::Default;
 }
 
-/// Only the host's pipeline can lower these.
-void drop_profile_counters(llvm::Module& module) {
+/// Only the host's pipeline can lower the counters, and only the host has the hooks of
+/// -finstrument-functions.
+void drop_profiling(llvm::Module& module, const Importer& importer) {
   for (llvm::Function& function : module) {
-    if (!function.getName().starts_with("llvm.instrprof.")) continue;
-    while (!function.use_empty()) llvm::cast<llvm::Instruction>(function.user_back())->eraseFromParent();
+    const std::string name = importer.source_name(function);
+    if (!name.starts_with("llvm.instrprof.") && !name.starts_with("__cyg_profile_func_")) continue;
+    for (llvm::User* user : llvm::to_vector(function.users())) {
+      if (auto* call = llvm::dyn_cast<llvm::CallInst>(user)) call->eraseFromParent();
+    }
   }
 }
 
@@ -286,7 +291,7 @@ std::vector<llvm::Function*> Importer::declare_address_taken() {
 void Importer::link(std::unique_ptr<llvm::Module> source) {
   link_needed(module_, std::move(source));
   for (llvm::Function& function : module_) normalise(function, source_name(function));
-  drop_profile_counters(module_);
+  drop_profiling(module_, *this);
   threads_.rewrite_uses(module_, program_);
 }
 
