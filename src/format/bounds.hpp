@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace ferry::abi {
@@ -28,7 +29,10 @@ struct Operation {
     remainder,
     minimum,
     maximum,
-    either
+    either,
+    up_to,  // from the least of the first to the greatest of the second
+    // This takes none.
+    loaded  // any element of the index array that the operand numbers
   };
 
   Code code = constant;
@@ -93,13 +97,23 @@ inline Bounds apply(Operation::Code code, Bounds left, Bounds right) {
       const Integer most = std::max({-right.low, right.high, Integer{1}}) - 1;
       return {std::clamp<Integer>(left.low, -most, 0), std::clamp<Integer>(left.high, 0, most), visits};
     }
+    case Operation::up_to: {
+      const Integer high = std::max(left.low, right.high);
+      return {left.low, high, static_cast<double>(high - left.low) + 1};
+    }
     default: return {std::min(left.low, right.low), std::max(left.high, right.high), visits};
   }
 }
 
-/// For the items from `first` up to `end`. An empty formula is zero.
+inline bool uses_loaded(const Formula& formula) {
+  return std::ranges::any_of(formula,
+                             [](Operation operation) { return operation.code == Operation::loaded; });
+}
+
+/// For the items from `first` up to `end`. An empty formula is zero, and so is an element that `loaded`
+/// lacks.
 inline Bounds evaluate(const Formula& formula, const std::vector<std::uint64_t>& words, std::uint64_t first,
-                       std::uint64_t end) {
+                       std::uint64_t end, std::span<const Bounds> loaded = {}) {
   if (formula.empty()) return {};
   std::vector<Bounds> stack;
   stack.reserve(formula.size());
@@ -110,6 +124,9 @@ inline Bounds evaluate(const Formula& formula, const std::vector<std::uint64_t>&
       stack.push_back({words[operation.operand], words[operation.operand]});
     } else if (operation.code == Operation::index) {
       stack.push_back({first, end - 1});
+    } else if (operation.code == Operation::loaded) {
+      stack.push_back(static_cast<std::size_t>(operation.operand) < loaded.size() ? loaded[operation.operand]
+                                                                                  : Bounds());
     } else if (operation.code < Operation::add) {
       stack.back() = apply(operation, stack.back());
     } else {

@@ -79,8 +79,11 @@ struct Kernel {
   unsigned lanes = 1;  // on a GPU, the items for each thread of a large launch
   std::string note;
   std::string line;  // FILE:LINE of the loop's body
+  Premises premises;
 
-  void serialize(auto& archive) { archive(x86, gpu_code, recipe, hints, sites, needs, lanes, note, line); }
+  void serialize(auto& archive) {
+    archive(x86, gpu_code, recipe, hints, sites, needs, lanes, note, line, premises);
+  }
 };
 
 }  // namespace ferry::abi

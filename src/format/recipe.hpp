@@ -85,9 +85,10 @@ struct Guard {
 /// Item i may touch `size` bytes at base + i * stride + spread.
 struct Range {
   enum Use : std::uint8_t {
-    likely,  // a hint: the kernel checks its accesses there
-    read,    // unchecked
-    written  // unchecked
+    likely,   // a hint: the kernel checks its accesses there
+    read,     // unchecked
+    written,  // unchecked
+    atomic    // read by an unchecked atomic update, which has a written range too
   };
 
   Expression base;
@@ -104,21 +105,56 @@ struct Range {
   /// An address that the fields of one array share. A kernel may translate the range as it does this.
   Expression anchor() const { return {base.symbol, 0, base.terms}; }
 
-  /// The bytes that the items from `first` up to `end` may touch, given the value of `base`. Nothing if they
-  /// leave the address space, or if the spread makes them far more than those items can use.
-  std::optional<Interval> extent(const std::vector<std::uint64_t>& words, Address start, std::uint64_t first,
-                                 std::uint64_t end) const {
+  struct Reach {
+    Interval bytes;
+    double visits;   // at most, by one item
+    bool is_sparse;  // the spread makes the bytes far more than the items can use
+  };
+
+  /// What the items from `first` up to `end` may touch, given the value of `base`. Nothing if they leave the
+  /// address space.
+  std::optional<Reach> reach(const std::vector<std::uint64_t>& words, Address start, std::uint64_t first,
+                             std::uint64_t end, std::span<const Bounds> loaded = {}) const {
     using Integer = Bounds::Integer;
-    const Bounds around = evaluate(spread, words, first, end);
+    const Bounds around = evaluate(spread, words, first, end, loaded);
     const Integer one_end = static_cast<std::int64_t>(start) + Integer{stride} * first;
     const Integer other_end = static_cast<std::int64_t>(start) + Integer{stride} * (end - 1);
     const Integer low = std::min(one_end, other_end) + around.low;
     const Integer high = std::max(one_end, other_end) + around.high + size;
+    if (low < 0 || high > Integer{1} << 47) return std::nullopt;
+    const Interval bytes{static_cast<Address>(low), static_cast<Address>(high)};
     const double used = static_cast<double>(end - first) * around.visits * static_cast<double>(size);
-    const bool sparse = !spread.empty() && static_cast<double>(high - low) > (1 << 20) + 32 * used;
-    if (low < 0 || high > Integer{1} << 47 || sparse) return std::nullopt;
-    return Interval{static_cast<Address>(low), static_cast<Address>(high)};
+    return Reach{bytes, around.visits,
+                 !spread.empty() && static_cast<double>(bytes.end - bytes.begin) > (1 << 20) + 32 * used};
   }
+
+  /// The bytes of that, unless they are sparse. Whether that matters for an index array is one of the
+  /// Premises.
+  std::optional<Interval> extent(const std::vector<std::uint64_t>& words, Address start, std::uint64_t first,
+                                 std::uint64_t end, std::span<const Bounds> loaded = {}) const {
+    const std::optional<Reach> found = reach(words, start, first, end, loaded);
+    return found && (!found->is_sparse || uses_loaded(spread)) ? std::optional(found->bytes) : std::nullopt;
+  }
+};
+
+/// Integers that the items load and make addresses of. Their least and greatest values bound other ranges.
+struct IndexArray {
+  Range range;
+  std::uint64_t period = 0;  // bytes from one to the next
+  bool is_signed = true;
+
+  bool operator==(const IndexArray&) const = default;
+  void serialize(auto& archive) { archive(range, period, is_signed); }
+};
+
+/// What a kernel assumes of the host's memory. Where that fails, another kernel runs the loop.
+struct Premises {
+  std::vector<IndexArray>
+      index_arrays;  // the items write to none, and the range of each uses only earlier ones
+  std::vector<std::uint32_t> unwritten;  // the ranges with these numbers meet no written one
+
+  bool empty() const { return index_arrays.empty() && unwritten.empty(); }
+  void serialize(auto& archive) { archive(index_arrays, unwritten); }
 };
 
 /// One entry of the kernel's table of addresses: a host symbol, or else an offset into the image.

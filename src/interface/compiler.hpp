@@ -43,6 +43,10 @@ struct KernelRequest {
   std::vector<detail::Column> columns;
   Hints hints;
   std::vector<Address> written;  // the loop writes here, so these loads must stay in it
+  /// If set, the kernel may have Premises. Returns the extents of a draft's ranges, if its premises hold now.
+  std::function<std::optional<std::vector<Interval>>(const Kernel& draft,
+                                                     const std::vector<std::uint64_t>& words)>
+      try_premises;
   /// If set, receives the text of each stage, such as "3-optimised.ll".
   std::function<void(std::string_view name, std::string_view text)> observe_stage;
 };
