@@ -37,7 +37,7 @@ std::string run_gnuplot(std::string_view script, std::string_view data = {}) {
 }
 
 /// Between single quotes, gnuplot gives no meaning to any other character of a line.
-std::string quoted(std::string_view text) {
+std::string as_gnuplot_text(std::string_view text) {
   std::string literal = "'";
   for (const unsigned char c : text) literal += c < ' ' || c == '\'' ? ' ' : static_cast<char>(c);
   return literal + "'";
@@ -101,26 +101,27 @@ std::string Plot::script() const {
   std::string text = fmt::format(
       "set encoding utf8\nset terminal pngcairo noenhanced size {},{} font 'sans,12'\n"
       "set tics out nomirror\nset autoscale xfix\nset title {}\nset xlabel {}\n",
-      900 * across, 600 * down, quoted(title_), quoted(axes_[0].heading));
+      900 * across, 600 * down, as_gnuplot_text(title_), as_gnuplot_text(axes_[0].heading));
   if (is_map) {
     text += fmt::format(
         "set ylabel {}\nset autoscale fix\nunset key\n"
         "set palette defined (0 '#440154', 1 '#3b528b', 2 '#21918c', 3 '#5ec962', 4 '#fde725')\n"
         "set multiplot layout {},{}\n",
-        quoted(axes_[1].heading), down, across);
+        as_gnuplot_text(axes_[1].heading), down, across);
     for (std::size_t k = 0; k < results_.size(); ++k) {
-      text += fmt::format("set cblabel {}\nplot {} using 1:2:{} with image\n", quoted(results_[k].heading),
-                          data, k + 3);
+      text += fmt::format("set cblabel {}\nplot {} using 1:2:{} with image\n",
+                          as_gnuplot_text(results_[k].heading), data, k + 3);
     }
     return text + "unset multiplot\n";
   }
-  text += results_.size() == 1 ? fmt::format("unset key\nset ylabel {}\n", quoted(results_[0].heading))
-                               : "set key outside\nset ylabel 'value'\n";
+  text += results_.size() == 1
+              ? fmt::format("unset key\nset ylabel {}\n", as_gnuplot_text(results_[0].heading))
+              : "set key outside\nset ylabel 'value'\n";
   text += "set grid\nplot";
   for (std::size_t k = 0; k < results_.size(); ++k) {
-    text +=
-        fmt::format("{} {} using 1:{} with {} title {}", k == 0 ? "" : ",", data, k + 2,
-                    joins_points_ ? "lines linewidth 2" : "points pointtype 7", quoted(results_[k].heading));
+    text += fmt::format("{} {} using 1:{} with {} title {}", k == 0 ? "" : ",", data, k + 2,
+                        joins_points_ ? "lines linewidth 2" : "points pointtype 7",
+                        as_gnuplot_text(results_[k].heading));
   }
   return text + "\n";
 }
