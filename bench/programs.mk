@@ -26,7 +26,7 @@ nvrtc-first_launch: first_launch.cu
 CUDA_ARCH ?= native
 arrays-%: %.cc
 	ferry c++ -std=c++20 -O2 -march=native -DARRAYS $< -o $@
-openmp-steps: steps.cc
+openmp-steps openmp-scene_tree: openmp-%: %.cc
 	g++ $(NATIVE) -fopenmp $< -o $@
 cuda-steps cuda-pointers cuda-residency: cuda-%: %.cc
 	nvcc -O3 -arch=$(CUDA_ARCH) -std=c++20 --extended-lambda -x cu $< -o $@

@@ -164,10 +164,10 @@ TEST_P(Ranges, ClampedNeighbours) {
                    [&](int i) { return values[std::max(i - 700, 0)] * values[std::min(i + 700, last)]; });
 }
 
-TEST_P(Ranges, AnIndexFromMemoryIsCheckedAndTheNoteSaysWhere) {
-  std::vector<int> order(1000);
-  for (size_t i = 0; i < order.size(); ++i) order[i] = static_cast<int>(i * 59);
-  expect_serial_results(order.size(), [&](size_t i) { return values[order[i]]; });
+TEST_P(Ranges, APointerFromMemoryIsCheckedAndTheNoteSaysWhere) {
+  std::vector<decltype(values.data())> order(1000);
+  for (size_t i = 0; i < order.size(); ++i) order[i] = &values[i * 59];
+  expect_serial_results(order.size(), [&](size_t i) { return *order[i]; });
   EXPECT_THAT(report.note, HasSubstr("ranges_test.cc:" + std::to_string(__LINE__ - 1)));
 }
 

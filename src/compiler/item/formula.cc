@@ -2,6 +2,7 @@
 // remainder as a difference, whose interval is far wider.
 #include "compiler/item/formula.hpp"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "compiler/item/argument_words.hpp"
@@ -14,6 +15,42 @@ constexpr int deepest_value = 16;
 llvm::Value* thawed(llvm::Value* value) {
   auto* frozen = llvm::dyn_cast<llvm::FreezeInst>(value);
   return frozen != nullptr ? frozen->getOperand(0) : value;
+}
+
+bool depends_on_load(const llvm::SCEV* value, const llvm::Loop& loop) {
+  return llvm::SCEVExprContains(value, [&](const llvm::SCEV* part) {
+    const auto* unknown = llvm::dyn_cast<llvm::SCEVUnknown>(part);
+    return unknown != nullptr && (llvm::isa<llvm::LoadInst>(thawed(unknown->getValue())) ||
+                                  !loop.isLoopInvariant(unknown->getValue()));
+  });
+}
+
+struct Comparison {
+  llvm::CmpInst::Predicate relation;
+  const llvm::SCEV* left;
+  const llvm::SCEV* right;
+
+  Comparison swapped() const { return {llvm::CmpInst::getSwappedPredicate(relation), right, left}; }
+};
+
+/// What holds of two integers on the way from one block to the other.
+std::optional<Comparison> comparison_on(const llvm::BasicBlock* from, const llvm::BasicBlock* to,
+                                        llvm::ScalarEvolution& evolution) {
+  const auto* branch = from != nullptr ? llvm::dyn_cast<llvm::BranchInst>(from->getTerminator()) : nullptr;
+  const auto* test = branch != nullptr && branch->isConditional()
+                         ? llvm::dyn_cast<llvm::ICmpInst>(branch->getCondition())
+                         : nullptr;
+  if (test == nullptr || !test->getOperand(0)->getType()->isIntegerTy() ||
+      branch->getSuccessor(0) == branch->getSuccessor(1))
+    return std::nullopt;
+  return Comparison{branch->getSuccessor(0) == to ? test->getPredicate() : test->getInversePredicate(),
+                    evolution.getSCEV(test->getOperand(0)), evolution.getSCEV(test->getOperand(1))};
+}
+
+std::optional<Comparison> comparison_before(const llvm::Loop& loop, llvm::ScalarEvolution& evolution) {
+  const llvm::BasicBlock* preheader = loop.getLoopPreheader();
+  return preheader != nullptr ? comparison_on(preheader->getSinglePredecessor(), preheader, evolution)
+                              : std::nullopt;
 }
 
 }  // namespace
@@ -30,6 +67,48 @@ std::optional<Counter> FormulaWriter::as_counter(llvm::Value* value) const {
   }
   return Counter{phi->getIncomingValueForBlock(loop->getLoopPredecessor()),
                  sequence->getStepRecurrence(evolution_), repeats};
+}
+
+std::optional<Row> FormulaWriter::as_row(llvm::Value* value) const {
+  using llvm::CmpInst;
+  if (!number_load_ || !llvm::isa<llvm::PHINode>(value) || !value->getType()->isIntegerTy())
+    return std::nullopt;
+  const auto* sequence = llvm::dyn_cast<llvm::SCEVAddRecExpr>(evolution_.getSCEV(value));
+  if (sequence == nullptr || !sequence->getStepRecurrence(evolution_)->isOne()) return std::nullopt;
+  const llvm::Loop& loop = *sequence->getLoop();
+  std::optional<Comparison> test = comparison_on(loop.getLoopLatch(), loop.getHeader(), evolution_);
+  if (!test) return std::nullopt;
+  if (!llvm::isa<llvm::SCEVAddRecExpr>(test->left)) test = test->swapped();
+  const auto [relation, tested, limit] = *test;
+  llvm::Type* type = limit->getType();
+  if (bits_of(limit) > bits_of(value) ||
+      (!depends_on_load(limit, loop) && !depends_on_load(sequence->getStart(), loop)))
+    return std::nullopt;
+  const bool includes_limit = tested == evolution_.getTruncateOrNoop(sequence, type);
+  if (!includes_limit && tested != evolution_.getTruncateOrNoop(sequence->getPostIncExpr(evolution_), type))
+    return std::nullopt;
+
+  // Without a test before the loop, wrong data could start it beyond its limit.
+  const llvm::SCEV* first = evolution_.getTruncateOrNoop(sequence->getStart(), type);
+  const bool is_steady = evolution_.isAvailableAtLoopEntry(limit, &loop);
+  for (const CmpInst::Predicate less : {CmpInst::ICMP_SLT, CmpInst::ICMP_ULT}) {
+    const bool is_signed = CmpInst::isSigned(less);
+    const auto is_start = [&](const llvm::SCEV* narrow) {
+      return bits_of(narrow) <= bits_of(value) &&
+             sequence->getStart() == (is_signed ? evolution_.getNoopOrSignExtend(narrow, value->getType())
+                                                : evolution_.getNoopOrZeroExtend(narrow, value->getType()));
+    };
+    if ((relation != less && (relation != CmpInst::ICMP_NE || !is_steady)) || !is_start(first)) continue;
+    const CmpInst::Predicate within = includes_limit ? CmpInst::getNonStrictPredicate(less) : less;
+    if (is_steady && evolution_.isLoopEntryGuardedByCond(&loop, within, first, limit))
+      return Row{first, limit, limit, includes_limit, is_signed};
+    // A limit that a store might change is loaded again in each turn.
+    std::optional<Comparison> guard = relation == less ? comparison_before(loop, evolution_) : std::nullopt;
+    if (guard && !is_start(guard->left)) guard = guard->swapped();
+    if (guard && is_start(guard->left) && (guard->relation == less || guard->relation == within))
+      return Row{first, guard->right, limit, includes_limit, is_signed};
+  }
+  return std::nullopt;
 }
 
 void FormulaWriter::write_any(const llvm::SCEV* value) {
@@ -82,22 +161,47 @@ bool FormulaWriter::write_sum(llvm::Value* left, llvm::Value* right, std::int64_
 }
 
 bool FormulaWriter::write_phi(llvm::PHINode& phi, int depth) {
+  if (const std::optional<Row> row = as_row(&phi)) {
+    write_as(row->is_signed, row->first, depth);
+    write_as(row->is_signed, row->limit, depth);
+    if (row->first_limit != row->limit) {
+      write_as(row->is_signed, row->first_limit, depth);
+      emit(Code::either);
+    }
+    emit(Code::constant, row->includes_limit ? 0 : -1);
+    emit(Code::add);
+    emit(Code::up_to);
+    return true;
+  }
   if (const std::optional<Counter> counter = as_counter(&phi)) {
     write(counter->start, depth);
     write_travel(*counter, depth);
     emit(Code::add);
     return true;
   }
-  // One that depends on itself ends in any value, once it is too deep.
-  for (const auto [k, incoming] : llvm::enumerate(phi.incoming_values())) {
-    write_as(true, incoming.get(), depth + 2);
-    if (k != 0) emit(Code::either);
+  llvm::SmallSetVector<llvm::Value*, 8> sources;
+  sources.insert(&phi);
+  bool is_first = true;
+  for (std::size_t k = 0; k < sources.size(); ++k) {
+    auto* choice = llvm::dyn_cast<llvm::PHINode>(sources[k]);
+    if (choice != nullptr && (k == 0 || !llvm::isa<llvm::SCEVAddRecExpr>(evolution_.getSCEV(choice)))) {
+      sources.insert_range(choice->incoming_values());
+      continue;
+    }
+    // One that is computed from itself ends in any value, once it is too deep.
+    write_as(true, +sources[k], depth + 2);
+    if (!std::exchange(is_first, false)) emit(Code::either);
   }
-  return true;
+  return !is_first;
 }
 
 bool FormulaWriter::write_instruction(llvm::Instruction& instruction, int depth) {
   if (auto* phi = llvm::dyn_cast<llvm::PHINode>(&instruction)) return write_phi(*phi, depth);
+  if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction); load != nullptr && number_load_) {
+    const std::optional<std::uint32_t> number = number_load_(*load);
+    if (number) emit(Code::loaded, *number);
+    return number.has_value();
+  }
   if (auto* extreme = llvm::dyn_cast<llvm::MinMaxIntrinsic>(&instruction)) {
     return write_pair(extreme->isMin() ? Code::minimum : Code::maximum, extreme->isSigned(),
                       extreme->getLHS(), extreme->getRHS(), depth);

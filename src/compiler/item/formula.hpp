@@ -35,14 +35,29 @@ struct Counter {
   const llvm::SCEV* repeats;
 };
 
+/// A value that counts up by one between ends that the item has loaded, as over a row of a sparse matrix. Its
+/// start plus its most repeats would be far beyond any end.
+struct Row {
+  const llvm::SCEV* first;
+  const llvm::SCEV* first_limit;  // which the test before the loop has
+  const llvm::SCEV* limit;
+  bool includes_limit;
+  bool is_signed;
+};
+
 /// Each `write` leaves one more interval on the formula's stack.
 class FormulaWriter {
  public:
   using Code = abi::Operation::Code;
 
-  FormulaWriter(const Job& job, llvm::ScalarEvolution& evolution) : job_(job), evolution_(evolution) {}
+  /// Gives the number of the index array that a load reads, if it can be one.
+  using NumberLoad = llvm::function_ref<std::optional<std::uint32_t>(llvm::LoadInst&)>;
+
+  FormulaWriter(const Job& job, llvm::ScalarEvolution& evolution, NumberLoad number_load = {})
+      : job_(job), evolution_(evolution), number_load_(number_load) {}
 
   std::optional<Counter> as_counter(llvm::Value* value) const;
+  std::optional<Row> as_row(llvm::Value* value) const;
   unsigned bits_of(const auto* value) const {
     return evolution_.isSCEVable(value->getType()) ? evolution_.getTypeSizeInBits(value->getType()) : 128;
   }
@@ -70,6 +85,7 @@ class FormulaWriter {
 
   const Job& job_;
   llvm::ScalarEvolution& evolution_;
+  NumberLoad number_load_;
 };
 
 }  // namespace ferry::compiler

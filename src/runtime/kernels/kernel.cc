@@ -86,12 +86,22 @@ std::optional<Arguments> Kernel::bind(const detail::Loop& loop, PageReader& memo
     if ((value == evaluate(guard.expected, arguments.words)) != guard.equal) return std::nullopt;
   }
   merge(arguments.frozen);
+  if (compiled_.premises.empty()) return arguments;
+  arguments.items = loop.count;
+  const auto base_of = [&](const abi::Range& range) { return evaluate(range.base, arguments.words); };
+  std::optional<PremisesHeld> held =
+      test_premises(compiled_, arguments.words, loop.count, std::cref(base_of));
+  if (!held) return std::nullopt;
+  arguments.held = std::move(*held);
   return arguments;
 }
 
 std::optional<Interval> Kernel::extent(const abi::Range& range, const Arguments& arguments, std::size_t first,
                                        std::size_t end) const {
-  return range.extent(arguments.words, evaluate(range.base, arguments.words), first, end);
+  if (first == 0 && end == arguments.items)
+    return arguments.held.extents[&range - compiled_.recipe.ranges.data()];
+  return range.extent(arguments.words, evaluate(range.base, arguments.words), first, end,
+                      arguments.held.loaded);
 }
 
 Intervals Kernel::find_blocks(const Arguments& arguments) const {

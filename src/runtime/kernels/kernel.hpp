@@ -1,11 +1,13 @@
 // A compiled kernel in this process: its recipe's symbols have addresses here.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <optional>
 
 #include "interface/compiler.hpp"
+#include "runtime/kernels/premises.hpp"
 #include "runtime/memory/page_reader.hpp"
 
 namespace ferry::runtime {
@@ -20,6 +22,8 @@ class DeviceState {
 struct Arguments {
   std::vector<std::uint64_t> words;
   std::vector<Interval> frozen;  // sorted and disjoint
+  std::uint64_t items = 0;
+  PremisesHeld held;  // if the kernel has any
 };
 
 class Kernel {
@@ -35,7 +39,7 @@ class Kernel {
   /// Runs the initialisers that its code takes for done. False if they were.
   bool initialise_thread_variables() const;
 
-  /// Makes the recipe's loads. Nothing if one cannot be made or a guard fails.
+  /// Makes the recipe's loads. Nothing if one cannot be made, or if a guard or a premise fails.
   std::optional<Arguments> bind(const detail::Loop& loop, PageReader& memory) const;
   /// The bytes that the items from `first` up to `end` may touch. Nothing if they leave the address space.
   std::optional<Interval> extent(const abi::Range& range, const Arguments& arguments, std::size_t first,
@@ -54,6 +58,7 @@ class Kernel {
 
   std::unique_ptr<DeviceState> device_state;
   bool is_precompiled = false;
+  std::atomic<unsigned> setbacks = 0;  // launches in a row whose premises held, but which it could not run
 
  private:
   using Addresses = std::map<abi::SymbolId, Address>;

@@ -32,6 +32,26 @@ constexpr std::size_t max_specialised = 16;
 constexpr std::size_t max_unrolled = 3;
 constexpr std::size_t max_cached = 2 * max_specialised;
 constexpr std::size_t max_twins = 128;
+constexpr std::ptrdiff_t max_with_premises = 3;
+constexpr unsigned max_setbacks = 2;
+
+/// The order in which kernels are tried. A general one fits every launch.
+enum class Fit { with_premises, specialised, general };
+
+Fit fit_of(const Kernel& kernel) {
+  return !kernel.compiled().premises.empty()  ? Fit::with_premises
+         : kernel.compiled().hints.specialise ? Fit::specialised
+                                              : Fit::general;
+}
+
+std::optional<Intervals> try_premises(const abi::Kernel& draft, const std::vector<std::uint64_t>& words,
+                                      std::uint64_t items) {
+  std::optional<PremisesHeld> held = test_premises(draft, words, items, [&](const abi::Range& range) {
+    return range.base.evaluate(words,
+                               range.base.symbol ? Registry::instance().address_of(*range.base.symbol) : 0);
+  });
+  return held ? std::optional(std::move(held->extents)) : std::nullopt;
+}
 
 std::shared_ptr<KernelFamily> family_of(const abi::KernelRequest& request, DeviceName device) {
   using Shapes = std::vector<std::size_t>;
@@ -61,7 +81,8 @@ std::shared_ptr<KernelFamily> family_of(const abi::KernelRequest& request, Devic
 
 bool same_code(const abi::Kernel& first, const abi::Kernel& second) {
   return first.x86 == second.x86 && first.gpu_code == second.gpu_code &&
-         to_bytes(first.recipe) == to_bytes(second.recipe);
+         to_bytes(first.recipe) == to_bytes(second.recipe) &&
+         to_bytes(first.premises) == to_bytes(second.premises);
 }
 
 /// A kernel that reads its caller's thread variables is loaded once for each thread that launches it.
@@ -172,6 +193,7 @@ abi::Kernel run_compiler(const abi::KernelRequest& request, const abi::Program& 
 KernelChoice::KernelChoice(const detail::Loop& loop, DeviceName device, Report& report, bool is_traced)
     : loop_(loop), report_(report), request_(request_for(loop, device)) {
   if (is_traced) request_.target = abi::Target::traced;
+  allows_premises_ = !is_traced && loop.count != 0;
   family_ = family_of(request_, device);
   rebind();
   // Outside the family's lock, since this is the user's code.
@@ -181,10 +203,10 @@ KernelChoice::KernelChoice(const detail::Loop& loop, DeviceName device, Report& 
 bool KernelChoice::try_family() {
   std::erase_if(family_->kernels, [](const auto& kernel) { return !kernel->is_current(); });
   PageReader memory;
-  // A general kernel fits every launch, so it is tried last.
-  for (const bool specialised : {true, false}) {
+  for (const Fit fit : {Fit::with_premises, Fit::specialised, Fit::general}) {
     for (std::shared_ptr<Kernel>& kernel : family_->kernels) {
-      if (kernel->compiled().hints.specialise != specialised) continue;
+      if (fit_of(*kernel) != fit) continue;
+      if (fit == Fit::with_premises && (!allows_premises_ || kernel->setbacks >= max_setbacks)) continue;
       if (!kernel->suits_this_thread()) exchange_for_twin(*family_, kernel);
       if (std::optional<Arguments> arguments = kernel->bind(loop_, memory)) {
         kernel_ = kernel;
@@ -207,6 +229,15 @@ void KernelChoice::rebind() {
   abi::Hints hints = family_->kernels.empty() ? abi::Hints() : family_->kernels.front()->compiled().hints;
   hints.specialise = family_->kernels.size() < max_specialised;
   compile(std::move(hints));
+}
+
+bool KernelChoice::drop_premises() {
+  allows_premises_ = false;
+  if (kernel_->compiled().premises.empty()) return false;
+  ++kernel_->setbacks;
+  rebind();
+  while (kernel_->initialise_thread_variables()) rebind();
+  return true;
 }
 
 void KernelChoice::recompile(abi::Hints hints) {
@@ -257,6 +288,14 @@ void KernelChoice::compile(abi::Hints hints) {
   request_.hints = std::move(hints);
   // On the CPU, lanes already share the cost of each call.
   request_.unroll_lists = request_.target != abi::Target::cpu && family_->kernels.size() < max_unrolled;
+  request_.try_premises = nullptr;
+  const auto has_premises = [](const auto& kernel) { return fit_of(*kernel) == Fit::with_premises; };
+  if (allows_premises_ && request_.hints.specialise &&
+      std::ranges::count_if(family_->kernels, has_premises) < max_with_premises) {
+    request_.try_premises = [items = request_.items](const abi::Kernel& draft, const auto& words) {
+      return try_premises(draft, words, items);
+    };
+  }
   dump_stages(request_, family_->key);
   std::optional<Linker> linker;
   if (request_.target != abi::Target::gpu) linker.emplace();

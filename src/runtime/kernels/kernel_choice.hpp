@@ -30,6 +30,8 @@ class KernelChoice {
   void recompile(abi::Hints hints);
   /// The same, because the loop writes to places that the kernel took for constant.
   void thaw(const std::vector<Interval>& written);
+  /// If the kernel has premises, chooses one without for the rest of the launch, and returns true.
+  bool drop_premises();
 
   /// Runs `load` unless the kernel has its device's state already, and returns that state.
   DeviceState& device_state(const std::function<std::unique_ptr<DeviceState>()>& load);
@@ -46,6 +48,7 @@ class KernelChoice {
   std::shared_ptr<KernelFamily> family_;
   std::shared_ptr<Kernel> kernel_;
   Arguments arguments_;
+  bool allows_premises_ = true;
 };
 
 /// Whether this process has run the loop on that device.

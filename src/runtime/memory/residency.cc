@@ -18,6 +18,7 @@ constexpr std::uint64_t bytes_worth_a_fault = 256 << 10;  // these take about as
 constexpr std::uint64_t least_sequential_piece = 64 << 10;
 constexpr std::uint64_t least_renewed = 16 << 20;  // small pages would double the time of fetching more
 constexpr std::uint64_t sequential_growth = 8;
+constexpr std::size_t most_extremes = 1024;
 
 struct ResidentList {
   std::mutex mutex;
@@ -96,6 +97,7 @@ void Residency::bring_home(Interval pages, bool for_writing) {
     download(pages, HostRights::read);
     return note_taken_back(size_of(stale), stopwatch);
   }
+  forget_extremes(pages);
   const Intervals held = on_any_device(pages);
   taken_back_ += size_of(held);
   download(pages, HostRights::write);
@@ -153,6 +155,7 @@ void Residency::discard() {
   }
   replicas_.clear();
   stale_.clear();
+  extremes_.clear();
   note_round();
   taken_back_ = placed_ = 0;
   block_.is_resident = false;
@@ -179,6 +182,31 @@ Intervals Residency::fill_on_device(Interval bytes, unsigned char value) {
     note_written(store, pages_around(part));
   }
   return without({bytes}, parts);
+}
+
+std::optional<Extremes> Residency::extremes(const Integers& integers) {
+  if (const auto known = extremes_.find(integers); known != extremes_.end()) return known->second;
+  Extremes all;
+  Intervals left{pages_around(integers.bytes)};
+  for (const Replica& replica : replicas_) {
+    for (const Interval pages : left) {
+      for (const Interval part : within(replica.current, pages))
+        all.add(replica.store->scan(integers.on(part)));
+    }
+    left = without(left, replica.current);
+  }
+  for (const Interval pages : left) {
+    const std::optional<Extremes> found = scan_host(integers.on(pages));
+    if (!found) return std::nullopt;
+    all.add(*found);
+  }
+  if (extremes_.size() == most_extremes) extremes_.clear();
+  if (left.empty()) extremes_.emplace(integers, all);
+  return all;
+}
+
+void Residency::forget_extremes(Interval written) {
+  std::erase_if(extremes_, [&](const auto& entry) { return overlap(entry.first.bytes, written); });
 }
 
 void Residency::join(Store& store, bool is_guarded) {
@@ -227,6 +255,7 @@ void Residency::place(Store& store, Interval pages, bool are_zeros) {
 
 void Residency::note_written(Store& store, Interval pages) {
   is_blank_ = false;
+  forget_extremes(pages);
   if (faults_ != 0) note_round();
   if (replicas_.size() == 1 && covers(stale_, pages)) return;
   for (const Interval part : is_guarded_ ? without({pages}, stale_) : Intervals()) {

@@ -8,10 +8,12 @@
 //   one device        do neither
 #pragma once
 
+#include <map>
 #include <shared_mutex>
 #include <utility>
 
 #include "runtime/memory/block.hpp"
+#include "runtime/memory/extremes.hpp"
 #include "runtime/memory/protection.hpp"
 
 namespace ferry::runtime {
@@ -23,9 +25,10 @@ class Store {
   virtual void keep(Interval span) = 0;
   virtual void forget(Interval span) noexcept = 0;
   virtual void upload(Interval pages) = 0;
-  /// Any thread may call these two. They come after whatever the device has been given.
+  /// Any thread may call these three. They come after whatever the device has been given.
   virtual void download(void* to, Interval pages) = 0;
   virtual void fill(Interval bytes, unsigned char value) = 0;
+  virtual Extremes scan(const Integers& integers) = 0;
 
  protected:
   ~Store() = default;
@@ -68,6 +71,8 @@ class Residency {
   void drop_unused_pages();
   /// Sets bytes that a device has, there. Returns the others.
   Intervals fill_on_device(Interval bytes, unsigned char value);
+  /// It moves no page. Nothing if the host cannot read those that only it has.
+  std::optional<Extremes> extremes(const Integers& integers);
 
   /// Makes the block resident, with no pages on that device yet.
   void join(Store& store, bool is_guarded);
@@ -96,10 +101,12 @@ class Residency {
   void download(Interval pages, HostRights rights);
   Interval piece_around(Address address, Intervals& faulted);
   void note_round();
+  void forget_extremes(Interval written);
 
   Block& block_;
   std::vector<Replica> replicas_;
-  Intervals stale_;  // on the host; each such page is current on exactly one device
+  Intervals stale_;                        // on the host; each such page is current on exactly one device
+  std::map<Integers, Extremes> extremes_;  // on pages that a device has, where every write is heard of
   bool is_guarded_ = false;
   bool is_blank_ = false;
   bool has_dropped_ = false;  // and no page has come home since

@@ -6,7 +6,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/Local.h>
 
-#include "compiler/gpu/mirror/ranges.hpp"
+#include "compiler/gpu/mirror/premises.hpp"
 #include "compiler/ir/passes.hpp"
 #include "compiler/ir/rewriting.hpp"
 #include "compiler/ir/source_lines.hpp"
@@ -26,6 +26,10 @@ bool is_local_object(const llvm::Value& object) {
          (callee != nullptr && callee->getName() == "ferry_device_thread");
 }
 
+bool is_in_column(const Access& access) {
+  return access.pointer->get()->getType()->getPointerAddressSpace() != 0;
+}
+
 class Planner {
  public:
   explicit Planner(Job& job) : job_(job), hints_(job.kernel.hints) {}
@@ -34,6 +38,7 @@ class Planner {
     find_escaping_locals();
     std::vector<AccessPlan> plans;
     const RangeFinder finder(job_);
+    known_ = bound_every_access(job_, finder, accesses_to_mirror());
     for (llvm::Function& function : job_.module) {
       for (llvm::Instruction* instruction : instructions_of<llvm::Instruction>(function)) {
         for (const Access& access : accesses_of(*instruction)) plan(access, finder, plans);
@@ -62,6 +67,18 @@ class Planner {
         planned.sweep.reset();
       }
     }
+  }
+
+  std::vector<Access> accesses_to_mirror() const {
+    std::vector<Access> accesses;
+    for (llvm::Function& function : job_.module) {
+      for (llvm::Instruction& instruction : llvm::instructions(function)) {
+        llvm::copy_if(accesses_of(instruction), std::back_inserter(accesses), [&](const Access& access) {
+          return !is_in_column(access) && memory_of(**access.pointer) != Memory::local;
+        });
+      }
+    }
+    return accesses;
   }
 
   void find_escaping_locals() {
@@ -158,7 +175,7 @@ class Planner {
 
   void plan(Access access, const RangeFinder& finder, std::vector<AccessPlan>& plans) {
     llvm::Value& pointer = **access.pointer;
-    if (pointer.getType()->getPointerAddressSpace() != 0) return;  // a column
+    if (is_in_column(access)) return;
     llvm::Instruction& instruction = access.instruction();
     const bool aligned = llvm::getKnownAlignment(&pointer, job_.module.getDataLayout()) >= access.alignment;
     if (hints_.misaligned && !aligned && !instruction.isAtomic()) access.alignment = drop_alignment(access);
@@ -173,15 +190,17 @@ class Planner {
   void plan_range(AccessPlan& planned, const RangeFinder& finder) {
     const Access& access = planned.access;
     const llvm::Instruction& instruction = access.instruction();
-    std::optional<abi::Range> range = finder.find(access);
+    const auto known = known_.find(access.pointer);
+    std::optional<abi::Range> range = known != known_.end() ? known->second : finder.find(access);
     if (!range) {
       planned.window = add_likely_range(**access.pointer);
       return;
     }
-    planned.unchecked = !is_unfetchable(*range) && !instruction.isAtomic() && !instruction.isVolatile();
+    planned.unchecked = known != known_.end() ||
+                        (!is_unfetchable(*range) && !instruction.isAtomic() && !instruction.isVolatile());
     if (!planned.unchecked) range->use = abi::Range::likely;
     add_range(job_, *range);
-    if (access.writes) writers_[*range].insert(instruction.getParent());
+    if (access.writes && !instruction.isAtomic()) writers_[*range].insert(instruction.getParent());
     if (!planned.unchecked) {
       planned.window = window_of(*range);
     } else if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction) &&
@@ -206,6 +225,7 @@ class Planner {
   Job& job_;
   const abi::Hints& hints_;
   std::map<abi::Range, llvm::SmallPtrSet<const llvm::BasicBlock*, 2>> writers_;
+  KnownRanges known_;
   bool has_locals_ = false;
   bool locals_escape_ = false;
 };

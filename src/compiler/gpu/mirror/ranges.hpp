@@ -20,6 +20,9 @@ class RangeFinder {
 
   /// Nothing unless the range is known, and is not much more than the loop will use.
   std::optional<abi::Range> find(const Access& access) const;
+  /// The same, where addresses may be made of loaded integers. It adds the arrays of those to the list, and
+  /// leaves it to the host to judge the range.
+  std::optional<abi::Range> find(const Access& access, std::vector<abi::IndexArray>& index_arrays) const;
   /// The argument word, if any, that is aligned just when the access is.
   std::optional<std::uint32_t> aligning_word(const Access& access) const;
   /// See sweeps.hpp.
@@ -30,6 +33,8 @@ class RangeFinder {
   bool always_passes(const llvm::SmallPtrSetImpl<const llvm::BasicBlock*>& blocks) const;
 
  private:
+  class IndexSearch;
+
   const Job& job_;
   std::unique_ptr<LoopAnalyses> analyses_;
 };

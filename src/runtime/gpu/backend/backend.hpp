@@ -12,6 +12,7 @@
 #include "interface/compiler.hpp"
 #include "interface/trace.hpp"
 #include "runtime/gpu/backend/folding.hpp"
+#include "runtime/memory/extremes.hpp"
 
 namespace ferry::runtime {
 
@@ -110,6 +111,7 @@ class Backend {
   virtual void copy(Address to, Address from, std::uint64_t size) = 0;
   virtual void download(void* to, Address from, std::uint64_t size) = 0;
   virtual void fill(Address address, std::uint64_t size, unsigned char value) = 0;
+  virtual Extremes scan(const Integers& integers) = 0;
   void zero(Address address, std::uint64_t size) { fill(address, size, 0); }
   /// One pass over that many numbers.
   virtual void fold(Number number, Address to, Address from, std::uint64_t count) = 0;

@@ -251,6 +251,10 @@ class CudaBackend : public Backend {
 
   void download(void* to, Address from, std::uint64_t size) override { queue().download(to, from, size); }
 
+  Extremes scan(const Integers& integers) override {
+    return session_.load()->scanner.scan(integers, queue(), 8 * multiprocessors_);
+  }
+
   void fill(Address address, std::uint64_t size, unsigned char value) override {
     check(driver().fill(address, value, size, queue().add()), "fill memory");
   }

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "runtime/gpu/cuda/queue.hpp"
+#include "runtime/gpu/cuda/scanner.hpp"
 
 namespace ferry::runtime::cuda {
 
@@ -20,6 +20,7 @@ class Session {
   void restore_stack_limit() noexcept;
 
   Queue queue;
+  Scanner scanner;
   std::map<Number, Handle> folds;
 
  private:

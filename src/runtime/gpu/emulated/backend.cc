@@ -179,6 +179,7 @@ class EmulatedBackend : public Backend {
   void download(void* to, Address from, std::uint64_t size) override {
     std::memcpy(to, pointer_to(from), size);
   }
+  Extremes scan(const Integers& integers) override { return runtime::scan(integers); }
   void fill(Address address, std::uint64_t size, unsigned char value) override {
     std::memset(pointer_to(address), value, size);
   }

@@ -226,6 +226,17 @@ void DeviceMemory::fill(Interval bytes, unsigned char value) {
             [&](Interval part) { backend_.fill(part.begin ^ mask_, size_of(part), value); });
 }
 
+Extremes DeviceMemory::scan(const Integers& integers) {
+  const auto use = backend_.enter();
+  Extremes all;
+  in_blocks(integers.bytes, Backend::window, [&](Interval pages) {
+    Integers part = integers.on(pages);
+    part.bytes = bytes_at(part.bytes.begin ^ mask_, size_of(part.bytes));
+    if (part.count() != 0) all.add(backend_.scan(part));
+  });
+  return all;
+}
+
 void DeviceMemory::copy_from_mirror(Address device, Interval host) {
   in_blocks(host, Backend::window, [&](Interval part) {
     backend_.copy(device + (part.begin - host.begin), part.begin ^ mask_, part.end - part.begin);

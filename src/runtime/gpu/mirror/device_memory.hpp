@@ -42,6 +42,7 @@ class DeviceMemory final : public Store {
   void upload(Interval pages) override { upload_mirrored(pages, pointer_to(pages.begin)); }
   void download(void* to, Interval pages) override;
   void fill(Interval bytes, unsigned char value) override;
+  Extremes scan(const Integers& integers) override;
 
   void upload(Address device, const void* from, std::uint64_t size);
   void download(void* to, Address device, std::uint64_t size);

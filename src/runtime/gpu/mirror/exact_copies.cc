@@ -41,7 +41,7 @@ std::optional<ExactCopies> ExactCopies::plan(const std::vector<Extent>& extents,
   add_to(copies.read, image);
   for (const Extent& extent : extents) {
     for (const Interval part : without({extent.interval}, taken)) {
-      if (extent.range->use == abi::Range::read) {
+      if (extent.range->use != abi::Range::written) {
         add_to(copies.read, part);
       } else if (!covers(copies.overwritten, part)) {
         return std::nullopt;

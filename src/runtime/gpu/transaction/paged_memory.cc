@@ -25,7 +25,8 @@ Intervals pure_outputs(const std::vector<Extent>& extents) {
            std::ranges::any_of(
                extents,
                [&](const Extent& other) {
-                 return other.range->use == Range::read && overlap(other.interval, output);
+                 return (other.range->use == Range::read || other.range->use == Range::atomic) &&
+                        overlap(other.interval, output);
                });
   });
   return outputs;
@@ -40,8 +41,10 @@ void PagedMemory::start_afresh() {
 
 Snapshot::Writes PagedMemory::find_writes(const std::vector<Extent>& extents) {
   written_.clear();
+  atomic_.clear();
   for (const Extent& extent : extents) {
     if (extent.range->use == Range::written) written_.push_back(extent.interval);
+    if (extent.range->use == Range::atomic) add_to(atomic_, extent.interval);
   }
   merge(written_);
   written_ = without(written_, blocks_.taken_spans());
@@ -123,6 +126,10 @@ void PagedMemory::begin_round(abi::LaunchBlock& block, std::uint64_t threads) {
   PageTable& pages = scratch.pages;
   pages.clear();
   snapshot_->describe(pages, written_);
+  for (const Interval bytes : without(atomic_, blocks_.taken_spans())) {
+    for (Address at = bytes.begin & -abi::page_size; at < bytes.end; at += abi::page_size)
+      pages.page(at).atomic = true;
+  }
   if (!needs.page_table) return;
   blocks_.describe(pages);
   watch_frozen_pages();

@@ -65,6 +65,7 @@ class PagedMemory {
   std::optional<Pools> pools_;
   std::optional<Snapshot> snapshot_;
   Intervals written_;  // by unchecked stores
+  Intervals atomic_;   // the same, by atomic updates
   Intervals missed_;
   std::vector<Address> unreadable_;  // where probes ended
   std::uint64_t read_ahead_ = 64 << 10;

@@ -3,6 +3,8 @@
 namespace ferry::runtime {
 
 void apply(Repair repair, KernelChoice& choice) {
+  // A range that an index array bounds may be far wider than what the items touch.
+  if ((!repair.written.empty() || !repair.unfetchable.empty()) && choice.drop_premises()) return;
   if (!repair.written.empty()) return choice.thaw(repair.written);
   if (!repair.unfetchable.empty()) {
     abi::Hints& hints = repair.hints.emplace(choice.kernel().compiled().hints);

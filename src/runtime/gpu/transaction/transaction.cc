@@ -12,6 +12,18 @@
 
 namespace ferry::runtime {
 
+namespace {
+
+/// Where the device is short of memory, checks find the least that the items need.
+abi::Items choose_items(abi::Items left, const detail::Loop& loop, KernelChoice& choice, Workspace& workspace,
+                        bool has_room) {
+  const abi::Items part = first_part(left, loop, choice, workspace);
+  const bool fits = has_room && part.end == left.end;
+  return fits || !choice.drop_premises() ? part : first_part(left, loop, choice, workspace);
+}
+
+}  // namespace
+
 struct Transaction::LoadedKernel : DeviceState {
   std::unique_ptr<Backend::Code> code;
   std::uint64_t generation = 0;  // of the backend, when the code was loaded
@@ -25,7 +37,8 @@ Transaction::Transaction(const LaunchRequest& request, DeviceName device, Worksp
       result_(result),
       tracer_(tracer),
       choice_(request.loop, device, result.report, tracer != nullptr),
-      items_(first_part({result.done, request.items.end}, request.loop, choice_, workspace)),
+      items_(
+          choose_items({result.done, request.items.end}, request.loop, choice_, workspace, may_take_blocks)),
       columns_(request.loop, items_, workspace.memory, workspace.scratch().columns),
       blocks_(workspace, address_of(request.loop.context),
               may_take_blocks && items_.first == request.items.first && items_.end == request.items.end) {}
@@ -222,6 +235,7 @@ bool Transaction::commit() {
     // The items have had their effects, so the CPU must not run them again.
     throw Error(failure.cause(), failure.what());
   }
+  choice_.kernel().setbacks.store(0, std::memory_order_relaxed);
   plan_.long_waits = 0;
   loaded_->plan = plan_;
   result_.done = items_.end;

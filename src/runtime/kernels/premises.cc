@@ -1,0 +1,59 @@
+#include "runtime/kernels/premises.hpp"
+
+#include "runtime/memory/block.hpp"
+#include "runtime/memory/extremes.hpp"
+
+namespace ferry::runtime {
+namespace {
+
+using abi::Range;
+
+constexpr std::uint64_t largest_sparse_copy = 64 << 20;
+
+/// A range that leaves its block has a wrong index behind it, or one that no item uses. Checks tell which.
+bool is_worth_reaching(const Range::Reach& reach) {
+  const Block* block = first_block_in(reach.bytes);
+  if (block == nullptr) return !reach.is_sparse;
+  return contains(block->kind == Block::array ? block->pages : block->span(), reach.bytes) &&
+         (!reach.is_sparse || block->is_resident || size_of(reach.bytes) <= largest_sparse_copy);
+}
+
+}  // namespace
+
+std::optional<PremisesHeld> test_premises(const abi::Kernel& kernel, const std::vector<std::uint64_t>& words,
+                                          std::uint64_t items,
+                                          const std::function<Address(const Range&)>& base_of) {
+  PremisesHeld held;
+  const auto reach_of = [&](const Range& range) {
+    return range.reach(words, base_of(range), 0, items, held.loaded);
+  };
+  Intervals must_stay;
+  must_stay.reserve(kernel.premises.index_arrays.size() + kernel.premises.unwritten.size());
+  held.loaded.reserve(kernel.premises.index_arrays.size());
+  for (const auto& [range, period, is_signed] : kernel.premises.index_arrays) {
+    const std::optional<Range::Reach> reach = reach_of(range);
+    if (!reach || reach->bytes.begin % range.size != 0 || !is_worth_reaching(*reach)) return std::nullopt;
+    const std::optional<Extremes> extremes =
+        find_extremes({reach->bytes, period, static_cast<std::uint32_t>(range.size), is_signed});
+    if (!extremes) return std::nullopt;
+    held.loaded.push_back({extremes->least, extremes->greatest, reach->visits});
+    must_stay.push_back(reach->bytes);
+  }
+
+  const std::vector<Range>& ranges = kernel.recipe.ranges;
+  held.extents.reserve(ranges.size());
+  for (const Range& range : ranges) {
+    const std::optional<Range::Reach> reach = reach_of(range);
+    if (!reach || (uses_loaded(range.spread) ? !is_worth_reaching(*reach) : reach->is_sparse))
+      return std::nullopt;
+    held.extents.push_back(reach->bytes);
+  }
+  for (const std::uint32_t number : kernel.premises.unwritten) must_stay.push_back(held.extents[number]);
+  for (std::size_t k = 0; k < ranges.size(); ++k) {
+    const auto is_met = [&](Interval other) { return overlap(other, held.extents[k]); };
+    if (ranges[k].use == Range::written && std::ranges::any_of(must_stay, is_met)) return std::nullopt;
+  }
+  return held;
+}
+
+}  // namespace ferry::runtime
