@@ -5,6 +5,7 @@
 #include <llvm/Transforms/Utils/CallPromotionUtils.h>
 
 #include "compiler/gpu/stops/device_calls.hpp"
+#include "compiler/ir/call_graph.hpp"
 
 namespace ferry::compiler {
 namespace {
@@ -75,7 +76,8 @@ void dispatch_indirect_calls(Job& job) {
   for (llvm::Function& function : job.module) {
     function.removeDeadConstantUsers();
     const bool personality = llvm::any_of(function.users(), llvm::IsaPred<llvm::Function>);
-    if (hinted.contains(function.getName().str()) || (function.hasAddressTaken() && !personality)) {
+    const bool is_taken = function.hasAddressTaken() && may_be_called_through_pointer(function);
+    if (hinted.contains(function.getName().str()) || (is_taken && !personality)) {
       targets.push_back(&function);
     }
   }

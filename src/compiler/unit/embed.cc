@@ -9,9 +9,9 @@
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
 #include "compiler/ir/bitcode.hpp"
+#include "compiler/ir/call_graph.hpp"
 #include "compiler/unit/symbol_facts.hpp"
 #include "format/unit.hpp"
-#include "interface/clang_frontend.hpp"
 
 namespace ferry::compiler {
 namespace {
@@ -98,23 +98,12 @@ llvm::Constant* array_of(llvm::LLVMContext& context, llvm::ArrayRef<llvm::Consta
                                   pointers);
 }
 
-/// A loaded file lists all its functions for the runtime, which makes none of them a target of its own calls.
-bool is_taken_by_code(const llvm::Use& use) {
-  const llvm::User* user = use.getUser();
-  if (const auto* call = llvm::dyn_cast<llvm::CallBase>(user)) return !call->isCallee(&use);
-  if (llvm::isa<llvm::Function, llvm::BlockAddress>(user)) return false;
-  if (const auto* holder = llvm::dyn_cast<llvm::GlobalVariable>(user)) {
-    return holder->getName() != abi::exports_name && !holder->getName().starts_with("llvm.");
-  }
-  return !llvm::isa<llvm::Constant>(user) || llvm::any_of(user->uses(), is_taken_by_code);
-}
-
 std::string capture_bitcode(const llvm::Module& module, const std::vector<Symbol>& symbols) {
   llvm::ValueToValueMapTy copies;
   const std::unique_ptr<llvm::Module> copy = llvm::CloneModule(module, copies);
   llvm::stripNonLineTableDebugInfo(*copy);
   for (llvm::Function& function : *copy) {
-    if (llvm::any_of(function.uses(), is_taken_by_code)) function.addFnAttr(abi::address_taken_attribute);
+    if (may_be_called_through_pointer(function)) function.addFnAttr(abi::address_taken_attribute);
   }
   std::vector<llvm::Constant*> values;
   values.reserve(symbols.size());
