@@ -53,5 +53,39 @@ TEST(Refusals, AFunctionThatNoPointerHoldsIsNoTarget) {
             0);
 }
 
+TEST(Refusals, AFunctionThatOnlyRunsAtExitIsNoTarget) {
+  EXPECT_EQ(check("log.cc", R"(#include <cstdio>
+    struct Log { double rate; ~Log() { std::remove("log"); } } outer{2};
+    void halve(double* x) { *x /= 2; }
+    void negate(double* x) { *x = -*x; }
+    void (*steps[])(double*) = {halve, negate};
+    double f(double x) { static Log inner{x}; steps[x > 5](&x); return x * inner.rate * outer.rate; })")
+                .status,
+            0);
+}
+
+// No processor that ferry compiles for has XOP, and the program's own code never gets there.
+TEST(CompilerFaults, CostOnlySpeedUnlessStrict) {
+  const ScratchFolder folder;
+  save("xop.c", R"(
+    typedef double pair __attribute__((vector_size(16)));
+    __attribute__((target("xop"))) double fraction(double x) { return __builtin_ia32_vfrczpd((pair){x, x})[0]; }
+    double f(double x) { return x < 0 ? fraction(x) : 2 * x; })");
+  const std::string map = " ferry map xop.c --fn f --set x=4 --device cpu";
+  EXPECT_THAT(shell("FERRY_STRICT=0" + map), FieldsAre(0, HasSubstr("8\n"), ""));
+  EXPECT_THAT(shell("FERRY_STRICT=1" + map), FieldsAre(4, testing::_, HasSubstr("Cannot select")));
+}
+
+TEST(CompilerFaults, OnAGpuAreRefusalsUnlessStrict) {
+  const ScratchFolder folder;
+  save("later.c", R"(
+    void fence(void) __asm__("llvm.nvvm.tcgen05.fence.before.thread.sync");
+    double f(double x) { fence(); return 2 * x; })");
+  const std::string map = " ferry map later.c --fn f --set x=4 --device emulated";
+  const auto remedy = HasSubstr("Run this loop on the cpu device");
+  EXPECT_THAT(shell("FERRY_STRICT=0" + map).err, AllOf(HasSubstr("Cannot select"), remedy));
+  EXPECT_THAT(shell("FERRY_STRICT=1" + map).err, AllOf(HasSubstr("Cannot select"), Not(remedy)));
+}
+
 }  // namespace
 }  // namespace ferry::test

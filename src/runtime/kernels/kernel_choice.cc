@@ -1,3 +1,4 @@
+#include "interface/strict.hpp"
 #include "runtime/kernels/kernel_choice.hpp"
 
 #include <fmt/format.h>
@@ -190,6 +191,24 @@ abi::Kernel run_compiler(const abi::KernelRequest& request, const abi::Program& 
   return kernel;
 }
 
+namespace {
+
+/// Whatever keeps a GPU's kernel from being compiled, the CPU can still run the loop.
+abi::Kernel compile_or_refuse(const abi::KernelRequest& request) {
+  try {
+    return run_compiler(request, Registry::instance());
+  } catch (const NeedsCpu&) {
+    throw;
+  } catch (const Error& error) {
+    const bool is_fault = error.cause() == Cause::internal;
+    if (request.target == abi::Target::cpu || error.cause() == Cause::usage || (is_fault && abi::is_strict()))
+      throw;
+    throw NeedsCpu(error.cause(), fmt::format("{}\n  Run this loop on the cpu device.", error.what()));
+  }
+}
+
+}  // namespace
+
 KernelChoice::KernelChoice(const detail::Loop& loop, DeviceName device, Report& report, bool is_traced)
     : loop_(loop), report_(report), request_(request_for(loop, device)) {
   if (is_traced) request_.target = abi::Target::traced;
@@ -299,7 +318,7 @@ void KernelChoice::compile(abi::Hints hints) {
   dump_stages(request_, family_->key);
   std::optional<Linker> linker;
   if (request_.target != abi::Target::gpu) linker.emplace();
-  abi::Kernel compiled = run_compiler(request_, Registry::instance());
+  abi::Kernel compiled = compile_or_refuse(request_);
   if (linker) compiled.x86 = linker->link(compiled.x86);
   update_cache(*family_, compiled, kernel_.get());
   ++report_.compilations;
