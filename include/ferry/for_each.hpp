@@ -23,7 +23,7 @@ void* erase_type(T& object) {
 
 /// No machine would finish more, and a negative number converts to more.
 inline void check_count(std::size_t count) {
-  if (count > std::size_t{1} << 56 && !ferry_inside_item()) refuse_count(count);
+  if (count > std::size_t{1} << 56) refuse_count(count);
 }
 
 }  // namespace detail
@@ -36,6 +36,7 @@ void for_each(std::size_t count, Body&& body, const Options& options = {}) {
   if constexpr (std::is_function_v<Callable>) {
     ferry::for_each(count, &body, options);
   } else if (ferry_inside_item()) {
+    detail::check_count(count);
     for (std::size_t index = 0; index < count; ++index) body(index);
   } else {
     detail::launch({count, detail::call_with_index<Callable>, detail::erase_type(body)}, options);

@@ -3,6 +3,7 @@
 #include <ferry/ferry.hpp>
 #include <pthread.h>
 
+#include <atomic>
 #include <cerrno>
 #include <filesystem>
 #include <functional>
@@ -105,6 +106,24 @@ TEST_P(Calls, RefuseCountsThatWouldNeverEnd) {
               HasSubstr("cannot have -1"));
   EXPECT_THAT(error_of([&] { for_each(1UL << 60, term, options); }), HasSubstr("limit of 2^56"));
   EXPECT_EQ(ferry_for_each(negative, [](size_t, void*) {}, nullptr), static_cast<int>(Cause::usage));
+}
+
+TEST_P(Calls, RefuseSuchCountsInsideItemsToo) {
+  std::vector<int> counts = {3, -1};
+  std::vector<std::atomic<size_t>> totals(counts.size());
+  const auto add = [&](size_t i) { for_each(counts[i], [&](size_t k) { totals[i] += k; }); };
+  EXPECT_THAT(error_of([&] { for_each(counts.size(), add, options); }), HasSubstr("cannot have -1 items"));
+  const auto add_up = [&](size_t i) { totals[i] = sum(counts[i], [](size_t k) { return k; }); };
+  EXPECT_THAT(error_of([&] { for_each(counts.size(), add_up, options); }), HasSubstr("cannot have -1 items"));
+  const auto in_c = [](int count) { return ferry_for_each(count, [](size_t, void*) {}, nullptr); };
+  EXPECT_THAT(map(in_c, counts, options), testing::ElementsAre(0, static_cast<int>(Cause::usage)));
+
+  // A kernel may test a count that all items share before it starts.
+  int count = 3;
+  const auto add_all = [&](size_t i) { for_each(count, [&](size_t k) { totals[i] += k; }); };
+  for_each(totals.size(), add_all, options);
+  count = -2;
+  EXPECT_THAT(error_of([&] { for_each(totals.size(), add_all, options); }), HasSubstr("cannot have -2 items"));
 }
 
 class Descriptors : public Calls {};

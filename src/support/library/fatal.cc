@@ -19,6 +19,10 @@ extern "C" {
 void __cxxabiv1::__cxa_pure_virtual() { abort(); }
 void __cxxabiv1::__cxa_deleted_virtual() { abort(); }
 
+namespace ferry::detail {
+[[noreturn]] void refuse_count(std::size_t) { abort(); }
+}  // namespace ferry::detail
+
 void std::terminate() noexcept { abort(); }
 
 namespace std {

@@ -39,24 +39,47 @@ bool guard_narrow(Job& job, llvm::Value& value) {
   return true;
 }
 
+namespace {
+
+bool guard_not_negative(Job& job, llvm::Value& value) {
+  const std::optional<std::uint32_t> word = as_word(value);
+  if (!job.kernel.hints.specialise || !word || !value.getType()->isIntegerTy()) return false;
+  const std::uint64_t sign = std::uint64_t{1} << (value.getType()->getIntegerBitWidth() - 1);
+  if ((job.words[*word] & sign) != 0) return false;
+  add_guard(job, {.value = {.terms = {{*word}}}, .mask = sign});
+  return true;
+}
+
+/// Whether a guard now keeps the comparison from holding. The last two are how counts are checked.
+bool rule_out(Job& job, llvm::ICmpInst::Predicate comparison, llvm::Value& tested, llvm::Value& bound) {
+  const bool is_zero = match(&bound, pattern::m_Zero());
+  const auto* number = llvm::dyn_cast<llvm::ConstantInt>(&bound);
+  switch (comparison) {
+    case llvm::ICmpInst::ICMP_EQ: return is_zero && guard_unequal(job, tested, 0);
+    case llvm::ICmpInst::ICMP_SLT: return is_zero && guard_not_negative(job, tested);
+    case llvm::ICmpInst::ICMP_UGT:
+      return number != nullptr && number->getValue().uge(UINT32_MAX) && guard_narrow(job, tested);
+    default: return false;
+  }
+}
+
+}  // namespace
+
 void remove_needless_stops(Job& job) {
   for (llvm::BasicBlock& block : *job.item) {
-    llvm::CmpPredicate comparison;
-    llvm::Value* tested = nullptr;
-    llvm::BasicBlock* if_true = nullptr;
-    llvm::BasicBlock* if_false = nullptr;
-    if (!match(block.getTerminator(),
-               pattern::m_Br(pattern::m_ICmp(comparison, pattern::m_Value(tested), pattern::m_Zero()),
-                             if_true, if_false)) ||
-        !llvm::ICmpInst::isEquality(comparison)) {
-      continue;
-    }
-    const bool tests_equal = comparison == llvm::ICmpInst::ICMP_EQ;
-    if (llvm::isa<llvm::UnreachableInst>((tests_equal ? if_true : if_false)->getTerminator()) &&
-        guard_unequal(job, *tested, 0)) {
-      llvm::cast<llvm::BranchInst>(block.getTerminator())
-          ->setCondition(llvm::ConstantInt::getBool(block.getContext(), !tests_equal));
-      llvm::ConstantFoldTerminator(&block);
+    auto* branch = llvm::dyn_cast<llvm::BranchInst>(block.getTerminator());
+    const auto* test = branch != nullptr && branch->isConditional()
+                           ? llvm::dyn_cast<llvm::ICmpInst>(branch->getCondition())
+                           : nullptr;
+    if (test == nullptr) continue;
+    for (const bool outcome : {true, false}) {
+      if (llvm::isa<llvm::UnreachableInst>(branch->getSuccessor(outcome ? 0 : 1)->getTerminator()) &&
+          rule_out(job, outcome ? test->getPredicate() : test->getInversePredicate(), *test->getOperand(0),
+                   *test->getOperand(1))) {
+        branch->setCondition(llvm::ConstantInt::getBool(block.getContext(), !outcome));
+        llvm::ConstantFoldTerminator(&block);
+        break;
+      }
     }
   }
   llvm::removeUnreachableBlocks(*job.item);
