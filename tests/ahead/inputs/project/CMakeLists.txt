@@ -11,7 +11,13 @@ else()
 endif()
 
 add_executable(closure closure.cc)
+# What CMake 3.28 and later do unasked for C++20. The scan would give Clang flags that only GCC takes.
+set_target_properties(closure PROPERTIES CXX_STANDARD 20 CXX_SCAN_FOR_MODULES ON)
 ferry_compile(closure)
+get_target_property(is_scanned closure CXX_SCAN_FOR_MODULES)
+if(is_scanned)
+  message(FATAL_ERROR "ferry_compile left the scan for modules on")
+endif()
 
 add_executable(prices prices.c)
 target_include_directories(prices PRIVATE ${OPTIONS})
