@@ -14,7 +14,8 @@ enum class Lack : std::uint32_t {
   label,
   many_bases,
   locale,
-  long_double_range
+  long_double_range,
+  mutex_attributes
 };
 
 /// Completes "a GPU cannot ...", with a remedy.
@@ -29,6 +30,7 @@ constexpr const char* describe(Lack lack) {
     case Lack::locale: return "follow this locale's letters, order or decimal point; set the C locale";
     case Lack::long_double_range:
       return "compute a trigonometric or Bessel function beyond the range of double; scale the argument";
+    case Lack::mutex_attributes: return "use a mutex that is robust or follows priorities; use a plain one";
   }
   return "do what this item needs; change it";
 }

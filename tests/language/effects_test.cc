@@ -1,5 +1,6 @@
 // Output, exceptions and library state, where they meet the host.
 #include <gmock/gmock.h>
+#include <pthread.h>
 
 #include <array>
 #include <cerrno>
@@ -131,6 +132,57 @@ TEST_P(Effects, AMutexSerialisesItems) {
       options);
   EXPECT_EQ(total, 1999 * 1000);
   EXPECT_TRUE(std::unique_lock(mutex, std::try_to_lock).owns_lock());
+}
+
+std::array<int, 6> lock_twice_and_unlock_thrice(int type) {
+  pthread_mutexattr_t attributes;
+  pthread_mutexattr_init(&attributes);
+  pthread_mutexattr_settype(&attributes, type);
+  pthread_mutex_t mutex;
+  return {pthread_mutex_init(&mutex, &attributes),
+          pthread_mutex_lock(&mutex),
+          pthread_mutex_lock(&mutex),
+          pthread_mutex_unlock(&mutex),
+          pthread_mutex_unlock(&mutex),
+          pthread_mutex_unlock(&mutex)};
+}
+
+TEST_P(Effects, AMutexKeepsItsTypeOrIsRefused) {
+  const std::vector<int> types = {PTHREAD_MUTEX_RECURSIVE, PTHREAD_MUTEX_ERRORCHECK};
+  EXPECT_THAT(map(lock_twice_and_unlock_thrice, types, options),
+              ElementsAre(lock_twice_and_unlock_thrice(types[0]), lock_twice_and_unlock_thrice(types[1])));
+
+  pthread_mutexattr_t robust;
+  pthread_mutexattr_init(&robust);
+  pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
+  pthread_mutex_t mutex;
+  pthread_mutex_init(&mutex, &robust);
+  const auto refusal = HasSubstr("a GPU cannot use a mutex that is robust");
+  EXPECT_THAT(error_of([&] { for_each(1, [&](std::size_t) { pthread_mutex_lock(&mutex); }, options); }),
+              refusal);
+  EXPECT_THAT(
+      error_of([&] { for_each(1, [&](std::size_t) { pthread_mutex_init(&mutex, &robust); }, options); }),
+      refusal);
+}
+
+TEST_P(Effects, AnItemMayLendALocalToOthers) {
+  struct Offer {
+    std::size_t item, square;
+  };
+  std::mutex mutex;
+  std::vector<const Offer*> offers(64);
+  std::size_t wrong = 0;
+  const auto offer_and_look = [&](std::size_t item) {
+    const Offer own = {item, item * item};
+    for (int look = 0; look < 20; ++look) {
+      const std::scoped_lock hold(mutex);
+      offers[item] = look < 19 ? &own : nullptr;
+      for (std::size_t k = 0; k < offers.size(); ++k)
+        wrong += offers[k] != nullptr && (offers[k]->item != k || offers[k]->square != k * k);
+    }
+  };
+  for_each(offers.size(), offer_and_look, options);
+  EXPECT_EQ(wrong, 0);
 }
 
 TEST_P(Effects, WhatOnlyTheHostCanFormatIsAnErrorWithItsLine) {

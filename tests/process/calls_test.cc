@@ -123,7 +123,8 @@ TEST_P(Calls, RefuseSuchCountsInsideItemsToo) {
   const auto add_all = [&](size_t i) { for_each(count, [&](size_t k) { totals[i] += k; }); };
   for_each(totals.size(), add_all, options);
   count = -2;
-  EXPECT_THAT(error_of([&] { for_each(totals.size(), add_all, options); }), HasSubstr("cannot have -2 items"));
+  EXPECT_THAT(error_of([&] { for_each(totals.size(), add_all, options); }),
+              HasSubstr("cannot have -2 items"));
 }
 
 class Descriptors : public Calls {};

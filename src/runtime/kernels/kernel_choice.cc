@@ -1,4 +1,3 @@
-#include "interface/strict.hpp"
 #include "runtime/kernels/kernel_choice.hpp"
 
 #include <fmt/format.h>
@@ -9,6 +8,7 @@
 
 #include "base/settings.hpp"
 #include "base/stopwatch.hpp"
+#include "interface/strict.hpp"
 #include "runtime/code/archive.hpp"
 #include "runtime/code/linker.hpp"
 #include "runtime/code/registry.hpp"

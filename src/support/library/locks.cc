@@ -17,34 +17,68 @@ constexpr unsigned held_by_writer = ferry::abi::library_lock_value(2);
 
 int owner_number() { return static_cast<int>(ferry_device_thread()->item % 0x7FFFFFFF) + 1; }
 
+// glibc keeps a mutex's type in the low bits of its kind, and of its attributes. Each has flags above those.
+constexpr int type_bits = 3;
+constexpr int kind_is_robust_or_has_priority = 0x70;
+constexpr int kind_is_shared = 0x80;
+constexpr int attribute_is_robust_or_has_priority = 0x70000000;
+
+int& word_of(pthread_mutexattr_t* attributes) { return attributes->__align; }
+
+int type_of(const pthread_mutex_t* mutex) { return mutex->__data.__kind & type_bits; }
+
+bool has_owner(const pthread_mutex_t* mutex) {
+  return type_of(mutex) == PTHREAD_MUTEX_RECURSIVE || type_of(mutex) == PTHREAD_MUTEX_ERRORCHECK;
+}
+
+bool is_mine(pthread_mutex_t* mutex) {
+  return std::atomic_ref(mutex->__data.__lock) == held_by_item &&
+         std::atomic_ref(mutex->__data.__owner) == owner_number();
+}
+
 }  // namespace
 
 extern "C" {
 
+int pthread_mutexattr_init(pthread_mutexattr_t* attributes) noexcept { return word_of(attributes) = 0; }
+int pthread_mutexattr_destroy(pthread_mutexattr_t*) noexcept { return 0; }
+
+int pthread_mutexattr_settype(pthread_mutexattr_t* attributes, int type) noexcept {
+  if ((type & ~type_bits) != 0) return EINVAL;
+  word_of(attributes) = (word_of(attributes) & ~type_bits) | type;
+  return 0;
+}
+
 int pthread_mutex_init(pthread_mutex_t* mutex, const pthread_mutexattr_t* attributes) noexcept {
-  if (attributes != nullptr) ferry_device_raise();
+  const int wanted = attributes != nullptr ? attributes->__align : 0;
+  if ((wanted & attribute_is_robust_or_has_priority) != 0)
+    ferry_device_decline(ferry::abi::Lack::mutex_attributes);
   *mutex = PTHREAD_MUTEX_INITIALIZER;
+  mutex->__data.__kind = (wanted & type_bits) | (wanted < 0 ? kind_is_shared : 0);
   return 0;
 }
 int pthread_mutex_destroy(pthread_mutex_t*) noexcept { return 0; }
 
 int pthread_mutex_trylock(pthread_mutex_t* mutex) noexcept {
   auto& state = mutex->__data;
-  const bool is_recursive = state.__kind == PTHREAD_MUTEX_RECURSIVE;
+  if ((state.__kind & kind_is_robust_or_has_priority) != 0)
+    ferry_device_decline(ferry::abi::Lack::mutex_attributes);
+  const bool is_recursive = type_of(mutex) == PTHREAD_MUTEX_RECURSIVE;
   int seen = 0;
   if (std::atomic_ref(state.__lock).compare_exchange_strong(seen, held_by_item)) {
     ferry_device_note_lock(mutex, LockRecord::mutex);
-    if (is_recursive) std::atomic_ref(state.__owner) = owner_number();
+    if (has_owner(mutex)) std::atomic_ref(state.__owner) = owner_number();
   } else {
     // The device has only a copy, in which a host thread's lock would never be released.
     if (seen != held_by_item) ferry_device_ask_for_lock(mutex, LockRecord::mutex);
-    if (!is_recursive || std::atomic_ref(state.__owner) != owner_number()) return EBUSY;
+    if (!is_recursive || !is_mine(mutex)) return EBUSY;
   }
   if (is_recursive) ++state.__count;
   return 0;
 }
 
 int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
+  if (type_of(mutex) == PTHREAD_MUTEX_ERRORCHECK && is_mine(mutex)) return EDEADLK;
   while (pthread_mutex_trylock(mutex) != 0) {
   }
   return 0;
@@ -52,8 +86,9 @@ int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
 
 int pthread_mutex_unlock(pthread_mutex_t* mutex) noexcept {
   auto& state = mutex->__data;
-  if (state.__kind == PTHREAD_MUTEX_RECURSIVE) {
-    if (--state.__count != 0) return 0;
+  if (has_owner(mutex)) {
+    if (!is_mine(mutex)) return EPERM;
+    if (type_of(mutex) == PTHREAD_MUTEX_RECURSIVE && --state.__count != 0) return 0;
     std::atomic_ref(state.__owner) = 0;
   }
   std::atomic_ref(state.__lock) = 0;

@@ -1,5 +1,6 @@
 #include "compiler/gpu/stops/stack_frames.hpp"
 
+#include <llvm/Analysis/CaptureTracking.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
@@ -25,13 +26,41 @@ std::vector<llvm::AllocaInst*> locals_of(llvm::Function& function) {
   return locals;
 }
 
-/// The smallest locals keep their place, for as long as they fit.
-std::vector<llvm::AllocaInst*> choose_locals(llvm::Function& function, std::uint64_t room) {
+/// Only by such an operation can an item learn that another has put an address somewhere.
+bool hears_from_others(const llvm::Instruction& instruction) {
+  return instruction.isAtomic() && !instruction.use_empty();
+}
+
+bool may_be_published(const llvm::AllocaInst* local) {
+  struct Tracker : llvm::CaptureTracker {
+    void tooManyUses() override { is_published = true; }
+    Action captured(const llvm::Use* use, llvm::UseCaptureInfo info) override {
+      // What is still only declared belongs to the device, and keeps no address.
+      const auto* call = llvm::dyn_cast<llvm::CallBase>(use->getUser());
+      const llvm::Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
+      is_published =
+          llvm::capturesAnyProvenance(info.UseCC) && (callee == nullptr || !callee->isDeclaration());
+      return is_published ? Stop : Continue;
+    }
+    bool is_published = false;
+  } tracker;
+  llvm::PointerMayBeCaptured(local, &tracker, /*MaxUsesToExplore=*/1 << 20);
+  return tracker.is_published;
+}
+
+/// The smallest locals keep their place, for as long as they fit. No thread can reach another's stack.
+std::vector<llvm::AllocaInst*> choose_locals(llvm::Function& function, std::uint64_t room, bool items_talk) {
   std::vector<llvm::AllocaInst*> locals = locals_of(function);
   std::ranges::sort(locals, {}, [](const llvm::AllocaInst* local) { return size_of(*local); });
-  auto first = locals.begin();
-  for (; first != locals.end() && size_of(**first) <= room; ++first) room -= size_of(**first);
-  return {first, locals.end()};
+  std::vector<llvm::AllocaInst*> chosen;
+  for (llvm::AllocaInst* local : locals) {
+    if (size_of(*local) > room || (items_talk && may_be_published(local))) {
+      chosen.push_back(local);
+    } else {
+      room -= size_of(*local);
+    }
+  }
+  return chosen;
 }
 
 /// `top` holds the function's latest heap frame. Each frame starts with a link to the one before.
@@ -66,8 +95,7 @@ bool is_intrinsic(const llvm::Instruction& instruction, llvm::Intrinsic::ID id) 
   return intrinsic != nullptr && intrinsic->getIntrinsicID() == id;
 }
 
-void move_locals(llvm::Function& function, std::uint64_t room) {
-  const std::vector<llvm::AllocaInst*> moved = choose_locals(function, room);
+void move_locals(llvm::Function& function, const std::vector<llvm::AllocaInst*>& moved) {
   const bool saves_stack =
       llvm::any_of(llvm::instructions(function), [](const llvm::Instruction& instruction) {
         return is_intrinsic(instruction, llvm::Intrinsic::stacksave);
@@ -98,10 +126,13 @@ void move_locals(llvm::Function& function, std::uint64_t room) {
 
 void move_large_locals(Job& job) {
   const auto recursive = recursive_functions(job.module);
+  const bool items_talk = llvm::any_of(job.module, [](const llvm::Function& function) {
+    return llvm::any_of(llvm::instructions(function), hears_from_others);
+  });
   for (llvm::Function& function : job.module) {
-    if (!function.isDeclaration()) {
-      move_locals(function, recursive.contains(&function) ? largest_recursive_frame : largest_frame);
-    }
+    if (function.isDeclaration()) continue;
+    const std::uint64_t room = recursive.contains(&function) ? largest_recursive_frame : largest_frame;
+    move_locals(function, choose_locals(function, room, items_talk));
   }
 }
 

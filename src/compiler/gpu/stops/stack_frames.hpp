@@ -6,7 +6,8 @@
 
 namespace ferry::compiler {
 
-/// Moves large and variable-length locals to the device heap. Runs before accesses are translated.
+/// Moves large and variable-length locals to the device heap, and those that other items might use. Runs
+/// before accesses are translated.
 void move_large_locals(Job& job);
 
 /// Makes each recursive function stop when the stack runs low, and sets the kernel's stack margin.
