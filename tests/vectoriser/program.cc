@@ -133,7 +133,8 @@ Kernel Program::compile(const std::string& item, Processor processor, std::optio
   keep_only(*module, *function);
   compiler::run_passes(*module, *machine, "globaldce,default<O2>");
 
-  const compiler::KernelLoop loop = compiler::build_kernel_loop(*function, *machine, lanes);
+  compiler::PassLog log;
+  const compiler::KernelLoop loop = compiler::build_kernel_loop(*function, *machine, log, lanes);
   loop.function->setName("kernel");
   if (llvm::verifyModule(*module, &llvm::errs())) throw std::runtime_error("the kernel is not valid IR");
   llvm::StripDebugInfo(*module);

@@ -5,9 +5,8 @@
 #include <llvm/IR/InstIterator.h>
 
 #include "compiler/cpu/scalar_code.hpp"
-#include "compiler/ir/machine.hpp"
-#include "compiler/ir/normalise.hpp"
 #include "compiler/item/address_table.hpp"
+#include "compiler/library/purity.hpp"
 #include "compiler/specialise/specialise.hpp"
 #include "interface/callee.hpp"
 
@@ -75,8 +74,8 @@ abi::Kernel compile_callee(Job& job) {
     redirect_indirect_calls(job.module);
     bind_places(job);
     llvm::StripDebugInfo(job.module);
-    job.observe("4-final");
-    job.kernel.x86 = generate_code(job.module, job.machine, Output::object);
+    job.show("4-final");
+    job.target.generate(job);
   }
   job.kernel.recipe.links = job.importer.links();
   return std::move(job.kernel);

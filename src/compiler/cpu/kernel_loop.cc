@@ -6,18 +6,12 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
-#include "compiler/cpu/analyse/canonical_form.hpp"
 #include "compiler/cpu/analyse/cost_model.hpp"
 #include "compiler/cpu/analyse/plan.hpp"
 #include "compiler/cpu/emit/grid_rows.hpp"
 #include "compiler/cpu/emit/integer_masks.hpp"
 #include "compiler/cpu/emit/widen.hpp"
-#include "compiler/cpu/prepare/cold_paths.hpp"
-#include "compiler/cpu/prepare/common_cases.hpp"
-#include "compiler/cpu/prepare/flatten.hpp"
-#include "compiler/cpu/prepare/hazards.hpp"
-#include "compiler/cpu/prepare/long_products.hpp"
-#include "compiler/cpu/prepare/scratch.hpp"
+#include "compiler/cpu/preparation.hpp"
 #include "compiler/cpu/prepare/stays_scalar.hpp"
 #include "compiler/cpu/range_loop.hpp"
 #include "compiler/cpu/scalar_code.hpp"
@@ -75,34 +69,15 @@ void optimise_scalar_callees(llvm::Function& loop, llvm::TargetMachine& machine)
   }
 }
 
-/// Works on copies of `item`.
-KernelLoop vectorise(llvm::Function& item, llvm::TargetMachine& machine,
-                     std::optional<unsigned> given_lanes) {
-  llvm::Function& body = clone(item);
-  const VectorUnit unit = find_vector_unit(machine);
-  flatten(body, machine);
-  expand_common_cases(body, unit);
-  pin_mathematics(body);
-  if (unit.bits > 128) split_long_products(body);
-
-  const bool has_scratch = move_scratch_to_stack(body);
-  const std::string restart_note = cut_cold_paths(body, item, /*must_restart=*/has_scratch, &machine);
-  run_passes(body, machine, "adce");
-  refuse_hazards(body);
-  normalise(body, machine);
-  check(body);
-
-  const Plan plan(body, unit);
-  const bool is_short =
-      plan.order.loops().empty() && body.getInstructionCount() <= max_instructions_for_regular_copy;
-  const std::unique_ptr<Plan> regular = is_short ? plan_alternative(plan, body, Groups::regular) : nullptr;
-  const bool has_longer_records = regular && !regular->records.arrays_apart.empty();
-  const unsigned lanes =
-      given_lanes ? *given_lanes : choose_lanes(has_longer_records ? *regular : plan, machine);
+/// The functions that run a group of items.
+GroupForms widen_all(const Plan& plan, const Plan* regular, unsigned lanes, bool are_lanes_given,
+                     Preparation& work) {
+  llvm::Function& body = work.body;
+  llvm::TargetMachine& machine = work.machine;
   GroupForms forms;
-  forms.regrouped = regroup(plan, lanes, machine, given_lanes.has_value());
+  forms.regrouped = regroup(plan, lanes, machine, are_lanes_given);
   forms.general = &widen(plan, lanes);
-  if (regular) {
+  if (regular != nullptr) {
     forms.output = find_output(plan);
     const auto even = tests_edges_of_grid(*regular) ? plan_alternative(plan, body, Groups::even) : nullptr;
     if (even) forms.even = &widen(*even, lanes);
@@ -115,21 +90,48 @@ KernelLoop vectorise(llvm::Function& item, llvm::TargetMachine& machine,
     check(*group);
     run_passes(*group, machine, "mem2reg,instsimplify,simplifycfg");
   }
+  return forms;
+}
 
-  llvm::Function& loop = build_vector_loop(forms, lanes, unit);
-  call_libmvec(loop, unit, /*is_watched=*/false);
-  optimise_vector_loop(loop, plan, lanes, machine);
-  std::string note = describe_lane_by_lane(plan);
-  if (note.empty()) note = restart_note;
+/// Works on copies of `item`.
+KernelLoop vectorise(llvm::Function& item, llvm::TargetMachine& machine, PassLog& log,
+                     std::optional<unsigned> given_lanes) {
+  const llvm::Module& module = *item.getParent();
+  Preparation work{.body = clone(item), .item = item, .machine = machine, .unit = find_vector_unit(machine)};
+  llvm::Function& body = work.body;
+  log.run(preparing_passes, module, work);
+  check(body);
 
-  if (has_scratch || !note.empty()) optimise_scalar_callees(loop, machine);
-  return {.function = &loop, .lanes = lanes, .note = note};
+  std::unique_ptr<Plan> plan;
+  std::unique_ptr<Plan> regular;
+  unsigned lanes = 0;
+  log.run("plan", module, [&] {
+    plan = std::make_unique<Plan>(body, work.unit);
+    if (plan->order.loops().empty() && body.getInstructionCount() <= max_instructions_for_regular_copy)
+      regular = plan_alternative(*plan, body, Groups::regular);
+    const bool has_longer_records = regular && !regular->records.arrays_apart.empty();
+    lanes = given_lanes ? *given_lanes : choose_lanes(has_longer_records ? *regular : *plan, machine);
+  });
+
+  llvm::Function* loop = nullptr;
+  log.run("widen", module, [&] {
+    loop = &build_vector_loop(widen_all(*plan, regular.get(), lanes, given_lanes.has_value(), work), lanes,
+                              work.unit);
+    call_libmvec(*loop, work.unit, /*is_watched=*/false);
+  });
+  log.run("optimise-vector", module, [&] { optimise_vector_loop(*loop, *plan, lanes, machine); });
+  std::string note = describe_lane_by_lane(*plan);
+  if (note.empty()) note = work.restart_note;
+
+  if (work.has_scratch || !note.empty())
+    log.run("optimise-callees", module, [&] { optimise_scalar_callees(*loop, machine); });
+  return {.function = loop, .lanes = lanes, .note = note};
 }
 
 }  // namespace
 }  // namespace cpu
 
-KernelLoop build_kernel_loop(llvm::Function& item, llvm::TargetMachine& machine,
+KernelLoop build_kernel_loop(llvm::Function& item, llvm::TargetMachine& machine, PassLog& log,
                              std::optional<unsigned> lanes) {
   item.setLinkage(llvm::GlobalValue::InternalLinkage);
   std::string note;
@@ -139,7 +141,7 @@ KernelLoop build_kernel_loop(llvm::Function& item, llvm::TargetMachine& machine,
   for (llvm::Function& function : module) pin_mathematics(function);
   try {
     if (lanes != 1) {
-      KernelLoop loop = cpu::vectorise(item, machine, lanes);
+      KernelLoop loop = cpu::vectorise(item, machine, log, lanes);
       run_passes(module, machine, "globaldce");
       cpu::match_lanes(module, unit, loop.function);
       return loop;
@@ -150,7 +152,7 @@ KernelLoop build_kernel_loop(llvm::Function& item, llvm::TargetMachine& machine,
   }
   llvm::Function& loop = cpu::build_scalar_loop(item, /*may_vectorise=*/!packs_fields);
   loop.addFnAttr("prefer-vector-width", std::to_string(unit.bits));
-  cpu::optimise_scalar_code(module, machine);
+  log.run("optimise-scalar", module, [&] { cpu::optimise_scalar_code(module, machine); });
   return {.function = &loop, .note = note};
 }
 

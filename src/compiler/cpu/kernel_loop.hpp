@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "compiler/ir/pass_log.hpp"
+
 namespace llvm {
 class Function;
 class TargetMachine;
@@ -21,7 +23,7 @@ struct KernelLoop {
 /// dereferenceable, and never written. Items are independent unless they synchronise. On entry the module has
 /// been simplified (inlining and scalar clean-up, but no unrolling or vectorising); on return it is ready for
 /// code generation. `lanes` overrides the cost model: it is 1, or a power of two from 4 to 64.
-KernelLoop build_kernel_loop(llvm::Function& item, llvm::TargetMachine& machine,
+KernelLoop build_kernel_loop(llvm::Function& item, llvm::TargetMachine& machine, PassLog& log,
                              std::optional<unsigned> lanes = std::nullopt);
 
 }  // namespace ferry::compiler

@@ -12,10 +12,11 @@
 
 #include "compiler/cpu/emit/vector_math.hpp"
 #include "compiler/cpu/prepare/common_cases.hpp"
-#include "compiler/ir/normalise.hpp"
 #include "compiler/ir/passes.hpp"
 #include "compiler/library/calls.hpp"
+#include "compiler/library/libm.hpp"
 #include "compiler/library/pinned_math.hpp"
+#include "compiler/library/purity.hpp"
 
 namespace ferry::compiler::cpu {
 namespace {

@@ -2,90 +2,28 @@
 
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/Target/TargetMachine.h>
-#include <llvm/Transforms/Utils/Cloning.h>
 
 #include "compiler/cpu/callees.hpp"
-#include "compiler/cpu/kernel_loop.hpp"
-#include "compiler/cpu/prepare/likely_targets.hpp"
+#include "compiler/cpu/pipeline.hpp"
+#include "compiler/driver/targets.hpp"
 #include "compiler/gpu/pipeline.hpp"
 #include "compiler/ir/bitcode.hpp"
 #include "compiler/ir/machine.hpp"
-#include "compiler/ir/normalise.hpp"
 #include "compiler/ir/passes.hpp"
 #include "compiler/ir/source_lines.hpp"
-#include "compiler/item/address_table.hpp"
-#include "compiler/item/argument_words.hpp"
 #include "compiler/item/item.hpp"
-#include "compiler/item/thread_needs.hpp"
-#include "compiler/library/calls.hpp"
-#include "compiler/specialise/dispatch.hpp"
-#include "compiler/specialise/frozen_marks.hpp"
-#include "compiler/specialise/frozen_proof.hpp"
+#include "compiler/library/purity.hpp"
 #include "compiler/specialise/specialise.hpp"
 #include "compiler/unit/embed.hpp"
 #include "interface/callee.hpp"
 
 namespace ferry::compiler {
-namespace {
-
-Processor processor_for(abi::InstructionSet instructions) {
-  switch (instructions) {
-    case abi::InstructionSet::sse2: return Processor::any_cpu;
-    case abi::InstructionSet::avx2: return Processor::avx2_cpu;
-    case abi::InstructionSet::avx512: return Processor::avx512_cpu;
-    default: return Processor::this_cpu;
-  }
-}
-
-/// Returns the frozen loads that turn out to be unsafe. If there are any, there is no kernel.
-std::vector<abi::Address> compile_for_cpu(Job& job, const std::vector<FrozenLoad>& frozen) {
-  if (job.request.instructions == abi::InstructionSet::this_cpu) {
-    cpu::call_likely_targets(job);
-  } else {
-    // Ahead of time there is no object graph to take targets from, so likely ones are compiled in.
-    dispatch_indirect_calls(job);
-    assume_kernel(job.module);
-  }
-  mark_arithmetic_as_pure(job.module);
-  seal(job);
-  run_passes(job.module, job.machine, "default<O2>");
-  job.importer.prune({job.item});
-  const ThreadNeeds needs = settle_thread_variables(job);
-  if (!frozen.empty()) {
-    if (std::vector<abi::Address> unproved = find_unproved_loads(job, frozen); !unproved.empty())
-      return unproved;
-  }
-  if (remove_frozen_marks(job.module)) run_passes(job.module, job.machine, "default<O2>");
-  lower_words(job);
-  job.observe("3-optimised");
-
-  const KernelLoop loop =
-      build_kernel_loop(*job.item, job.machine, needs.scalar.empty() ? std::nullopt : std::optional(1U));
-  loop.function->setName(abi::kernel_name);
-  job.kernel.lanes = loop.lanes;
-  job.kernel.note = needs.scalar.empty() ? loop.note : needs.scalar;
-  job.importer.prune({loop.function});
-  if (job.request.instructions == abi::InstructionSet::this_cpu) cpu::redirect_indirect_calls(job.module);
-  bind_places(job);
-  llvm::StripDebugInfo(job.module);
-  run_passes(job.module, job.machine, "globaldce");
-  export_thread_needs(job.module, needs);
-  job.observe("4-final");
-
-  if (job.request.observe_stage) {
-    job.request.observe_stage("kernel.s",
-                              generate_code(*llvm::CloneModule(job.module), job.machine, Output::text));
-  }
-  job.kernel.x86 = generate_code(job.module, job.machine, Output::object);
-  return {};
-}
-
-}  // namespace
 
 abi::Kernel compile_kernel(llvm::LLVMContext& context, const abi::KernelRequest& request,
                            const abi::Program& program, const Libraries& libraries) {
   const bool on_cpu = request.target == abi::Target::cpu;
-  const auto machine = create_machine(on_cpu ? processor_for(request.instructions) : Processor::gpu);
+  const std::unique_ptr<Target> target = make_target(request, libraries);
+  PassLog log(request.observe_stage);
   std::vector<llvm::StringRef> support{libraries.common};
   if (!on_cpu) support.push_back(libraries.library);
 
@@ -98,22 +36,27 @@ abi::Kernel compile_kernel(llvm::LLVMContext& context, const abi::KernelRequest&
   if (abi::is_for_callee(request)) sharing.extent = ThreadSharing::none;
   for (int attempt = 0;; ++attempt) {
     llvm::Module module("kernel", context);
-    retarget(module, *machine);
-    if (request.target == abi::Target::traced) forbid_speculation(module);
+    retarget(module, target->machine());
     if (is_watched) mark_mathematics_as_watched(module);
-    Job job{request,  program, libraries,
-            *machine, module,  Importer(module, program, support, ThreadVariables(sharing)),
+    Job job{request,
+            program,
+            libraries,
+            *target,
+            log,
+            module,
+            Importer(module, program, support, ThreadVariables(sharing)),
             written};
     if (abi::is_for_callee(request)) return cpu::compile_callee(job);
     job.kernel.hints = request.hints;
     // Freezing less can leave more unknown writes, so the attempts need not settle.
     if (attempt >= 2) job.kernel.hints.specialise = false;
 
-    build_item(job);
-    job.observe("1-imported");
-    const std::vector<FrozenLoad> frozen = specialise(job);
+    job.run("import", [&] { build_item(job); });
+    job.show("1-imported");
+    std::vector<FrozenLoad> frozen;
+    job.run("specialise", [&] { frozen = specialise(job); });
     job.kernel.line = first_users_function(*job.item);
-    job.observe("2-specialised");
+    job.show("2-specialised");
     try {
       if (!on_cpu) {
         compile_for_gpu(job);
@@ -131,6 +74,7 @@ abi::Kernel compile_kernel(llvm::LLVMContext& context, const abi::KernelRequest&
       continue;
     }
     job.kernel.recipe.links = job.importer.links();
+    log.show_times();
     return std::move(job.kernel);
   }
 }

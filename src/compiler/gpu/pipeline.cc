@@ -2,15 +2,24 @@
 
 #include <llvm/IR/ConstantRange.h>
 #include <llvm/IR/DebugInfo.h>
-#include <llvm/IR/IRBuilder.h>
-#include <llvm/Target/TargetMachine.h>
-#include <llvm/Transforms/Utils/Cloning.h>
 
 #include "compiler/gpu/device_support.hpp"
-#include "compiler/gpu/emulated/trace.hpp"
-#include "compiler/gpu/legalise/legalise.hpp"
+#include "compiler/gpu/legalise/builtins.hpp"
+#include "compiler/gpu/legalise/computed_gotos.hpp"
+#include "compiler/gpu/legalise/ending_calls.hpp"
+#include "compiler/gpu/legalise/exceptions.hpp"
+#include "compiler/gpu/legalise/library_state.hpp"
+#include "compiler/gpu/legalise/raise_early.hpp"
+#include "compiler/gpu/legalise/wide_integers.hpp"
+#include "compiler/gpu/legalise/x86/inline_assembly.hpp"
+#include "compiler/gpu/legalise/x86/intrinsics.hpp"
+#include "compiler/gpu/legalise/x86/long_double.hpp"
+#include "compiler/gpu/legalise/x86/long_double_type.hpp"
+#include "compiler/gpu/legalise/x86/mismatched_calls.hpp"
+#include "compiler/gpu/legalise/x86/narrow_conversions.hpp"
+#include "compiler/gpu/legalise/x86/variadic_calls.hpp"
 #include "compiler/gpu/mirror/translate.hpp"
-#include "compiler/gpu/nvptx/coefficients.hpp"
+#include "compiler/gpu/stops/device_calls.hpp"
 #include "compiler/gpu/stops/divisions.hpp"
 #include "compiler/gpu/stops/needless_stops.hpp"
 #include "compiler/gpu/stops/refusals.hpp"
@@ -18,20 +27,27 @@
 #include "compiler/gpu/stops/waiting_loops.hpp"
 #include "compiler/gpu/tune/early_loads.hpp"
 #include "compiler/gpu/tune/light_items.hpp"
-#include "compiler/gpu/tune/quick_arithmetic.hpp"
-#include "compiler/ir/machine.hpp"
-#include "compiler/ir/normalise.hpp"
 #include "compiler/ir/passes.hpp"
 #include "compiler/item/address_table.hpp"
 #include "compiler/item/argument_words.hpp"
+#include "compiler/item/assumptions.hpp"
 #include "compiler/item/thread_needs.hpp"
-#include "compiler/library/slow_choices.hpp"
+#include "compiler/library/gpu_mathematics.hpp"
 #include "compiler/specialise/dispatch.hpp"
 #include "compiler/specialise/frozen_marks.hpp"
-#include "ferry/error.hpp"
 
 namespace ferry::compiler {
 namespace {
+
+/// Brings in the bodies of what passes have added calls to. An indirect call with no known target stops the
+/// item, and the host compiles again with that target among the hints.
+void link_support(Job& job) {
+  job.importer.complete();
+  dispatch_indirect_calls(job, [&](llvm::CallBase& call) {
+    replace_with_stop(call, abi::StopReason::absent_target, site_of(job, call), call.getCalledOperand());
+  });
+  assume_kernel(job);
+}
 
 /// An index that fits an int stays linear when the code narrows it, and divides faster.
 void assume_few_items(Job& job) {
@@ -41,113 +57,79 @@ void assume_few_items(Job& job) {
                                                  llvm::ConstantRange({64, 0}, {64, INT32_MAX})));
 }
 
-void lower(Job& job) {
-  const auto link_support = [&] {
-    job.importer.complete();
-    dispatch_indirect_calls(job);
-    assume_kernel(job.module);
-  };
-  link_support();
-  legalise(*job.item, link_support);
-  refuse_unsupported(job, false);
-  if (job.request.target == abi::Target::traced) trace_accesses(job);
-  seal(job);
-  assume_few_items(job);
-
+void optimise(Job& job) {
   run_passes(job.module, job.machine, "default<O3>", {.unroll = true, .keep_ranges = true});
   if (rejoin_indices(*job.item)) run_passes(*job.item, job.machine, "instcombine<no-verify-fixpoint>");
   remove_frozen_marks(job.module);
   job.importer.prune({job.item});
-  job.observe("3-optimised");
-  settle_thread_variables(job);
-
-  legalise_optimised(job.module, link_support);
-  refuse_unsupported(job, true);
-  seal(job);
-  remove_needless_stops(job);
-  check_divisions(job);
-  move_large_locals(job);
-  if (job.request.target != abi::Target::traced) pace_light_items(job);
-  watch_waiting_loops(job);
-  translate_accesses(job);
-  narrow_divisions(job);
-  mark_reading_loops(job);
-  guard_recursion(job);
-  lower_words(job);
-  bind_places(job);
-  llvm::StripDebugInfo(job.module);
-  link_device_support(job);
-  job.observe("4-lowered");
 }
 
-/// LLVM 22 leaves broken IR when it infers the address space of a masked pointer that goes round a loop.
-void expand_pointer_masks(llvm::Module& module) {
-  for (llvm::Function& function : module) {
-    if (function.getIntrinsicID() != llvm::Intrinsic::ptrmask) continue;
-    for (llvm::User* user : llvm::make_early_inc_range(function.users())) {
-      auto* call = llvm::cast<llvm::CallInst>(user);
-      llvm::IRBuilder<> builder(call);
-      llvm::Value* pointer = call->getArgOperand(0);
-      llvm::Value* mask = call->getArgOperand(1);
-      llvm::Value* dropped =
-          builder.CreateAnd(builder.CreatePtrToInt(pointer, mask->getType()), builder.CreateNot(mask));
-      call->replaceAllUsesWith(builder.CreatePtrAdd(pointer, builder.CreateNeg(dropped)));
-      call->eraseFromParent();
-    }
-  }
+void lower_long_double(Job& job) {
+  while (call_extended_operations(job.module)) link_support(job);
 }
 
-/// After the last optimisation, which would undo it.
-void schedule_slow_arithmetic(llvm::Module& module, llvm::TargetMachine& machine) {
-  for (llvm::Function& function : module) branch_around_slow_choices(function);
-  if (quicken_arithmetic(module)) run_passes(module, machine, "function(early-cse,loop-mssa(licm),adce)");
-}
+/// What a pass cannot rewrite it leaves, to be refused.
+constexpr Pass<Job> legalising[] = {
+    {"link-support", link_support},
+    {"mismatched-calls", on_module<adapt_mismatched_calls>},
+    {"ending-calls", on_module<raise_at_ending_calls>},
+    {"exceptions", on_module<lower_exceptions>},
+    {"once-variables", on_module<move_once_variables>},
+    {"gamma-sign", on_item<move_gamma_sign>},
+    {"link-support", link_support},
+    {"builtins", on_module<lower_builtins>},
+    {"raise-early", on_module<raise_early>},
+    {"computed-gotos", on_module<lower_computed_gotos>},
+    {"inline-assembly", on_module<lower_inline_assembly>},
+    {"x86-intrinsics", on_module<lower_x86_intrinsics>},
+    {"variadic-calls", on_module<lower_variadic_calls>},
+    {"narrow-conversions", on_module<wrap_narrow_conversions>},
+    {"errno", on_item<report_mathematical_errors>},
+    {"expose-mathematics", on_module<expose_mathematics>},
+    {"library-state", on_item<provide_library_state>},
+    {"link-support", link_support},
+    {"refuse-calls", [](Job& job) { refuse_unsupported(job, /*finally=*/false); }},
+    {"instrument", [](Job& job) { job.target.instrument(job); }},
+    {"seal", seal},
+    {"few-items", assume_few_items},
+    {"optimise", optimise},
+};
 
-/// Told the size of a block, ptxas spills registers so that more blocks fit. In a large kernel it spills
-/// thousands.
-void free_registers_if_large(llvm::Module& module) {
-  constexpr unsigned large = 2500;
-  if (module.getInstructionCount() <= large) return;
-  for (const char* limit : {"nvvm.maxntid", "nvvm.minctasm"})
-    module.getFunction(abi::kernel_name)->removeFnAttr(limit);
-}
-
-void generate_emulation(Job& job) {
-  const bool ahead_of_time = job.request.instructions != abi::InstructionSet::this_cpu;
-  const std::unique_ptr<llvm::Module> module = llvm::CloneModule(job.module);
-  const auto machine = create_machine(ahead_of_time ? Processor::any_cpu : Processor::this_cpu);
-  retarget(*module, *machine);
-  finish_for_emulation(job, *module);
-  run_passes(*module, *machine, "default<O1>");
-  schedule_slow_arithmetic(*module, *machine);
-  job.kernel.x86 = generate_code(*module, *machine, Output::object);
-}
+constexpr Pass<Job> lowering[] = {
+    {"thread-variables", [](Job& job) { settle_thread_variables(job); }},
+    // The optimiser folds some of these operations, and makes others.
+    {"long-double", lower_long_double},
+    {"wide-integers", on_module<lower_wide_integers>},
+    {"link-support", link_support},
+    {"long-double-type", on_module<erase_long_double_type>},
+    {"refuse-rest", [](Job& job) { refuse_unsupported(job, /*finally=*/true); }},
+    {"seal", seal},
+    {"needless-stops", remove_needless_stops},
+    {"check-divisions", check_divisions},
+    {"large-locals", move_large_locals},
+    {"light-items", pace_light_items},
+    {"waiting-loops", watch_waiting_loops},
+    {"translate", translate_accesses},
+    {"narrow-divisions", narrow_divisions},
+    {"reading-loops", mark_reading_loops},
+    {"recursion", guard_recursion},
+    {"argument-words", lower_words},
+    {"address-table", bind_places},
+    {"strip-lines", [](Job& job) { llvm::StripDebugInfo(job.module); }},
+    {"device-support", link_device_support},
+};
 
 }  // namespace
 
-void compile_for_gpu(Job& job) {
-  if (job.request.target == abi::Target::gpu && job.libraries.libdevice.empty()) {
-    throw Error(Cause::environment,
-                "this ferry was built without NVIDIA's libdevice, so it cannot compile for a GPU");
-  }
-  lower(job);
-  if (job.request.target == abi::Target::traced) {
-    trace_allocations(job.module);
-    job.kernel.needs.stops = true;  // so that the runtime is ready to undo it
-    return generate_emulation(job);
-  }
-  if (job.request.target == abi::Target::emulated) generate_emulation(job);
+constinit const std::span<const Pass<Job>> gpu_legalising_passes = legalising;
+constinit const std::span<const Pass<Job>> gpu_lowering_passes = lowering;
 
-  finish_for_ptx(job, job.module);
-  run_passes(job.module, job.machine, "default<O3>", {.unroll = true});
-  move_loads_first(job.module);
-  schedule_slow_arithmetic(job.module, job.machine);
-  tabulate_coefficients(job.module);
-  free_registers_if_large(job.module);
-  expand_pointer_masks(job.module);
-  job.observe("5-final");
-  job.kernel.gpu_code = generate_code(job.module, job.machine, Output::text);
-  if (job.request.observe_stage) job.request.observe_stage("kernel.ptx", job.kernel.gpu_code);
+void compile_for_gpu(Job& job) {
+  job.run(legalising);
+  job.show("3-optimised");
+  job.run(lowering);
+  job.show("4-lowered");
+  job.target.generate(job);
 }
 
 }  // namespace ferry::compiler

@@ -4,7 +4,10 @@
 
 namespace ferry::compiler {
 
-/// From the specialised item to PTX and, for the emulated device, to x86 code from the same lowered IR.
+/// From the specialised item to the code of the job's target.
 void compile_for_gpu(Job& job);
+
+/// The passes that it runs for every target: up to optimised IR, and from there to lowered IR.
+extern const std::span<const Pass<Job>> gpu_legalising_passes, gpu_lowering_passes;
 
 }  // namespace ferry::compiler

@@ -4,8 +4,7 @@
 #include <string>
 
 #include <llvm/ADT/DenseMap.h>
-
-#include "compiler/item/job.hpp"
+#include <llvm/IR/Function.h>
 
 namespace ferry::compiler {
 

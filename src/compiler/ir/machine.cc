@@ -1,6 +1,7 @@
 #include "compiler/ir/machine.hpp"
 
 #include <mutex>
+#include <set>
 
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
@@ -17,16 +18,19 @@
 namespace ferry::compiler {
 namespace {
 
-void initialise_back_ends() {
+void register_x86() {
   LLVMInitializeX86TargetInfo();
   LLVMInitializeX86Target();
   LLVMInitializeX86TargetMC();
   LLVMInitializeX86AsmPrinter();
   LLVMInitializeX86AsmParser();
-  LLVMInitializeNVPTXTargetInfo();
-  LLVMInitializeNVPTXTarget();
-  LLVMInitializeNVPTXTargetMC();
-  LLVMInitializeNVPTXAsmPrinter();
+}
+
+void register_once(void (*register_back_end)()) {
+  static std::mutex mutex;
+  static auto& done = *new std::set<void (*)()>;  // a loop may start while the program exits
+  const std::scoped_lock lock(mutex);
+  if (done.insert(register_back_end).second) register_back_end();
 }
 
 std::string features_of_this_cpu() {
@@ -36,7 +40,8 @@ std::string features_of_this_cpu() {
   return features.getString();
 }
 
-/// Straight-line strength reduction compares every address with every other, which can take minutes.
+/// Straight-line strength reduction compares every address with every other, which can take minutes:
+/// https://github.com/llvm/llvm-project/issues/162376
 class SkipStrengthReduction : public llvm::OptPassGate {
  public:
   static bool suits(const llvm::Function& function) { return function.getInstructionCount() > 2000; }
@@ -48,29 +53,29 @@ class SkipStrengthReduction : public llvm::OptPassGate {
 }  // namespace
 
 std::unique_ptr<llvm::TargetMachine> create_machine(Processor processor) {
-  static std::once_flag initialised;
-  std::call_once(initialised, initialise_back_ends);
+  if (processor == Processor::this_cpu)
+    return create_machine(register_x86, host_triple, llvm::sys::getHostCPUName().str(),
+                          features_of_this_cpu());
+  const char* name = processor == Processor::avx512_cpu ? "x86-64-v4"
+                     : processor == Processor::avx2_cpu ? "x86-64-v3"
+                                                        : "x86-64";
+  return create_machine(register_x86, host_triple, name, "");
+}
 
-  const llvm::Triple triple(processor == Processor::gpu ? "nvptx64-nvidia-cuda" : "x86_64-pc-linux-gnu");
-  std::string name = "x86-64";
-  std::string features;
-  if (processor == Processor::this_cpu) {
-    name = llvm::sys::getHostCPUName();
-    features = features_of_this_cpu();
-  } else if (processor == Processor::avx2_cpu || processor == Processor::avx512_cpu) {
-    name = processor == Processor::avx2_cpu ? "x86-64-v3" : "x86-64-v4";
-  } else if (processor == Processor::gpu) {
-    // The oldest GPU that ferry supports. The driver compiles this PTX for the card that it has.
-    name = "sm_75";
-    features = "+ptx78";
-  }
+std::unique_ptr<llvm::TargetMachine> create_machine(void (*register_back_end)(), const char* triple_name,
+                                                    const std::string& processor,
+                                                    const std::string& features) {
+  register_once(register_x86);  // it reads the assembly in any unit
+  register_once(register_back_end);
+  const llvm::Triple triple(triple_name);
   llvm::TargetOptions options;
   options.UseInitArray = true;
   std::string problem;
   const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, problem);
   if (target == nullptr) throw Error(Cause::environment, problem);
-  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
-      triple, name, features, options, llvm::Reloc::PIC_, std::nullopt, llvm::CodeGenOptLevel::Aggressive));
+  return std::unique_ptr<llvm::TargetMachine>(
+      target->createTargetMachine(triple, processor, features, options, llvm::Reloc::PIC_, std::nullopt,
+                                  llvm::CodeGenOptLevel::Aggressive));
 }
 
 void retarget(llvm::Module& module, const llvm::TargetMachine& machine) {

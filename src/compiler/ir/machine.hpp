@@ -11,15 +11,22 @@ class TargetMachine;
 
 namespace ferry::compiler {
 
+inline constexpr const char* host_triple = "x86_64-pc-linux-gnu";
+
+/// The host's processors.
 enum class Processor {
   this_cpu,    // with every instruction that it has
   any_cpu,     // x86-64, or whatever a function's own attributes ask for
   avx2_cpu,    // x86-64-v3
   avx512_cpu,  // x86-64-v4
-  gpu
 };
 
 std::unique_ptr<llvm::TargetMachine> create_machine(Processor processor);
+
+/// Any other machine. `register_back_end` is called once in a process.
+std::unique_ptr<llvm::TargetMachine> create_machine(void (*register_back_end)(), const char* triple_name,
+                                                    const std::string& processor,
+                                                    const std::string& features);
 
 void retarget(llvm::Module& module, const llvm::TargetMachine& machine);
 

@@ -6,7 +6,6 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/ReplaceConstant.h>
 
-#include "compiler/ir/address_spaces.hpp"
 #include "ferry/error.hpp"
 
 namespace ferry::compiler {
@@ -124,9 +123,8 @@ class Binder {
 
   void define_table() {
     constexpr std::size_t fits_in_constant_memory = 4096;
-    const unsigned space = job_.on_cpu()                              ? 0
-                           : bound_.size() <= fits_in_constant_memory ? constant_memory
-                                                                      : global_memory;
+    const AddressSpaces spaces = job_.target.address_spaces();
+    const unsigned space = bound_.size() <= fits_in_constant_memory ? spaces.constant : spaces.global;
     auto* type = llvm::ArrayType::get(llvm::PointerType::get(job_.module.getContext(), 0), bound_.size() + 1);
     table_ = new llvm::GlobalVariable(job_.module, type, false, GlobalValue::ExternalLinkage,
                                       llvm::Constant::getNullValue(type), abi::places_name, nullptr,

@@ -25,7 +25,8 @@ namespace ferry::compiler {
 
 /// Bitcode that comes with the compiler.
 struct Libraries {
-  llvm::StringRef common, library, device, libdevice;
+  llvm::StringRef common, library, device;
+  llvm::StringRef gpu_mathematics;  // the vendor's, or empty
 };
 
 class Importer {

@@ -2,7 +2,6 @@
 
 #include <llvm/IR/IRBuilder.h>
 
-#include "compiler/ir/address_spaces.hpp"
 #include "compiler/item/argument_words.hpp"
 #include "ferry/error.hpp"
 
@@ -44,8 +43,8 @@ void build_item(Job& job) {
   for (const auto [k, column] : llvm::enumerate(columns)) {
     const llvm::Align alignment(column.alignment);
     const bool copied = column.access != Column::address;
-    llvm::Value* original =
-        read_word(builder, job.words.size(), builder.getPtrTy(copied && !job.on_cpu() ? global_memory : 0));
+    llvm::Value* original = read_word(builder, job.words.size(),
+                                      builder.getPtrTy(copied ? job.target.address_spaces().global : 0));
     job.words.push_back(reinterpret_cast<abi::Address>(column.data));
     if (column.access != Column::shared && column.element_size != 0) {
       original = builder.CreateInBoundsGEP(copies[k]->getAllocatedType(), original, index);

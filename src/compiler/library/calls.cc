@@ -3,23 +3,13 @@
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/Local.h>
 
-#include "compiler/ir/normalise.hpp"
+#include "compiler/library/libm.hpp"
 #include "compiler/library/pinned_math.hpp"
 
 namespace ferry::compiler {
 namespace {
-
-// Each stands for its float and long double forms too.
-constexpr llvm::StringLiteral arithmetic[] = {
-    "__divdc3", "__divsc3", "__divxc3", "__muldc3", "__mulsc3", "__mulxc3",  "acos",    "acosh",     "asin",
-    "asinh",    "atan",     "atan2",    "atanh",    "cabs",     "cacos",     "cacosh",  "carg",      "casin",
-    "casinh",   "catan",    "catanh",   "cbrt",     "ccos",     "ccosh",     "cexp",    "clog",      "cos",
-    "cosh",     "cpow",     "csin",     "csinh",    "csqrt",    "ctan",      "ctanh",   "erf",       "erfc",
-    "exp",      "exp10",    "exp2",     "expm1",    "fdim",     "fma",       "fmod",    "hypot",     "ilogb",
-    "j0",       "j1",       "jn",       "ldexp",    "lgamma",   "llrint",    "llround", "log",       "log10",
-    "log1p",    "log2",     "logb",     "lrint",    "lround",   "nextafter", "pow",     "remainder", "scalbn",
-    "sin",      "sinh",     "sqrt",     "tan",      "tanh",     "tgamma",    "y0",      "y1",        "yn"};
 
 constexpr llvm::StringLiteral allocations[] = {"malloc", "calloc", "_Znwm", "_Znam"};
 constexpr llvm::StringLiteral deallocations[] = {"free", "_ZdlPv", "_ZdlPvm", "_ZdaPv", "_ZdaPvm"};
@@ -57,20 +47,18 @@ bool is_arithmetic(const llvm::CallBase& call) {
                    [](const llvm::Use& argument) { return argument->getType()->isPointerTy(); })) {
     return false;
   }
-  return llvm::is_contained(arithmetic, name) ||
-         ((name.ends_with("f") || name.ends_with("l")) && llvm::is_contained(arithmetic, name.drop_back()));
+  return has_math_trait(name, MathFunction::only_sets_errno);
 }
 
-void mark_arithmetic_as_pure(llvm::Module& module) {
-  if (watches_mathematics(module)) return;
-  for (llvm::Function& function : module) {
-    for (llvm::User* user : function.users()) {
-      auto* call = llvm::dyn_cast<llvm::CallInst>(user);
-      if (call == nullptr || !is_arithmetic(*call)) continue;
-      call->setDoesNotAccessMemory();
-      call->addFnAttr(llvm::Attribute::WillReturn);
-    }
+std::vector<llvm::CallInst*> make_plain_calls(llvm::Function& function) {
+  std::vector<llvm::CallInst*> calls;
+  for (llvm::User* user : llvm::to_vector(function.users())) {
+    auto* call = llvm::dyn_cast<llvm::CallBase>(user);
+    if (call == nullptr || call->getCalledFunction() != &function) continue;
+    auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(call);
+    calls.push_back(invoke != nullptr ? llvm::changeToCall(invoke) : llvm::cast<llvm::CallInst>(call));
   }
+  return calls;
 }
 
 bool is_allocation(const llvm::Value& value) {

@@ -1,13 +1,15 @@
-// What the vectoriser knows about library functions by their names.
+// Recognises calls of library functions by their names.
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include <llvm/ADT/StringRef.h>
 
 namespace llvm {
 class CallBase;
-class Module;
+class CallInst;
+class Function;
 class Value;
 }  // namespace llvm
 
@@ -25,8 +27,8 @@ std::string describe_callee(const llvm::CallBase& call);
 /// A mathematical function whose only effect is on errno or signgam.
 bool is_arithmetic(const llvm::CallBase& call);
 
-/// LLVM does not know the functions of complex numbers, and would read every pointer again after them.
-void mark_arithmetic_as_pure(llvm::Module& module);
+/// The direct calls of a function that cannot throw. Those that were invokes become plain calls.
+std::vector<llvm::CallInst*> make_plain_calls(llvm::Function& function);
 
 bool is_allocation(const llvm::Value& value);
 bool is_deallocation(const llvm::Value& value);

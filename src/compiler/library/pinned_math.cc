@@ -4,9 +4,9 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 
-#include "compiler/cpu/emit/vector_math.hpp"
 #include "compiler/library/calls.hpp"
 #include "compiler/library/exact_values.hpp"
+#include "compiler/library/libm.hpp"
 
 namespace ferry::compiler {
 namespace {
@@ -62,7 +62,7 @@ void simplify_power(llvm::CallInst& call) {
 }
 
 void pin(llvm::CallInst& call) {
-  const std::string name = cpu::libm_name(call);
+  const std::string name = libm_name(call);
   const bool is_pure = !call.mayWriteToMemory();
   if (!is_pure && name.starts_with("pow")) simplify_power(call);
   auto* pinned = llvm::cast<llvm::Function>(
@@ -85,7 +85,7 @@ void pin(llvm::CallInst& call) {
 
 bool needs_pinning(const llvm::Instruction& instruction) {
   const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-  return call != nullptr && cpu::has_vector_math(*call) && !is_pinned(*call);
+  return call != nullptr && has_vector_math(*call) && !is_pinned(*call);
 }
 
 /// Keeps what has just been imported out of its callers. Says whether there was any such call.

@@ -5,16 +5,17 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
-#include "compiler/cpu/emit/vector_math.hpp"
+#include "compiler/library/libm.hpp"
 
 namespace ferry::compiler {
 namespace {
 
 bool is_slow(const llvm::Instruction* instruction) {
   const auto* call = llvm::dyn_cast<llvm::CallInst>(instruction);
-  return instruction->getOpcode() == llvm::Instruction::FDiv ||
-         (call != nullptr &&
-          (call->getIntrinsicID() == llvm::Intrinsic::sqrt || cpu::has_vector_math(*call)));
+  if (call == nullptr) return instruction->getOpcode() == llvm::Instruction::FDiv;
+  const MathFunction* function = called_on_reals(*call);
+  return call->getIntrinsicID() == llvm::Intrinsic::sqrt ||
+         (function != nullptr && function->has(MathFunction::slow));
 }
 
 /// The arithmetic in its user's block that serves nothing but this use, operands first.

@@ -49,7 +49,7 @@ class LlvmCompiler : public abi::Compiler {
         [&](llvm::LLVMContext& context) { return compiler::compile_unit(context, bitcode); });
   }
 
-  bool can_compile_for_gpu() const override { return !embedded_libraries.libdevice.empty(); }
+  bool can_compile_for_gpu() const override { return !embedded_libraries.gpu_mathematics.empty(); }
 
   abi::ObjectDraft draft_object(const abi::ObjectRequest& request, const abi::Program& library) override {
     return in_new_context(

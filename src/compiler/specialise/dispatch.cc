@@ -4,7 +4,6 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/CallPromotionUtils.h>
 
-#include "compiler/gpu/stops/device_calls.hpp"
 #include "compiler/ir/call_graph.hpp"
 
 namespace ferry::compiler {
@@ -58,7 +57,7 @@ Names guess_targets(Job& job, const std::vector<llvm::CallBase*>& calls) {
 
 }  // namespace
 
-void dispatch_indirect_calls(Job& job) {
+void dispatch_indirect_calls(Job& job, llvm::function_ref<void(llvm::CallBase&)> on_miss) {
   if (indirect_calls(job.module).empty()) return;
   const abi::Hints& hints = job.kernel.hints;
   Names hinted = declare_all(job, hints.targets);
@@ -89,11 +88,7 @@ void dispatch_indirect_calls(Job& job) {
         llvm::versionCallSite(*call, target, nullptr).setCalledOperand(target);
       }
     }
-    if (job.on_cpu()) {
-      call->addFnAttr(llvm::Attribute::Cold);
-      continue;
-    }
-    replace_with_stop(*call, abi::StopReason::absent_target, site_of(job, *call), call->getCalledOperand());
+    on_miss(*call);
   }
 }
 

@@ -6,10 +6,10 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "compiler/ir/call_graph.hpp"
-#include "compiler/ir/normalise.hpp"
 #include "compiler/ir/passes.hpp"
 #include "compiler/item/accesses.hpp"
 #include "compiler/item/argument_words.hpp"
+#include "compiler/item/assumptions.hpp"
 #include "compiler/library/pinned_math.hpp"
 #include "compiler/specialise/frozen_marks.hpp"
 #include "compiler/specialise/short_lists.hpp"
@@ -51,7 +51,7 @@ class Specialiser {
 
   void simplify_module() {
     job_.importer.complete();
-    assume_kernel(job_.module);
+    assume_kernel(job_);
     // Coroutines become plain functions before anything inlines one or looks for indirect calls.
     run_passes(job_.module, job_.machine, "coro-cond(coro-early,cgscc(coro-split),coro-cleanup)");
     const auto simplify = [&] {

@@ -10,6 +10,7 @@ CheckResult check(const detail::Loop& loop, DeviceName device) {
   abi::KernelRequest request = request_for(loop, device);
   request.hints.guess_targets = true;
   request.observe_stage = [&](std::string_view name, std::string_view text) {
+    if (name.starts_with("pass")) return;
     (name.ends_with(".ll") ? result.llvm : result.assembly) = text;
   };
   const abi::Kernel kernel = run_compiler(request, Registry::instance());

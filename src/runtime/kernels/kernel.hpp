@@ -46,7 +46,7 @@ class Kernel {
                                  std::size_t end) const;
 
   Address anchor(const abi::Range& range, const Arguments& arguments) const {
-    return evaluate(range.base, arguments.words) - range.base.constant;
+    return evaluate(range.anchor(), arguments.words);
   }
 
   /// The blocks that its arguments and its variables point into.

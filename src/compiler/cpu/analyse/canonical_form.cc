@@ -67,7 +67,7 @@ void restore_divisions_of_index(llvm::Function& body) {
 
 }  // namespace
 
-void normalise(llvm::Function& body, llvm::TargetMachine& machine) {
+void make_canonical(llvm::Function& body, llvm::TargetMachine& machine) {
   run_passes(body, machine,
              "sroa,instcombine<no-verify-fixpoint>,scalarizer<load-store>,early-cse,loop-mssa(licm),adce,"
              "simplifycfg");

@@ -11,10 +11,10 @@
 
 #include "compiler/cpu/analyse/lane_types.hpp"
 #include "compiler/cpu/analyse/plan.hpp"
-#include "compiler/cpu/emit/vector_math.hpp"
 #include "compiler/cpu/prepare/stays_scalar.hpp"
 #include "compiler/ir/passes.hpp"
 #include "compiler/library/calls.hpp"
+#include "compiler/library/libm.hpp"
 
 namespace ferry::compiler::cpu {
 namespace {

@@ -6,9 +6,9 @@
 
 #include "compiler/cpu/analyse/lane_types.hpp"
 #include "compiler/cpu/analyse/queue.hpp"
-#include "compiler/cpu/emit/vector_math.hpp"
 #include "compiler/cpu/prepare/stays_scalar.hpp"
 #include "compiler/library/calls.hpp"
+#include "compiler/library/libm.hpp"
 
 namespace ferry::compiler::cpu {
 namespace {

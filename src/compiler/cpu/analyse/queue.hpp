@@ -14,9 +14,6 @@ class Value;
 
 namespace ferry::compiler::cpu {
 
-class GroupBuilder;
-struct GroupValue;
-
 /// The queue is an array of these 64-bit integers on the kernel's stack.
 enum QueueField {
   queue_next,
@@ -38,7 +35,6 @@ enum class Question {
 
 llvm::Value* ask_queue(llvm::IRBuilderBase& builder, Question question, llvm::Value* argument = nullptr);
 std::optional<Question> as_question(const llvm::Value& value);
-GroupValue answer_question(GroupBuilder& builder, const llvm::CallInst& call);
 
 /// The mask of the first `count` lanes, which is from 1 to `lanes`.
 llvm::Value* first_lanes(llvm::IRBuilderBase& builder, llvm::Value* count, unsigned lanes, VectorUnit unit);

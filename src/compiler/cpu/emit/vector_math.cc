@@ -9,69 +9,15 @@
 #include <llvm/IR/Module.h>
 
 #include "compiler/cpu/emit/group_builder.hpp"
-#include "compiler/library/calls.hpp"
+#include "compiler/library/libm.hpp"
 
 namespace ferry::compiler::cpu {
 namespace {
 
 using Arguments = llvm::ArrayRef<llvm::Value*>;
 
-struct MathFunction {
-  llvm::StringLiteral name;
-  // libmvec is quick for arguments between these, as doubles and as floats.
-  double low = -1e15;
-  double high = 1e15;
-  unsigned arity = 1;
-
-  /// For lanes that are masked off.
-  double idle_argument() const { return low < 0.5 ? 0.5 : 2; }
-};
-
-// All that glibc 2.35 has, but sincos.
-constexpr MathFunction math_functions[] = {{"acos", -1, 1},
-                                           {"acosh", 1},
-                                           {"asin", -1, 1},
-                                           {"asinh"},
-                                           {"atan"},
-                                           {"atan2", 1e-15, 1e15, 2},
-                                           {"atanh", -1, 1},
-                                           {"cbrt", 1e-30},
-                                           {"cos", -1e4, 1e4},
-                                           {"cosh", -87, 87},
-                                           {"erf"},
-                                           {"erfc", -1e15, 9},
-                                           {"exp", -87, 87},
-                                           {"exp10", -37, 37},
-                                           {"exp2", -126, 126},
-                                           {"expm1", -87, 87},
-                                           {"hypot", 1e-15, 1e15, 2},
-                                           {"log", 1e-30},
-                                           {"log10", 1e-30},
-                                           {"log1p", -1},
-                                           {"log2", 1e-30},
-                                           {"pow", 1e-3, 12, 2},
-                                           {"sin", -1e4, 1e4},
-                                           {"sinh", -87, 87},
-                                           {"tan", -1e4, 1e4},
-                                           {"tanh"}};
-
-const MathFunction* find_math_function(const llvm::CallInst& call) {
-  llvm::Type* type = call.getType();
-  if (!type->isDoubleTy() && !type->isFloatTy()) return nullptr;
-  if (llvm::any_of(call.args(), [&](const llvm::Use& argument) { return argument->getType() != type; })) {
-    return nullptr;
-  }
-  llvm::StringRef name = library_callee(call);
-  if (name.consume_front("llvm.")) {
-    name = name.split('.').first;
-  } else if (type->isFloatTy() && !name.consume_back("f")) {
-    return nullptr;
-  }
-  const auto* found = llvm::find_if(math_functions, [&](const MathFunction& function) {
-    return function.name == name && function.arity == call.arg_size();
-  });
-  return found != std::end(math_functions) ? found : nullptr;
-}
+/// For lanes that are masked off.
+double idle_argument(const MathFunction& function) { return function.in_libmvec->low < 0.5 ? 0.5 : 2; }
 
 /// The name is that of the x86-64 vector function ABI.
 llvm::FunctionCallee declare(llvm::Module& module, const MathFunction& function,
@@ -79,9 +25,9 @@ llvm::FunctionCallee declare(llvm::Module& module, const MathFunction& function,
   const unsigned bits = type->getPrimitiveSizeInBits();
   const char instruction_set = bits == 512 ? 'e' : bits == 256 ? 'd' : 'b';
   const std::string name = fmt::format("_ZGV{}N{}{}_{}{}", instruction_set, type->getNumElements(),
-                                       std::string(function.arity, 'v'), function.name.str(),
+                                       std::string(function.arity(), 'v'), function.name,
                                        type->getElementType()->isFloatTy() ? "f" : "");
-  const llvm::SmallVector<llvm::Type*> parameters(function.arity, type);
+  const llvm::SmallVector<llvm::Type*> parameters(function.arity(), type);
   const auto skips_stub =
       llvm::AttributeList().addFnAttribute(module.getContext(), llvm::Attribute::NonLazyBind);
   return module.getOrInsertFunction(name, llvm::FunctionType::get(type, parameters, false), skips_stub);
@@ -93,18 +39,18 @@ class LibraryCall {
  public:
   LibraryCall(llvm::IRBuilderBase& builder, const llvm::CallInst& original, Arguments arguments,
               VectorUnit unit)
-      : builder_(builder), function_(*find_math_function(original)), arguments_(arguments), unit_(unit) {}
+      : builder_(builder), function_(*called_on_reals(original)), arguments_(arguments), unit_(unit) {}
 
   void mask_arguments(llvm::Value* mask) {
     for (llvm::Value*& argument : arguments_)
-      argument = builder_.CreateSelect(mask, argument, number(function_.idle_argument()));
+      argument = builder_.CreateSelect(mask, argument, number(idle_argument(function_)));
   }
 
   llvm::Value* is_quick() {
     llvm::SmallVector<llvm::Value*> tests;
     for (llvm::Value* argument : arguments_) {
-      tests.push_back(builder_.CreateFCmpOGT(argument, number(function_.low)));
-      tests.push_back(builder_.CreateFCmpOLT(argument, number(function_.high)));
+      tests.push_back(builder_.CreateFCmpOGT(argument, number(function_.in_libmvec->low)));
+      tests.push_back(builder_.CreateFCmpOLT(argument, number(function_.in_libmvec->high)));
     }
     return builder_.CreateAnd(tests);
   }
@@ -142,7 +88,7 @@ class LibraryCall {
       const auto registers = llvm::map_to_vector(parts, [&](llvm::Value* part) {
         if (count == width) return part;
         return builder_.CreateShuffleVector(
-            part, llvm::ConstantFP::get(part->getType(), function_.idle_argument()), padded);
+            part, llvm::ConstantFP::get(part->getType(), idle_argument(function_)), padded);
       });
       auto* type = llvm::cast<llvm::FixedVectorType>(registers.front()->getType());
       llvm::CallInst* result =
@@ -157,7 +103,7 @@ class LibraryCall {
 
   llvm::Value* call_unless(llvm::Value* gives_zero, Arguments arguments) {
     llvm::Value* result = call(llvm::map_to_vector(arguments, [&](llvm::Value* argument) {
-      return builder_.CreateSelect(gives_zero, number(function_.idle_argument()), argument);
+      return builder_.CreateSelect(gives_zero, number(idle_argument(function_)), argument);
     }));
     return builder_.CreateSelect(gives_zero, number(0), result);
   }
@@ -189,8 +135,6 @@ bool is_mask_late(const GroupBuilder& builder, const llvm::CallInst& call) {
 
 }  // namespace
 
-bool has_vector_math(const llvm::CallInst& call) { return find_math_function(call) != nullptr; }
-
 // The processor guesses these branches, so the calls need not wait for masks, nor keep them.
 llvm::Value* emit_vector_math(GroupBuilder& builder, const llvm::CallInst& call) {
   const auto arguments = llvm::map_to_vector(
@@ -214,10 +158,6 @@ llvm::Value* emit_for_one_lane(llvm::IRBuilderBase& builder, const llvm::CallIns
   const auto vectors = llvm::map_to_vector(
       arguments, [&](llvm::Value* argument) { return builder.CreateVectorSplat(1, argument); });
   return builder.CreateExtractElement(LibraryCall(builder, call, vectors, unit).careful(), std::uint64_t{0});
-}
-
-std::string libm_name(const llvm::CallInst& call) {
-  return find_math_function(call)->name.str() + (call.getType()->isFloatTy() ? "f" : "");
 }
 
 llvm::Value* for_each_register(llvm::IRBuilderBase& builder, llvm::ArrayRef<llvm::Value*> vectors,

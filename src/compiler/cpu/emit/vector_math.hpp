@@ -9,17 +9,12 @@ namespace ferry::compiler::cpu {
 
 class GroupBuilder;
 
-bool has_vector_math(const llvm::CallInst& call);
-
 /// Does `call` in the active lanes.
 llvm::Value* emit_vector_math(GroupBuilder& builder, const llvm::CallInst& call);
 
 /// The very bits that the function of `call` gives for these arguments in any lane of any group.
 llvm::Value* emit_for_one_lane(llvm::IRBuilderBase& builder, const llvm::CallInst& call,
                                llvm::ArrayRef<llvm::Value*> arguments, VectorUnit unit);
-
-/// Such as "sinf", also for an intrinsic.
-std::string libm_name(const llvm::CallInst& call);
 
 /// Applies `operation` to one register's worth of each of the vectors at a time, and joins the results.
 llvm::Value* for_each_register(llvm::IRBuilderBase& builder, llvm::ArrayRef<llvm::Value*> vectors,

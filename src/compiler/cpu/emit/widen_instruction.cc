@@ -4,7 +4,7 @@
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicsX86.h>
 
-#include "compiler/cpu/analyse/queue.hpp"
+#include "compiler/cpu/emit/answers.hpp"
 #include "compiler/cpu/emit/invariant_division.hpp"
 #include "compiler/cpu/emit/lane_by_lane.hpp"
 #include "compiler/cpu/emit/strides.hpp"

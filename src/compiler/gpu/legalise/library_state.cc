@@ -2,30 +2,22 @@
 
 #include <llvm/IR/ReplaceConstant.h>
 
-#include "compiler/gpu/legalise/mathematics.hpp"
 #include "compiler/ir/rewriting.hpp"
+#include "compiler/library/gpu_mathematics.hpp"
+#include "compiler/library/libm.hpp"
 #include "format/thread_state.hpp"
 
 namespace ferry::compiler {
 namespace {
 
-/// Whether a zero result from a non-zero first argument is an underflow.
-bool never_zero(llvm::StringRef name) {
-  return llvm::any_of(std::array{"erfc", "exp", "ldexp", "pow", "scalb", "tgamma"},
-                      [&](const char* stem) { return name.starts_with(stem); });
-}
-
 /// Whether glibc's function sets errno, and a GPU's does not. The support library's own are among them.
 bool needs_report(const llvm::Function& function) {
   llvm::StringRef name = function.getName();
-  if (name.starts_with("logb") || name == "fma" || name == "fmaf" || name == "fmal") return false;
+  if (has_math_trait(name, MathFunction::never_fails)) return false;
   if (is_device_mathematics(name)) return function.isDeclaration();
   name.consume_back("_r");
-  const auto is_known = [](llvm::StringRef stem) {
-    return is_device_mathematics(stem) ||
-           llvm::is_contained({"cabs", "drem", "fdim", "nexttoward", "scalbln"}, stem);
-  };
-  return is_known(name) || ((name.ends_with("f") || name.ends_with("l")) && is_known(name.drop_back()));
+  return has_math_trait(
+      name, MathFunction::gpu_instruction | MathFunction::gpu_library | MathFunction::gpu_support);
 }
 
 llvm::Value* field_of_state(llvm::IRBuilder<>& builder, std::size_t offset) {
@@ -45,7 +37,7 @@ void report_error_of(llvm::CallBase& call, llvm::StringRef name) {
   }
   llvm::Value* out_of_range = builder.createIsFPClass(
       &call, name.starts_with("next") ? llvm::fcInf | llvm::fcSubnormal : llvm::fcInf);
-  if (never_zero(name)) {
+  if (has_math_trait(name, MathFunction::may_underflow)) {
     llvm::Value* from_zero = builder.createIsFPClass(call.getArgOperand(0), llvm::fcZero);
     out_of_range = builder.CreateOr(
         out_of_range,

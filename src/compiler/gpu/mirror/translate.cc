@@ -9,7 +9,6 @@
 #include "compiler/gpu/mirror/access_plans.hpp"
 #include "compiler/gpu/mirror/hot_checks.hpp"
 #include "compiler/gpu/stops/device_calls.hpp"
-#include "compiler/ir/address_spaces.hpp"
 #include "compiler/item/argument_words.hpp"
 
 namespace ferry::compiler {
@@ -97,7 +96,7 @@ class Translator {
       distance = call_device(entry, "distance", entry.getInt64Ty(), {write_expression(job_, entry, anchor)});
     }
     return builder_.CreateAddrSpaceCast(builder_.CreatePtrAdd(pointer, distance),
-                                        builder_.getPtrTy(global_memory));
+                                        builder_.getPtrTy(job_.target.address_spaces().global));
   }
 
   void translate(const AccessPlan& planned) {

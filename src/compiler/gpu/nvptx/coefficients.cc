@@ -2,8 +2,8 @@
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Support/NVPTXAddrSpace.h>
 
-#include "compiler/ir/address_spaces.hpp"
 #include "compiler/ir/rewriting.hpp"
 
 namespace ferry::compiler {
@@ -38,7 +38,7 @@ void tabulate_coefficients(llvm::Module& module) {
   auto* table = new llvm::GlobalVariable(
       module, type, false, llvm::GlobalValue::ExternalLinkage,
       llvm::ConstantArray::get(type, llvm::to_vector(llvm::make_first_range(uses))), "ferry_coefficients",
-      nullptr, llvm::GlobalValue::NotThreadLocal, constant_memory, true);
+      nullptr, llvm::GlobalValue::NotThreadLocal, llvm::NVPTXAS::ADDRESS_SPACE_CONST, true);
   table->setAlignment(llvm::Align(16));
   for (const auto& [index, entry] : llvm::enumerate(uses)) {
     for (llvm::Use* use : entry.second) {

@@ -9,12 +9,11 @@
 #include <llvm/IR/ValueHandle.h>
 #include <llvm/Support/Regex.h>
 
-#include "compiler/gpu/legalise/mathematics.hpp"
-#include "compiler/gpu/nvptx/unselectable.hpp"
 #include "compiler/gpu/stops/device_calls.hpp"
 #include "compiler/ir/bitcode.hpp"
 #include "compiler/ir/call_chains.hpp"
 #include "compiler/ir/rewriting.hpp"
+#include "compiler/library/gpu_mathematics.hpp"
 
 namespace ferry::compiler {
 namespace {
@@ -125,7 +124,7 @@ void refuse_unsupported(Job& job, bool finally) {
   const CallChains chains(*job.item);
   llvm::DenseMap<const llvm::Instruction*, std::string> unselectable;
   if (finally) {
-    for (auto& [instruction, what] : find_unselectable(job.module))
+    for (auto& [instruction, what] : job.target.find_unselectable(job.module))
       unselectable[instruction] = std::move(what);
   }
 

@@ -5,11 +5,11 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 
-#include "compiler/gpu/legalise/mathematics.hpp"
 #include "compiler/gpu/stops/device_calls.hpp"
 #include "compiler/gpu/tune/quick_operations.hpp"
 #include "compiler/item/accesses.hpp"
 #include "compiler/item/argument_words.hpp"
+#include "compiler/library/gpu_mathematics.hpp"
 
 namespace ferry::compiler {
 namespace {
@@ -28,8 +28,8 @@ bool is_short(const llvm::Function& item) {
   return item.getInstructionCount() <= most_instructions &&
          llvm::none_of(llvm::instructions(item), [](const llvm::Instruction& instruction) {
            const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-           return needs_libdevice(instruction) || (call != nullptr && !as_word(*call) &&
-                                                   !call->doesNotReturn() && call->getIntrinsicID() == 0);
+           return needs_gpu_library(instruction) || (call != nullptr && !as_word(*call) &&
+                                                     !call->doesNotReturn() && call->getIntrinsicID() == 0);
          });
 }
 
@@ -69,7 +69,7 @@ Streams find_streams(const Job& job) {
 }  // namespace
 
 void pace_light_items(Job& job) {
-  if (!is_short(*job.item)) return;
+  if (job.request.target == abi::Target::traced || !is_short(*job.item)) return;
   if (has_loop(*job.item)) {
     if (only_gathers(*job.item)) job.registers = Registers::few;
     return;

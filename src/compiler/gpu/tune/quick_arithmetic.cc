@@ -10,6 +10,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "compiler/gpu/tune/quick_operations.hpp"
+#include "compiler/ir/passes.hpp"
 
 namespace ferry::compiler {
 namespace {
@@ -76,7 +77,7 @@ std::vector<llvm::Instruction*> defer_consequences(const Group& group) {
   return kept;
 }
 
-void quicken(const Group& group) {
+void quicken(const Group& group, const RoughArithmetic* rough) {
   const std::vector<llvm::Instruction*> chain = defer_consequences(group);
   llvm::BasicBlock* quick_block = chain.back()->getParent();
   llvm::IRBuilder<> builder(quick_block->getContext());
@@ -107,20 +108,20 @@ void quicken(const Group& group) {
   builder.SetInsertPoint(branch);
   llvm::SmallVector<llvm::Value*> conditions;
   for (llvm::Instruction* operation : group.operations) {
-    const QuickResult quick = write_quick_form(*operation);
+    const QuickResult quick = write_quick_form(*operation, rough);
     conditions.push_back(builder.CreateFreeze(quick.is_right));
     operation->replaceAllUsesWith(quick.value);
     operation->eraseFromParent();
   }
   branch->setCondition(builder.CreateNot(builder.CreateAnd(conditions)));
   for (llvm::Instruction* copy : copies) {
-    if (has_quick_form(*copy)) pin_slow_form(*copy);
+    if (rough != nullptr && has_quick_form(*copy)) rough->pin_slow_form(*copy);
   }
 }
 
 }  // namespace
 
-bool quicken_arithmetic(llvm::Module& module) {
+void quicken_arithmetic(llvm::Module& module, llvm::TargetMachine& machine, const RoughArithmetic* rough) {
   bool changed = false;
   for (llvm::Function& function : module) {
     if (function.isDeclaration()) continue;
@@ -130,10 +131,10 @@ bool quicken_arithmetic(llvm::Module& module) {
       if (const llvm::Loop* loop = loops.getLoopFor(&block)) find_groups(block, *loop, groups);
     }
     groups.resize(std::min(groups.size(), most_groups));
-    llvm::for_each(groups, quicken);
+    for (const Group& group : groups) quicken(group, rough);
     changed |= !groups.empty();
   }
-  return changed;
+  if (changed) run_passes(module, machine, "function(early-cse,loop-mssa(licm),adce)");
 }
 
 }  // namespace ferry::compiler

@@ -6,12 +6,14 @@
 
 namespace llvm {
 class Module;
+class TargetMachine;
 }  // namespace llvm
 
 namespace ferry::compiler {
 
-/// For an x86 module, which has no rough reciprocals, the quick result is the true one where a GPU's would
-/// be, and NaN elsewhere. Says whether anything changed.
-bool quicken_arithmetic(llvm::Module& module);
+struct RoughArithmetic;
+
+/// Comes after the last optimisation, which would undo it. The emulator has no `rough` instructions.
+void quicken_arithmetic(llvm::Module& module, llvm::TargetMachine& machine, const RoughArithmetic* rough);
 
 }  // namespace ferry::compiler

@@ -2,9 +2,7 @@
 // the hardest operands depends on the low half of the first guess, so that is the one that ptxas takes.
 #include "compiler/gpu/tune/quick_operations.hpp"
 
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicInst.h>
-#include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/PatternMatch.h>
 
 #include "compiler/ir/rewriting.hpp"
@@ -23,18 +21,10 @@ bool is_root(const llvm::Instruction& instruction) {
   return call != nullptr && call->getIntrinsicID() == intrinsic::sqrt;
 }
 
-bool is_on_gpu(const llvm::Instruction& instruction) {
-  return instruction.getModule()->getTargetTriple().isNVPTX();
-}
-
 class Writer {
  public:
-  explicit Writer(llvm::Instruction& operation)
-      : builder_(&operation),
-        type_(operation.getType()),
-        is_double_(type_->isDoubleTy()),
-        magnitude_(is_on_gpu(operation) ? intrinsic::ID{intrinsic::nvvm_fabs}
-                                        : intrinsic::ID{intrinsic::fabs}) {}
+  Writer(llvm::Instruction& operation, const RoughArithmetic* rough)
+      : builder_(&operation), type_(operation.getType()), is_double_(type_->isDoubleTy()), rough_(rough) {}
 
   Value* reciprocal(Value* divisor) {
     return refined_reciprocal(divisor, builder_.CreateAdd(top(divisor), builder_.getInt32(reciprocal_bias)));
@@ -48,7 +38,7 @@ class Writer {
 
   Value* root(Value* square) {
     Value* inverse = builder_.CreateIntrinsic(
-        is_double_ ? intrinsic::nvvm_rsqrt_approx_ftz_d : intrinsic::nvvm_rsqrt_approx_ftz_f, {square});
+        is_double_ ? rough_->inverse_root_of_double : rough_->inverse_root_of_float, {square});
     Value* half = nullptr;
     if (is_double_) {
       inverse = join(top(inverse), builder_.CreateSub(top(square), builder_.getInt32(root_bias)));
@@ -112,7 +102,8 @@ class Writer {
   /// taken for NaN, and fails.
   Value* compare(llvm::CmpInst::Predicate relation, Value* real, int exponent) {
     const auto as_float = [&](Value* word) { return builder_.CreateBitCast(word, builder_.getFloatTy()); };
-    return builder_.CreateFCmp(relation, builder_.CreateUnaryIntrinsic(magnitude_, as_float(top(real))),
+    const intrinsic::ID magnitude = rough_ != nullptr ? rough_->magnitude : intrinsic::fabs;
+    return builder_.CreateFCmp(relation, builder_.CreateUnaryIntrinsic(magnitude, as_float(top(real))),
                                as_float(builder_.getInt32(top_of_power(exponent))));
   }
   Value* is_normal(Value* real) { return compare(llvm::CmpInst::FCMP_OGT, real, is_double_ ? -1000 : -124); }
@@ -120,7 +111,7 @@ class Writer {
 
   Value* refined_reciprocal(Value* divisor, Value* low_half) {
     Value* inverse = builder_.CreateIntrinsic(
-        is_double_ ? intrinsic::nvvm_rcp_approx_ftz_d : intrinsic::nvvm_rcp_approx_ftz_f, {divisor});
+        is_double_ ? rough_->reciprocal_of_double : rough_->reciprocal_of_float, {divisor});
     if (is_double_) {
       inverse = join(top(inverse), low_half);
       Value* error = less_product(number(1), divisor, inverse);
@@ -132,7 +123,7 @@ class Writer {
   llvm::IRBuilder<> builder_;
   llvm::Type* type_;
   bool is_double_;
-  intrinsic::ID magnitude_;  // LLVM's own would become an instruction, where this is free
+  const RoughArithmetic* rough_;
 };
 
 }  // namespace
@@ -144,11 +135,11 @@ bool has_quick_form(const llvm::Instruction& instruction) {
          !instruction.hasApproxFunc() && !instruction.hasAllowReciprocal();
 }
 
-QuickResult write_quick_form(llvm::Instruction& operation) {
-  Writer writer(operation);
+QuickResult write_quick_form(llvm::Instruction& operation, const RoughArithmetic* rough) {
+  Writer writer(operation, rough);
   Value* first = operation.getOperand(0);
   Value* second = operation.getOperand(1);
-  Value* const exact = is_on_gpu(operation) ? nullptr : writer.copy(operation);
+  Value* const exact = rough != nullptr ? nullptr : writer.copy(operation);
   QuickResult quick{exact, nullptr};
   if (is_root(operation)) {
     if (exact == nullptr) quick.value = writer.root(first);
@@ -162,24 +153,6 @@ QuickResult write_quick_form(llvm::Instruction& operation) {
   }
   if (exact != nullptr) quick.value = writer.or_not_a_number(quick.is_right, exact);
   return quick;
-}
-
-void pin_slow_form(llvm::Instruction& operation) {
-  if (!is_on_gpu(operation)) return;
-  llvm::Type* type = operation.getType();
-  llvm::SmallVector<Value*, 2> operands{operation.getOperand(0)};
-  if (!is_root(operation)) operands.push_back(operation.getOperand(1));
-  const std::string width = type->isDoubleTy() ? "f64" : "f32";
-  const std::string in_register = type->isDoubleTy() ? "d" : "f";
-  std::string constraints = "=" + in_register;
-  for (std::size_t k = 0; k < operands.size(); ++k) constraints += "," + in_register;
-  auto* assembly = llvm::InlineAsm::get(
-      llvm::FunctionType::get(type, llvm::SmallVector<llvm::Type*, 2>(operands.size(), type), false),
-      is_root(operation) ? "sqrt.rn." + width + " $0, $1;" : "div.rn." + width + " $0, $1, $2;", constraints,
-      true);
-  llvm::CallInst* call = llvm::IRBuilder<>(&operation).CreateCall(assembly, operands);
-  call->setOnlyAccessesInaccessibleMemory();
-  replace(operation, call);
 }
 
 }  // namespace ferry::compiler

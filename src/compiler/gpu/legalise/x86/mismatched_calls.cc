@@ -1,8 +1,8 @@
 #include "compiler/gpu/legalise/x86/mismatched_calls.hpp"
 
-#include "compiler/gpu/legalise/mathematics.hpp"
 #include "compiler/gpu/legalise/x86/argument_classes.hpp"
 #include "compiler/ir/rewriting.hpp"
+#include "compiler/library/gpu_mathematics.hpp"
 
 namespace ferry::compiler {
 namespace {

@@ -1,0 +1,69 @@
+#include "compiler/gpu/nvptx/primitives.hpp"
+
+#include "compiler/gpu/entry.hpp"
+
+namespace ferry::compiler {
+namespace {
+
+constexpr const char* ptx_primitives = R"(
+@states = internal addrspace(3) global [{block_threads} x [{state_size} x i8]] undef, align 16
+@short_states = internal addrspace(3) global [{block_threads} x i32] undef
+
+define ptx_kernel void @ferry_kernel(ptr byval([{parameter_words} x i64]) align 8 %items)
+    "nvvm.maxntid"="{block_threads}" {{
+  call void @ferry_thread(ptr %items)
+  ret void
+}}
+define i64 @ferry_device_thread_number() alwaysinline {{
+  %block = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
+  %thread = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %wide_block = zext i32 %block to i64
+  %wide_thread = zext i32 %thread to i64
+  %size = call i32 @llvm.nvvm.read.ptx.sreg.ntid.x()
+  %wide_size = zext i32 %size to i64
+  %first = mul nuw nsw i64 %wide_block, %wide_size
+  %number = add nuw nsw i64 %first, %wide_thread
+  ret i64 %number
+}}
+define ptr @ferry_device_thread() alwaysinline {{
+  %thread = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %state = getelementptr [{state_size} x i8], ptr addrspace(3) @states, i32 %thread
+  %generic = addrspacecast ptr addrspace(3) %state to ptr
+  ret ptr %generic
+}}
+define ptr @ferry_device_short_state() alwaysinline {{
+  %thread = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %state = getelementptr i32, ptr addrspace(3) @short_states, i32 %thread
+  %generic = addrspacecast ptr addrspace(3) %state to ptr
+  ret ptr %generic
+}}
+define zeroext i1 @ferry_device_is_local(ptr %pointer) alwaysinline {{
+  %local = call i1 @llvm.nvvm.isspacep.local(ptr %pointer)
+  %shared = call i1 @llvm.nvvm.isspacep.shared(ptr %pointer)
+  %own = or i1 %local, %shared
+  ret i1 %own
+}}
+define void @ferry_device_prefetch(ptr %pointer) alwaysinline {{
+  %global = addrspacecast ptr %pointer to ptr addrspace(1)
+  call void asm sideeffect "prefetch.global.L2 [$0];", "l"(ptr addrspace(1) %global) memory(inaccessiblemem: write)
+  ret void
+}}
+define void @ferry_device_exit() noreturn alwaysinline {{
+  call void @llvm.nvvm.exit()
+  unreachable
+}}
+declare void @ferry_thread(ptr)
+)";
+
+}  // namespace
+
+void link_ptx_primitives(Job& job) {
+  llvm::Module& module = job.module;
+  link_primitives(job, module, ptx_primitives, module.getFunction("ferry_thread")->getFunctionType());
+  define_constants(module, job.target.address_spaces().constant);
+  llvm::Function& kernel = *module.getFunction(abi::kernel_name);
+  if (job.registers == Registers::few) kernel.addFnAttr("nvvm.maxnreg", "32");
+  if (job.registers == Registers::many) kernel.addFnAttr("nvvm.minctasm", "2");  // so, up to 128
+}
+
+}  // namespace ferry::compiler
