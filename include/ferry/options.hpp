@@ -29,7 +29,7 @@ struct Device {
 /// How to integrate in several dimensions.
 enum class Method { automatic, cubature, sampling };
 
-/// The optional last argument of every parallel call.
+/// The optional last argument of every parallel call. Compiled programs hold this layout, so no field moves.
 struct Options {
   Device device;
   unsigned threads = 0;  // CPU threads; 0 means FERRY_THREADS, or else all
@@ -38,9 +38,9 @@ struct Options {
   // An integral has converged when its error is within either tolerance.
   double relative_tolerance = 1e-10;
   double absolute_tolerance = 1e-14;
-  std::size_t max_evaluations = 0;  // of the integrand; 0 leaves it to the method
-  Method method = Method::automatic;
-  std::uint64_t seed = 0;  // for Method::sampling
+  std::size_t max_evaluations = 0;    // of the integrand; 0 leaves it to the method
+  Method method = Method::automatic;  // its upper bytes are always 0: the room for later options
+  std::uint64_t seed = 0;             // for Method::sampling
 };
 
 }  // namespace ferry

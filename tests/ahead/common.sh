@@ -1,5 +1,6 @@
 # What the two tests of packages share. Both take the source and build folders, and work outside them.
 set -euo pipefail
+# shellcheck disable=SC2034 # the tests use them
 source=$1 build=$2
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

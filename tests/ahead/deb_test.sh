@@ -8,7 +8,8 @@ for needed in clang-22 libclang-cpp22 libllvm22 libluajit libomp-22-dev libfmt; 
 done
 dpkg-deb --extract package/ferry_*.deb root
 usr=$work/root/usr
-if readelf -d "$usr"/bin/ferry $(find root -name "*.so*") | grep -F "$build"; then exit 1; fi
+mapfile -t libraries < <(find root -name "*.so*")
+if readelf -d "$usr"/bin/ferry "${libraries[@]}" | grep -F "$build"; then exit 1; fi
 
 expect 4.49 first_price "$usr/bin/ferry"
 run_project -DCMAKE_PREFIX_PATH="$usr"

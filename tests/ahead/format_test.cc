@@ -42,6 +42,19 @@ TEST(Format, LayoutsAreThoseOfTheLatestFormat) {
       ElementsAre(152, 29, 13, 19, 43, 47, 9, 16));
 }
 
+/// A later option goes in the upper bytes of `method`, where programs that were built without it have zeros.
+TEST(Format, OptionsKeepTheirPlacesAndTheirRoomToGrow) {
+  EXPECT_THAT(
+      (std::array{offsetof(Options, device), offsetof(Options, threads), offsetof(Options, verbose),
+                  offsetof(Options, relative_tolerance), offsetof(Options, absolute_tolerance),
+                  offsetof(Options, max_evaluations), offsetof(Options, method), offsetof(Options, seed)}),
+      ElementsAre(0, 8, 12, 16, 24, 32, 40, 48));
+  alignas(Options) std::array<unsigned char, sizeof(Options)> bytes;
+  bytes.fill(0xff);
+  new (bytes.data()) Options{.method = Method::sampling};
+  EXPECT_THAT((std::array{bytes[40], bytes[41], bytes[42], bytes[43]}), ElementsAre(2, 0, 0, 0));
+}
+
 TEST(Format, AnObjectFromALaterFerryIsRefused) {
   EXPECT_THAT(run_script("gcc later.c $(pkg-config --cflags ferry) $libs; ./a.out"),
               fails(3, "from a later version of `ferry build`, in format 1000"));

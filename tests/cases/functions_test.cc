@@ -31,12 +31,11 @@ class Agrees : public OnDevice {
       const double native = f(xs[i]);
       EXPECT_NEAR(results[i], native, 1e-10 * std::abs(native) + 1e-13) << "at x = " << xs[i];
     }
-    if (device_ == "emulated" && shell("command -v ptxas").status == 0) {
-      EXPECT_EQ(
-          shell("for ptx in dump/*/kernel.ptx; do ptxas -O0 -arch=sm_90 $ptx -o kernel || exit; done").status,
-          0)
-          << contents(".err");
-    }
+    if (device_ != "emulated") return;
+    if (shell("command -v ptxas").status != 0)
+      GTEST_SKIP() << "the results were compared, but the PTX needs ptxas";
+    EXPECT_THAT(shell("for ptx in dump/*/kernel.ptx; do ptxas -O0 -arch=sm_90 $ptx -o kernel || exit; done"),
+                testing::Field(&Outcome::status, 0));
   }
 
  private:

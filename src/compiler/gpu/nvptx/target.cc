@@ -37,7 +37,8 @@ void restrain_inlining(llvm::Module& module) {
   }
 }
 
-/// LLVM 22 leaves broken IR when it infers the address space of a masked pointer that goes round a loop.
+/// LLVM 22 leaves broken IR when it infers the address space of a masked pointer that goes round a loop:
+/// https://github.com/llvm/llvm-project/pull/205749
 void expand_pointer_masks(llvm::Module& module) {
   for (llvm::Function& function : module) {
     if (function.getIntrinsicID() != llvm::Intrinsic::ptrmask) continue;
