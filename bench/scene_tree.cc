@@ -16,8 +16,9 @@ struct Triple {
   friend Triple operator*(double s, Triple a) { return {s * a.at[0], s * a.at[1], s * a.at[2]}; }
   friend Triple operator-(Triple a, Triple b) { return a + -1 * b; }
   friend double dot(Triple a, Triple b) { return a.at[0] * b.at[0] + a.at[1] * b.at[1] + a.at[2] * b.at[2]; }
-  friend Triple unit(Triple a) { return 1 / std::sqrt(dot(a, a)) * a; }
 };
+
+Triple unit(Triple a) { return 1 / std::sqrt(dot(a, a)) * a; }
 
 struct Ray {
   Triple origin, direction;
