@@ -37,9 +37,22 @@ Names declare_all(Job& job, const std::vector<abi::SymbolId>& symbols) {
   return names;
 }
 
-Names guess_targets(Job& job, const std::vector<llvm::CallBase*>& calls) {
+/// Such a call mostly ends an object's life, as where the last shared_ptr goes. Few items get there, and its targets
+/// would bring in the heap and make every function that holds a shared_ptr recursive.
+bool is_like_destructor(const llvm::FunctionType& type) {
+  return type.getReturnType()->isVoidTy() && type.getNumParams() == 1 && type.getParamType(0)->isPointerTy();
+}
+
+Names guess_targets(Job& job, const std::vector<llvm::CallBase*>& calls, const Names& reached) {
+  const bool reached_destructor = llvm::any_of(reached, [&](const std::string& name) {
+    const llvm::Function* target = job.module.getFunction(name);
+    return target != nullptr && is_like_destructor(*target->getFunctionType());
+  });
+  const bool may_not_recompile = job.request.instructions != abi::InstructionSet::this_cpu;
   llvm::DenseMap<const llvm::FunctionType*, std::size_t> calls_of_type;
-  for (const llvm::CallBase* call : calls) ++calls_of_type[call->getFunctionType()];
+  for (const llvm::CallBase* call : calls) {
+    if (reached_destructor || may_not_recompile || !is_like_destructor(*call->getFunctionType())) ++calls_of_type[call->getFunctionType()];
+  }
   Names names;
   std::size_t pairs = 0;
   for (llvm::Function* function :
@@ -66,7 +79,7 @@ void dispatch_indirect_calls(Job& job, llvm::function_ref<void(llvm::CallBase&)>
   // A guessed target may call through pointers of other types.
   for (std::size_t known = -1; hints.guess_targets && known != hinted.size();) {
     known = hinted.size();
-    hinted.merge(guess_targets(job, indirect_calls(job.module)));
+    hinted.merge(guess_targets(job, indirect_calls(job.module), hinted));
     job.importer.complete();
   }
 
