@@ -60,7 +60,8 @@ enum class StopReason : std::uint32_t {
   refused,
   raised,
   waited_long,  // these two as waiting.hpp describes
-  lock_held
+  lock_held,
+  frames_full  // of a recursive function's explicit stack
 };
 
 struct Stop {
@@ -159,6 +160,10 @@ struct EmulatedThread {
   std::uint64_t number;
   Interval stack;
   void (*exit)();
+  // For a lane of a tile.
+  void (*barrier)() = nullptr;
+  void (*pause)() = nullptr;
+  void* tile_memory = nullptr;
 };
 
 }  // namespace ferry::abi

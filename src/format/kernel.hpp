@@ -36,7 +36,8 @@ struct Hints {
   bool specialise = true;
   std::vector<Range> unfetchable;  // accesses with these ranges are checked
   bool check_everything = false;
-  bool misaligned = false;  // the code reads or writes at addresses that only x86 tolerates
+  bool misaligned = false;       // the code reads or writes at addresses that only x86 tolerates
+  bool recurses_deeply = false;  // Kernel stores it, as format 1 has only the others
 
   void serialize(auto& archive) {
     archive(targets, casted_targets, guess_targets, specialise, unfetchable, check_everything, misaligned);
@@ -82,7 +83,7 @@ struct Kernel {
   Premises premises;
 
   void serialize(auto& archive) {
-    archive(x86, gpu_code, recipe, hints, sites, needs, lanes, note, line, premises);
+    archive(x86, gpu_code, recipe, hints, sites, needs, lanes, note, line, premises, hints.recurses_deeply);
   }
 };
 

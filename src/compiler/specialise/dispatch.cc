@@ -37,8 +37,8 @@ Names declare_all(Job& job, const std::vector<abi::SymbolId>& symbols) {
   return names;
 }
 
-/// Such a call mostly ends an object's life, as where the last shared_ptr goes. Few items get there, and its targets
-/// would bring in the heap and make every function that holds a shared_ptr recursive.
+/// Such a call mostly ends an object's life, as where the last shared_ptr goes. Few items get there, and its
+/// targets would bring in the heap and make every function that holds a shared_ptr recursive.
 bool is_like_destructor(const llvm::FunctionType& type) {
   return type.getReturnType()->isVoidTy() && type.getNumParams() == 1 && type.getParamType(0)->isPointerTy();
 }
@@ -51,7 +51,8 @@ Names guess_targets(Job& job, const std::vector<llvm::CallBase*>& calls, const N
   const bool may_not_recompile = job.request.instructions != abi::InstructionSet::this_cpu;
   llvm::DenseMap<const llvm::FunctionType*, std::size_t> calls_of_type;
   for (const llvm::CallBase* call : calls) {
-    if (reached_destructor || may_not_recompile || !is_like_destructor(*call->getFunctionType())) ++calls_of_type[call->getFunctionType()];
+    if (reached_destructor || may_not_recompile || !is_like_destructor(*call->getFunctionType()))
+      ++calls_of_type[call->getFunctionType()];
   }
   Names names;
   std::size_t pairs = 0;
