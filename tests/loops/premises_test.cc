@@ -1,7 +1,7 @@
 // Index arrays that are checked once, loads that move above stores, and all the ways in which either can
 // fail.
 #include <atomic>
-#include <cstring>
+#include <cmath>
 #include <numeric>
 
 #include "loops/loops.hpp"
@@ -132,6 +132,35 @@ TEST_P(Premises, AnIndexMayBeAFieldOrAMarkThatNoItemFollows) {
     EXPECT_EQ(was_checked(), has_mark);
     for (size_t i = 0; i < count; ++i) ASSERT_EQ(to[i], follow(i)) << i;
   }
+}
+
+TEST_P(Premises, TestsAndClampsBoundAnIndexThatIsComputed) {
+  const std::vector<int> table = numbers(3, 77);
+  std::vector<double> places(count);
+  for (size_t i = 0; i < count; ++i) places[i] = 1e5 * std::sin(i);
+  for (int size : {1, 900, 40'000}) {
+    const auto clamped = [&](int at) { return at < 0 ? 0 : at < size ? at : size - 1; };
+    expect_serial_results(count, [&](size_t i) {
+      const int at = static_cast<int>(places[i]);
+      int total = at >= 0 && at < size ? table[at] : -1;
+      for (int k = clamped(at - 2); k <= clamped(at + 2); ++k) total += table[k];
+      return total;
+    });
+    EXPECT_FALSE(was_checked()) << size;
+  }
+}
+
+TEST_P(Premises, ARowThatEndsAtAWrongPlaceIsAnError) {
+  const std::vector<int> values(100, 1);
+  std::vector<size_t> starts{0, values.size()};
+  const auto add_up = [&](size_t row) {
+    int total = 0;
+    for (size_t k = starts[row]; k < starts[row + 1]; ++k) total += values[k];
+    return total;
+  };
+  expect_serial_results(1, add_up);
+  starts = {size_t{1} << 44, ~size_t{0}};
+  EXPECT_THAT(error_of([&] { expect_serial_results(1, add_up); }), HasSubstr("invalid address"));
 }
 
 TEST_P(Premises, AnItemMayWriteTheIndexThatItThenFollows) {

@@ -27,6 +27,8 @@
 #include "compiler/gpu/stops/waiting_loops.hpp"
 #include "compiler/gpu/tune/early_loads.hpp"
 #include "compiler/gpu/tune/light_items.hpp"
+#include "compiler/gpu/tune/orderings.hpp"
+#include "compiler/gpu/tune/recursion.hpp"
 #include "compiler/ir/passes.hpp"
 #include "compiler/item/address_table.hpp"
 #include "compiler/item/argument_words.hpp"
@@ -58,7 +60,11 @@ void assume_few_items(Job& job) {
 }
 
 void optimise(Job& job) {
-  run_passes(job.module, job.machine, "default<O3>", {.unroll = true, .keep_ranges = true});
+  const auto run_usual_passes = [&] {
+    run_passes(job.module, job.machine, "default<O3>", {.unroll = true, .keep_ranges = true});
+  };
+  run_usual_passes();
+  flatten_recursion(job, run_usual_passes);
   if (rejoin_indices(*job.item)) run_passes(*job.item, job.machine, "instcombine<no-verify-fixpoint>");
   remove_frozen_marks(job.module);
   job.importer.prune({job.item});
@@ -109,6 +115,7 @@ constexpr Pass<Job> lowering[] = {
     {"large-locals", move_large_locals},
     {"light-items", pace_light_items},
     {"waiting-loops", watch_waiting_loops},
+    {"relax-orderings", on_module<relax_orderings>},
     {"translate", translate_accesses},
     {"narrow-divisions", narrow_divisions},
     {"reading-loops", mark_reading_loops},

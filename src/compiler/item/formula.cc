@@ -4,6 +4,8 @@
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/PatternMatch.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 #include "compiler/item/argument_words.hpp"
 
@@ -17,11 +19,12 @@ llvm::Value* thawed(llvm::Value* value) {
   return frozen != nullptr ? frozen->getOperand(0) : value;
 }
 
-bool depends_on_load(const llvm::SCEV* value, const llvm::Loop& loop) {
-  return llvm::SCEVExprContains(value, [&](const llvm::SCEV* part) {
+/// Whether it is made of more than argument words and the item's index.
+bool is_irregular(const llvm::SCEV* value) {
+  return llvm::SCEVExprContains(value, [](const llvm::SCEV* part) {
     const auto* unknown = llvm::dyn_cast<llvm::SCEVUnknown>(part);
-    return unknown != nullptr && (llvm::isa<llvm::LoadInst>(thawed(unknown->getValue())) ||
-                                  !loop.isLoopInvariant(unknown->getValue()));
+    const llvm::Value* source = unknown != nullptr ? thawed(unknown->getValue()) : nullptr;
+    return llvm::isa_and_present<llvm::Instruction>(source) && !as_word(*source);
   });
 }
 
@@ -81,8 +84,7 @@ std::optional<Row> FormulaWriter::as_row(llvm::Value* value) const {
   if (!llvm::isa<llvm::SCEVAddRecExpr>(test->left)) test = test->swapped();
   const auto [relation, tested, limit] = *test;
   llvm::Type* type = limit->getType();
-  if (bits_of(limit) > bits_of(value) ||
-      (!depends_on_load(limit, loop) && !depends_on_load(sequence->getStart(), loop)))
+  if (bits_of(limit) > bits_of(value) || (!is_irregular(limit) && !is_irregular(sequence->getStart())))
     return std::nullopt;
   const bool includes_limit = tested == evolution_.getTruncateOrNoop(sequence, type);
   if (!includes_limit && tested != evolution_.getTruncateOrNoop(sequence->getPostIncExpr(evolution_), type))
@@ -100,7 +102,8 @@ std::optional<Row> FormulaWriter::as_row(llvm::Value* value) const {
     };
     if ((relation != less && (relation != CmpInst::ICMP_NE || !is_steady)) || !is_start(first)) continue;
     const CmpInst::Predicate within = includes_limit ? CmpInst::getNonStrictPredicate(less) : less;
-    if (is_steady && evolution_.isLoopEntryGuardedByCond(&loop, within, first, limit))
+    if (is_steady && (evolution_.isLoopEntryGuardedByCond(&loop, within, first, limit) ||
+                      evolution_.isKnownPredicate(within, first, evolution_.applyLoopGuards(limit, &loop))))
       return Row{first, limit, limit, includes_limit, is_signed};
     // A limit that a store might change is loaded again in each turn.
     std::optional<Comparison> guard = relation == less ? comparison_before(loop, evolution_) : std::nullopt;
@@ -142,6 +145,73 @@ void FormulaWriter::write(llvm::Value* value, int depth) {
   const bool followed = instruction != nullptr && depth < deepest_value && !is_too_long() &&
                         bits_of(value) <= 64 && write_instruction(*instruction, depth + 1);
   if (!followed) write_any(evolution_.getSCEV(value));
+  narrow_by_facts(value, depth);
+}
+
+void FormulaWriter::assume(llvm::Value* condition, bool holds, int depth) {
+  namespace pattern = llvm::PatternMatch;
+  llvm::Value* left = nullptr;
+  llvm::Value* right = nullptr;
+  if (auto* test = llvm::dyn_cast<llvm::ICmpInst>(condition)) {
+    left = thawed(test->getOperand(0));
+    right = thawed(test->getOperand(1));
+    if (!test->isRelational() || !left->getType()->isIntegerTy() || bits_of(left) > 64) return;
+    const llvm::CmpInst::Predicate relation = holds ? test->getPredicate() : test->getInversePredicate();
+    facts_.push_back({left, relation, right});
+    facts_.push_back({right, llvm::CmpInst::getSwappedPredicate(relation), left});
+  } else if (depth < 4 &&
+             (holds ? match(condition, pattern::m_LogicalAnd(pattern::m_Value(left), pattern::m_Value(right)))
+                    : match(condition,
+                            pattern::m_LogicalOr(pattern::m_Value(left), pattern::m_Value(right))))) {
+    assume(left, holds, depth + 1);
+    assume(right, holds, depth + 1);
+  }
+}
+
+void FormulaWriter::assume_reached(const llvm::BasicBlock& block, const llvm::DominatorTree& dominators) {
+  const llvm::DomTreeNode* node = dominators.getNode(&block);
+  for (int steps = 0; node != nullptr && steps < 32; node = node->getIDom(), ++steps) {
+    const llvm::BasicBlock* before = node->getBlock()->getSinglePredecessor();
+    const auto* branch =
+        before != nullptr ? llvm::dyn_cast<llvm::BranchInst>(before->getTerminator()) : nullptr;
+    if (branch != nullptr && branch->isConditional())
+      assume(branch->getCondition(), branch->getSuccessor(0) == node->getBlock());
+  }
+}
+
+/// Only a bound that is one number in the launch is used, since a wide one would widen the other end.
+void FormulaWriter::narrow_by_facts(const llvm::Value* value, int depth) {
+  const std::vector<Fact> facts = std::exchange(facts_, {});
+  for (const Fact& fact : facts) {
+    if (fact.value != value || !llvm::isa<llvm::Instruction>(value) ||
+        llvm::SCEVExprContains(evolution_.getSCEV(fact.bound),
+                               [&](const llvm::SCEV* part) {
+                                 return llvm::isa<llvm::SCEVAddRecExpr>(part) ||
+                                        part == evolution_.getSCEV(job_.item->getArg(0));
+                               }) ||
+        is_irregular(evolution_.getSCEV(fact.bound))) {
+      continue;
+    }
+    const Code reading = llvm::CmpInst::isSigned(fact.relation) ? Code::as_signed : Code::as_unsigned;
+    const bool is_upper = llvm::ICmpInst::isLT(fact.relation) || llvm::ICmpInst::isLE(fact.relation);
+    emit(reading, bits_of(value));
+    write(fact.bound, depth + 1);
+    emit(Code::constant, !llvm::CmpInst::isStrictPredicate(fact.relation) ? 0 : is_upper ? -1 : 1);
+    emit(Code::add);
+    emit(reading, bits_of(value));
+    emit(is_upper ? Code::minimum : Code::maximum);
+  }
+  facts_ = facts;
+}
+
+void FormulaWriter::write_choice(llvm::SelectInst& choice, int depth) {
+  for (const bool holds : {true, false}) {
+    const std::size_t known = facts_.size();
+    if (number_load_) assume(choice.getCondition(), holds);
+    write_as(true, holds ? choice.getTrueValue() : choice.getFalseValue(), depth);
+    facts_.resize(known);
+  }
+  emit(Code::either);
 }
 
 bool FormulaWriter::write_pair(Code code, bool is_signed, llvm::Value* left, llvm::Value* right, int depth) {
@@ -168,6 +238,8 @@ bool FormulaWriter::write_phi(llvm::PHINode& phi, int depth) {
       write_as(row->is_signed, row->first_limit, depth);
       emit(Code::either);
     }
+    emit(Code::constant, INT64_MAX);  // or the sum would take a greater limit for a negative one
+    emit(Code::minimum);
     emit(Code::constant, row->includes_limit ? 0 : -1);
     emit(Code::add);
     emit(Code::up_to);
@@ -196,7 +268,11 @@ bool FormulaWriter::write_phi(llvm::PHINode& phi, int depth) {
 }
 
 bool FormulaWriter::write_instruction(llvm::Instruction& instruction, int depth) {
-  if (auto* phi = llvm::dyn_cast<llvm::PHINode>(&instruction)) return write_phi(*phi, depth);
+  if (auto* phi = llvm::dyn_cast<llvm::PHINode>(&instruction)) {
+    // Its values may be those of an earlier turn of a loop, of which the facts say nothing.
+    const llvm::SaveAndRestore no_facts(facts_, std::vector<Fact>());
+    return write_phi(*phi, depth);
+  }
   if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction); load != nullptr && number_load_) {
     const std::optional<std::uint32_t> number = number_load_(*load);
     if (number) emit(Code::loaded, *number);
@@ -207,7 +283,8 @@ bool FormulaWriter::write_instruction(llvm::Instruction& instruction, int depth)
                       extreme->getLHS(), extreme->getRHS(), depth);
   }
   if (auto* choice = llvm::dyn_cast<llvm::SelectInst>(&instruction)) {
-    return write_pair(Code::either, true, choice->getTrueValue(), choice->getFalseValue(), depth);
+    write_choice(*choice, depth);
+    return true;
   }
   if (!llvm::isa<llvm::BinaryOperator, llvm::CastInst>(instruction)) return false;
   llvm::Value* left = instruction.getOperand(0);

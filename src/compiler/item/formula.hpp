@@ -62,16 +62,28 @@ class FormulaWriter {
     return evolution_.isSCEVable(value->getType()) ? evolution_.getTypeSizeInBits(value->getType()) : 128;
   }
 
+  /// Narrows later values by the branches that lead to the block.
+  void assume_reached(const llvm::BasicBlock& block, const llvm::DominatorTree& dominators);
+
   void write(llvm::Value* value, int depth = 0);
   void write_count(const llvm::SCEV* count, int depth = 0);
   /// How far the counter can get from its start.
   void write_travel(const Counter& counter, int depth = 0);
   void emit(Code code, std::int64_t operand = 0) { formula.push_back({code, operand}); }
-  bool is_too_long() const { return formula.size() > 200; }
+  bool is_too_long() const { return formula.size() > (number_load_ ? 600 : 200); }
 
   abi::Formula formula;
 
  private:
+  struct Fact {
+    llvm::Value* value;
+    llvm::CmpInst::Predicate relation;
+    llvm::Value* bound;
+  };
+
+  void assume(llvm::Value* condition, bool holds, int depth = 0);
+  void narrow_by_facts(const llvm::Value* value, int depth);
+  void write_choice(llvm::SelectInst& choice, int depth);
   void write(const llvm::SCEV* value, int depth);
   /// Whatever its type and LLVM's facts about it allow.
   void write_any(const llvm::SCEV* value);
@@ -86,6 +98,7 @@ class FormulaWriter {
   const Job& job_;
   llvm::ScalarEvolution& evolution_;
   NumberLoad number_load_;
+  std::vector<Fact> facts_;
 };
 
 }  // namespace ferry::compiler

@@ -48,7 +48,9 @@ Names guess_targets(Job& job, const std::vector<llvm::CallBase*>& calls, const N
     const llvm::Function* target = job.module.getFunction(name);
     return target != nullptr && is_like_destructor(*target->getFunctionType());
   });
-  const bool may_not_recompile = job.request.instructions != abi::InstructionSet::this_cpu;
+  // Ahead of time, and for `ferry check`, there is no later compilation.
+  const bool may_not_recompile =
+      job.request.instructions != abi::InstructionSet::this_cpu || job.kernel.hints.targets.empty();
   llvm::DenseMap<const llvm::FunctionType*, std::size_t> calls_of_type;
   for (const llvm::CallBase* call : calls) {
     if (reached_destructor || may_not_recompile || !is_like_destructor(*call->getFunctionType()))

@@ -41,7 +41,7 @@ const char* why_held_by_host(const Block& block) {
   return is_promised(block) ? nullptr : why_all_are_copied();
 }
 
-const char* why_copied(Block& block, std::uint64_t launch) {
+const char* why_copied(Block& block, std::uint64_t launch, bool may_stay_at_once) {
   Residency& residency = Residency::of(block);
   BlockHistory& history = residency.history;
   history.last_use.store(launch, std::memory_order_relaxed);
@@ -52,6 +52,7 @@ const char* why_copied(Block& block, std::uint64_t launch) {
     if (history.strikes < most_strikes) return nullptr;
     history.launches_to_wait = launches_between_tries;
   }
+  if (may_stay_at_once && history.strikes == 0 && history.launches_to_wait == 1) history.launches_to_wait = 0;
   if (const unsigned waiting = history.launches_to_wait; waiting != 0) {
     history.launches_to_wait = waiting - 1;
     return history.strikes != 0 ? "the host uses most of it between launches"

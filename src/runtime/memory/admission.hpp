@@ -13,7 +13,7 @@ std::uint64_t next_launch_number();
 
 /// Null if the launch may take the block, and otherwise why it must copy it. Ask once in each launch, and
 /// only for a block that items are known to use.
-const char* why_copied(Block& block, std::uint64_t launch);
+const char* why_copied(Block& block, std::uint64_t launch, bool may_stay_at_once);
 /// The part of that which must be asked again with the block's lock held, and `is_resident` set.
 const char* why_held_by_host(const Block& block);
 /// Whether its pages should be protected while it is resident.

@@ -23,17 +23,19 @@ struct PeriodicRange {
 
 std::uint64_t magnitude(std::uint64_t number) { return std::min(number, -number); }
 
-std::optional<PeriodicRange> find_with_spread(const Job& job, const Access& access,
-                                              llvm::ScalarEvolution& evolution,
+std::optional<PeriodicRange> find_with_spread(const Job& job, const Access& access, LoopAnalyses& analyses,
                                               FormulaWriter::NumberLoad number_load = {}) {
   const auto* size = llvm::dyn_cast<llvm::ConstantInt>(access.size);
   if (size == nullptr || access.instruction().getFunction() != job.item) return std::nullopt;
 
+  llvm::ScalarEvolution& evolution = analyses.evolution;
   FormulaWriter writer(job, evolution, number_load);
   writer.emit(Code::constant, 0);
   std::uint64_t period = 0;
   const auto add_part = [&](const llvm::SCEV* unit, std::uint64_t factor, bool is_travel, const auto& write) {
     FormulaWriter part(job, evolution, number_load);
+    if (number_load && !is_travel)
+      part.assume_reached(*access.instruction().getParent(), analyses.dominators);
     write(part);
     // So wide a part is limited only by its type.
     const abi::Bounds bounds = abi::evaluate(part.formula, job.words, 0, job.request.items);
@@ -77,7 +79,7 @@ class RangeFinder::IndexSearch {
       : finder_(finder), arrays_(arrays) {}
 
   std::optional<PeriodicRange> find(const Access& access) {
-    return find_with_spread(finder_.job_, access, finder_.analyses_->evolution,
+    return find_with_spread(finder_.job_, access, *finder_.analyses_,
                             [&](llvm::LoadInst& load) { return number_of(load); });
   }
 
@@ -109,21 +111,24 @@ class RangeFinder::IndexSearch {
 RangeFinder::RangeFinder(const Job& job) : job_(job), analyses_(std::make_unique<LoopAnalyses>(*job.item)) {}
 RangeFinder::~RangeFinder() = default;
 
+bool RangeFinder::fits(const abi::Range& range) const {
+  return range.extent(job_.words, evaluate(job_, range.base), 0, job_.request.items).has_value();
+}
+
 std::optional<abi::Range> RangeFinder::find(const Access& access) const {
   if (std::optional<abi::Range> linear = range_of(job_, access)) {
     return std::abs(linear->stride) <= largest_stride ? linear : std::nullopt;
   }
-  const std::optional<PeriodicRange> found = find_with_spread(job_, access, analyses_->evolution);
-  return found && found->range.extent(job_.words, evaluate(job_, found->range.base), 0, job_.request.items)
-             ? std::optional(found->range)
-             : std::nullopt;
+  const std::optional<PeriodicRange> found = find_with_spread(job_, access, *analyses_);
+  return found && fits(found->range) ? std::optional(found->range) : std::nullopt;
 }
 
 std::optional<abi::Range> RangeFinder::find(const Access& access,
                                             std::vector<abi::IndexArray>& index_arrays) const {
   if (std::optional<abi::Range> known = find(access)) return known;
   const std::optional<PeriodicRange> found = IndexSearch(*this, index_arrays).find(access);
-  return found && uses_loaded(found->range.spread) ? std::optional(found->range) : std::nullopt;
+  return found && (uses_loaded(found->range.spread) || fits(found->range)) ? std::optional(found->range)
+                                                                           : std::nullopt;
 }
 
 std::optional<std::uint32_t> RangeFinder::aligning_word(const Access& access) const {

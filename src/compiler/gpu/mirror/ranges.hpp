@@ -35,6 +35,8 @@ class RangeFinder {
  private:
   class IndexSearch;
 
+  bool fits(const abi::Range& range) const;
+
   const Job& job_;
   std::unique_ptr<LoopAnalyses> analyses_;
 };

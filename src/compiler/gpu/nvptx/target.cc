@@ -7,6 +7,7 @@
 
 #include "compiler/gpu/entry.hpp"
 #include "compiler/gpu/nvptx/coefficients.hpp"
+#include "compiler/gpu/nvptx/fences.hpp"
 #include "compiler/gpu/nvptx/libdevice.hpp"
 #include "compiler/gpu/nvptx/primitives.hpp"
 #include "compiler/gpu/nvptx/rough_arithmetic.hpp"
@@ -81,6 +82,7 @@ constexpr Pass<Job> passes[] = {
     {"quick-arithmetic",
      [](Job& job) { quicken_arithmetic(job.module, job.machine, &nvptx_rough_arithmetic); }},
     {"coefficients", on_module<tabulate_coefficients>},
+    {"fences", on_module<fence_atomics>},
     {"free-registers", on_module<free_registers_if_large>},
     {"pointer-masks", on_module<expand_pointer_masks>},
 };

@@ -10,6 +10,8 @@ namespace {
 
 constexpr std::uint64_t least_range = Block::least_span / 4;
 constexpr std::uint64_t largest_taken_on_sight = 64 << 20;
+constexpr std::uint64_t least_table = 1 << 20;
+constexpr std::uint64_t most_bytes_per_item = 1024;
 
 Interval hull(Interval first, Interval second) {
   return {std::min(first.begin, second.begin), std::max(first.end, second.end)};
@@ -25,10 +27,11 @@ bool is_expected(const Block& block) {
 
 Interval LaunchBlocks::Use::present() const { return is_whole ? block->pages : hull(read, written); }
 
-LaunchBlocks::LaunchBlocks(Workspace& workspace, Address context, bool may_take_more)
+LaunchBlocks::LaunchBlocks(Workspace& workspace, Address context, std::uint64_t items, bool may_take_more)
     : workspace_(workspace),
       launch_(workspace.memory.launch()),
       context_(context),
+      items_(items),
       may_take_more_(may_take_more) {}
 
 LaunchBlocks::~LaunchBlocks() {
@@ -63,6 +66,11 @@ bool LaunchBlocks::make_room_for(const Block& block) {
   return true;
 }
 
+/// Whether there are items enough to use all of it, which rounds of misses would take long to find out.
+bool LaunchBlocks::is_dense(const Block& block) const {
+  return size_of(block.pages) / most_bytes_per_item <= items_;
+}
+
 /// A sparse use is one by checked accesses, which need all of the block there.
 LaunchBlocks::Use& LaunchBlocks::decide(Block& block, bool is_sparse) {
   Use& use = use_of(block);
@@ -70,10 +78,12 @@ LaunchBlocks::Use& LaunchBlocks::decide(Block& block, bool is_sparse) {
   const bool is_new = !is_expected(block);
   // A closure on the heap is small, so this is the stack of a fiber, which could not take a signal.
   if (is_new && contains(block.pages, context_)) block.bar = "it holds a loop's closure, and may be a stack";
-  const char* why = runtime::why_copied(block, launch_);
   const std::uint64_t size = size_of(block.pages);
+  // A table that is copied needs a twin, and another upload to stay.
+  const bool is_table = is_sparse && size >= least_table && is_dense(block);
+  const char* why = runtime::why_copied(block, launch_, is_table);
   if (why == nullptr && is_new && !may_take_more_) why = "the loop's data does not fit the device";
-  if (why == nullptr && is_new && is_sparse && size > largest_taken_on_sight &&
+  if (why == nullptr && is_new && is_sparse && !is_table && size > largest_taken_on_sight &&
       Residency::of(block).history.copied_bytes < size / 8) {
     why = "the loop uses little of it";
   }
@@ -195,6 +205,14 @@ bool LaunchBlocks::is_plain(Interval interval) const {
 Interval LaunchBlocks::borrowed_at(Address address) const {
   const Use* use = find(block_at(address));
   return use != nullptr && use->is_borrowed ? use->block->pages : Interval{};
+}
+
+Intervals LaunchBlocks::dense_borrowed() const {
+  Intervals dense;
+  for (const auto& use : uses_) {
+    if (use->is_borrowed && use->is_whole && is_dense(*use->block)) dense.push_back(use->block->pages);
+  }
+  return dense;
 }
 
 void LaunchBlocks::note_copied(const Intervals& copied) {

@@ -22,7 +22,7 @@ struct FoundBlock {
 class LaunchBlocks {
  public:
   /// Unless `may_take_more`, it takes no ordinary block that is not resident yet.
-  LaunchBlocks(Workspace& workspace, Address context, bool may_take_more);
+  LaunchBlocks(Workspace& workspace, Address context, std::uint64_t items, bool may_take_more);
   LaunchBlocks(const LaunchBlocks&) = delete;
   LaunchBlocks& operator=(const LaunchBlocks&) = delete;
   ~LaunchBlocks();
@@ -49,6 +49,8 @@ class LaunchBlocks {
   bool is_plain(Interval interval) const;
   /// The pages of the borrowed block at the address, if any.
   Interval borrowed_at(Address address) const;
+  /// The borrowed blocks that checked accesses are likely to use throughout.
+  Intervals dense_borrowed() const;
   void note_copied(const Intervals& copied);
 
   /// Locks the taken blocks and makes them current on the device, but for pages that the items overwrite.
@@ -94,6 +96,7 @@ class LaunchBlocks {
   Use* find(const Block* block) const;
   Use& use_of(Block& block);
   Use& decide(Block& block, bool is_sparse);
+  bool is_dense(const Block& block) const;
   bool make_room_for(const Block& block);
   void take(Use& use);
   void borrow(Use& use, const char* why);
@@ -105,6 +108,7 @@ class LaunchBlocks {
   Workspace& workspace_;
   const std::uint64_t launch_;
   const Address context_;
+  const std::uint64_t items_;
   const bool may_take_more_;
   std::vector<std::unique_ptr<Use>> uses_;  // by the address of the Block, which is the order of locking
   Intervals taken_spans_;

@@ -81,7 +81,7 @@ std::vector<Range> PagedMemory::fetch(const std::vector<Extent>& extents) {
     return unfit.empty();
   };
   if (keep_fit([&](Interval part, bool) { return snapshot_->could_hold(part); })) {
-    Intervals ranges;
+    Intervals ranges = compiled().needs.page_table ? blocks_.dense_borrowed() : Intervals();
     for (const Extent& extent : extents) ranges.push_back(extent.interval);
     for (const Interval part : without(ranges, blocks_.taken_spans())) wanted.push_back(part);
     snapshot_->fetch(std::move(wanted));

@@ -170,9 +170,11 @@ Repair StoppedRound::supply(LaunchMemory& memory, Plan& plan, Backend::Code& cod
 
   if (const Stop* stop = first_of(StopReason::frozen_written))
     return {.written = {bytes_at(stop->address, stop->size)}};
-  if (!has(StopReason::absent_target) && !has(StopReason::misaligned)) return {};
+  if (!has(StopReason::absent_target) && !has(StopReason::misaligned) && !has(StopReason::frames_full))
+    return {};
   abi::Hints hints = kernel_.hints;
   hints.misaligned |= has(StopReason::misaligned);
+  hints.recurses_deeply |= has(StopReason::frames_full);
   add_targets(hints);
   return {.hints = std::move(hints)};
 }

@@ -40,7 +40,7 @@ Transaction::Transaction(const LaunchRequest& request, DeviceName device, Worksp
       items_(
           choose_items({result.done, request.items.end}, request.loop, choice_, workspace, may_take_blocks)),
       columns_(request.loop, items_, workspace.memory, workspace.scratch().columns),
-      blocks_(workspace, address_of(request.loop.context),
+      blocks_(workspace, address_of(request.loop.context), count(),
               may_take_blocks && items_.first == request.items.first && items_.end == request.items.end) {}
 
 Transaction::~Transaction() { workspace_.memory.backend().give_back_stack(); }
