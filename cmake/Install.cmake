@@ -7,7 +7,7 @@ foreach(file ferryConfig.cmake ferryFunctions.cmake launcher)
   configure_file(cmake/package/${file} ${FERRY_LIB}/cmake/ferry/${file} COPYONLY)
 endforeach()
 
-set(plugins ferry-clang ferry-compiler ferry-embed ferry-lua)
+set(plugins ferry-clang ferry-compiler ferry-embed ferry-lua ferry-offload)
 set_target_properties(ferry-cli PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
 set_target_properties(${plugins} PROPERTIES INSTALL_RPATH $ORIGIN/..)
 set_target_properties(lua-module PROPERTIES INSTALL_RPATH "$ORIGIN/../..;$ORIGIN/../../..")

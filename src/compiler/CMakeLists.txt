@@ -1,6 +1,6 @@
 # An archive, so that tests of single passes link only what they use.
 ferry_sources(sources .)
-list(FILTER sources EXCLUDE REGEX "/plugin/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/compiler/(plugin/[^/]*|openmp/.*)$")
 add_library(compiler STATIC ${sources})
 target_link_libraries(compiler PUBLIC ferry-common ferry-llvm)
 ferry_precompile(compiler llvm/ADT/SetVector.h llvm/Analysis/LoopInfo.h llvm/Analysis/ValueTracking.h
@@ -26,3 +26,10 @@ ferry_plugin(ferry-embed plugin/embed_pass.cc)
 target_link_libraries(ferry-embed PRIVATE compiler)
 # Ninja compiles a target's files before the libraries that it depends on are linked, but waits for this.
 add_custom_target(embed-plugin DEPENDS $<TARGET_FILE:ferry-embed>)
+
+ferry_sources(openmp_sources openmp)
+ferry_plugin(ferry-offload plugin/offload_pass.cc ${openmp_sources})
+target_link_libraries(ferry-offload PRIVATE compiler)
+target_precompile_headers(ferry-offload REUSE_FROM compiler)
+target_compile_options(ferry-offload PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
+set_target_properties(ferry-offload PROPERTIES DEFINE_SYMBOL "")

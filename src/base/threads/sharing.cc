@@ -48,12 +48,15 @@ struct IdleCrews {
 /// The innermost one whose range this thread is working on.
 thread_local Crew* current_crew = nullptr;
 
+/// Of volunteers, whom this thread leads.
+thread_local Crew* led_crew = nullptr;
+
 std::atomic<unsigned> own_thread_limit = ~0U;
 
 void watch_for_exit();
 
 /// The threads that help one caller at a time.
-class Crew final : public ThreadPool::Job {
+class Crew final : public ThreadPool::Job, public Volunteers {
  public:
   explicit Crew(unsigned threads) : parts_(threads) {}
 
@@ -82,7 +85,8 @@ class Crew final : public ThreadPool::Job {
     ++phase_;
     keep_failure([&] {
       unsigned enlisted = 0;
-      while (enlist(std::min(count, parts_.size()) - 1)) ++enlisted;
+      if (rouse_ != nullptr) (*rouse_)();
+      while (rouse_ == nullptr && enlist(std::min(count, parts_.size()) - 1)) ++enlisted;
       if (enlisted != 0) ThreadPool::ask(*this, enlisted, parts_.size() - 1, watch_for_exit);
       work(0);
     });
@@ -92,6 +96,32 @@ class Crew final : public ThreadPool::Job {
       while (const unsigned working = working_) working_.wait(working);
     }
     if (has_failed_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  }
+
+  unsigned size() const { return parts_.size(); }
+
+  void lead(const std::function<void()>& work, const std::function<void()>& rouse) override {
+    struct Outer {
+      Crew* crew;
+      ~Outer() { led_crew = crew; }
+    } const outer{std::exchange(led_crew, this)};
+    rouse_ = &rouse;
+    work();
+  }
+
+  bool has_work(std::uint64_t seen) const override {
+    const std::uint64_t phase = phase_;
+    return phase != seen && phase % 2 == 1;
+  }
+
+  bool help(unsigned number, std::uint64_t& seen) override {
+    if (!has_work(seen)) return false;
+    watch_for_exit();
+    std::fenv_t own_rounding;
+    std::fegetenv(&own_rounding);
+    join_launch(number, seen);
+    std::fesetenv(&own_rounding);
+    return true;
   }
 
  private:
@@ -124,29 +154,28 @@ class Crew final : public ThreadPool::Job {
     }
   }
 
+  void join_launch(std::size_t own_part, std::uint64_t& seen) {
+    // The caller either waits for this thread, or has closed the launch before this thread looks again.
+    ++working_;
+    if (seen = phase_; seen % 2 == 1) {
+      std::fesetenv(&rounding_);
+      keep_failure([&] { work(own_part); });
+      if (is_orphaned()) {
+        std::fprintf(stderr, "ferry: %s\n", orphan_message);
+        _exit(static_cast<int>(Cause::code));
+      }
+    }
+    if (--working_ == 0) working_.notify_one();
+  }
+
   void help(unsigned worker) override {
     std::fenv_t own_rounding;
     std::fegetenv(&own_rounding);
     std::uint64_t seen = 0;
-    const auto has_news = [&] {
-      const std::uint64_t phase = phase_;
-      return phase != seen && phase % 2 == 1;
-    };
+    const auto has_news = [&] { return has_work(seen); };
     do {
       const std::size_t own_part = take_part(worker);
-      while (watch_until(has_news)) {
-        // The caller either waits for this thread, or has closed the launch before this thread looks again.
-        ++working_;
-        if (seen = phase_; seen % 2 == 1) {
-          std::fesetenv(&rounding_);
-          keep_failure([&] { work(own_part); });
-          if (is_orphaned()) {
-            std::fprintf(stderr, "ferry: %s\n", orphan_message);
-            _exit(static_cast<int>(Cause::code));
-          }
-        }
-        if (--working_ == 0) working_.notify_one();
-      }
+      while (watch_until(has_news)) join_launch(own_part, seen);
       parts_[own_part].has_helper = false;
       --helpers_;
     } while (has_news() && enlist(parts_.size() - 1));  // a launch that has just begun counted on this thread
@@ -176,6 +205,7 @@ class Crew final : public ThreadPool::Job {
   const unsigned generation_ = process_generation();
   std::vector<Part> parts_;
   const RunPiece* run_ = nullptr;
+  const std::function<void()>* rouse_ = nullptr;  // if the helpers are volunteers
   std::size_t least_piece_ = 1;
   std::fenv_t rounding_{};
   std::atomic<bool> has_failed_ = false;
@@ -229,7 +259,21 @@ void share(unsigned threads, std::size_t count, std::size_t least_piece, const R
 
 void share_out(unsigned threads, std::size_t count, std::size_t least_piece, const RunPiece& run) {
   watch_for_exit();
-  share(threads, count, least_piece, run);
+  if (led_crew == nullptr || current_crew != nullptr || threads < led_crew->size())
+    return share(threads, count, least_piece, run);
+  if (count != 0) led_crew->share_out(count, least_piece, run);
+}
+
+Volunteers& Volunteers::of_this_thread(unsigned threads) {
+  struct Crews {
+    std::mutex mutex;
+    std::map<std::pair<pthread_t, unsigned>, Crew*> by_leader;
+  };
+  Crews& crews = per_process<Crews>();
+  const std::scoped_lock lock(crews.mutex);
+  Crew*& crew = crews.by_leader[{pthread_self(), threads}];
+  if (crew == nullptr) crew = new Crew(threads);
+  return *crew;
 }
 
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& run, unsigned most_threads) {

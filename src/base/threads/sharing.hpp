@@ -8,6 +8,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 
 namespace ferry::runtime {
@@ -17,6 +18,22 @@ using RunPiece = std::function<void(std::size_t begin, std::size_t end)>;
 /// Runs the numbers below `count`, with this thread's help and its rounding mode. A piece has at least
 /// `least_piece` of them, unless it ends a part. The first exception ends the launch, and so does `exit`.
 void share_out(unsigned threads, std::size_t count, std::size_t least_piece, const RunPiece& run);
+
+/// Threads of the program's own that wait for one of them, and can take the pool's place meanwhile.
+class Volunteers {
+ public:
+  /// For so many threads, this one included. It is never destroyed.
+  static Volunteers& of_this_thread(unsigned threads);
+
+  /// While the work runs, this thread's `share_out` calls `rouse`, and leaves the pool alone.
+  virtual void lead(const std::function<void()>& work, const std::function<void()>& rouse) = 0;
+  /// `seen` begins as 0, and is the volunteer's memory of the last range. `number` counts from 1.
+  virtual bool has_work(std::uint64_t seen) const = 0;
+  virtual bool help(unsigned number, std::uint64_t& seen) = 0;
+
+ protected:
+  ~Volunteers() = default;
+};
 
 /// For ferry's own work, such as copying: calls `run(k)` for each k below `count`.
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& run,

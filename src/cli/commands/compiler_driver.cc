@@ -119,7 +119,10 @@ void run_compiler(bool cxx, std::span<char* const> arguments) {
                  {"-fpass-plugin=" + runtime::plugin_path("embed").string(), "-Rpass=ferry-lines"});
   if (offloads) {
     const auto headers = runtime::library_folder().parent_path() / "include/ferry/offload";
-    insert_quietly(command, command.begin() + 1, {"-isystem" + headers.string()});
+    // This plugin must come before the one that embeds what it has made.
+    insert_quietly(
+        command, command.begin() + 1,
+        {"-isystem" + headers.string(), "-fpass-plugin=" + runtime::plugin_path("offload").string()});
   }
   become(std::move(command));
 }

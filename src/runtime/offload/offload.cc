@@ -111,7 +111,7 @@ Offloaded run_inside(const detail::Loop& loop, std::size_t first, DeviceName dev
     if (options.verbose) log_launch(result);
     if (is_summarised) add_to_summary(loop, result);
   }
-  return {loop.count, result.left_to_sum};
+  return {loop.count, result.left_to_sum, result.report.device};
 }
 
 }  // namespace

@@ -12,6 +12,7 @@ namespace ferry::runtime {
 struct Offloaded {
   std::size_t done;
   std::size_t left_to_sum;  // as in LaunchResult
+  DeviceName device;        // where the last item ran, if all did
 };
 
 /// Runs the items from `first` on, as far as the device can. It reports a refusal, and remembers it.

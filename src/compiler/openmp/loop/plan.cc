@@ -1,0 +1,82 @@
+#include "compiler/openmp/loop/plan.hpp"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+
+#include "compiler/openmp/loop/chunks.hpp"
+#include "compiler/openmp/loop/libomp.hpp"
+#include "compiler/openmp/loop/prepare.hpp"
+
+namespace ferry::compiler::openmp {
+namespace {
+
+using abi::openmp::Schedule;
+using abi::openmp::Shape;
+using llvm::Instruction;
+namespace trait = abi::openmp::trait;
+
+/// Under `schedule(static, 1)`, `slot[i % threads]` is a thread's own.
+void refuse_slots_by_remainder(const Worksharing& loop) {
+  const auto is_any = [](const Instruction&) { return true; };
+  const auto keeps_distinct = [](const Instruction& step) {
+    return !llvm::is_contained({Instruction::SRem, Instruction::URem, Instruction::And}, step.getOpcode());
+  };
+  for (Instruction* instruction : loop.instructions()) {
+    if (!instruction->mayWriteToMemory() || instruction->isAtomic()) continue;
+    const auto* store = llvm::dyn_cast<llvm::StoreInst>(instruction);
+    for (llvm::Value* place : instruction->operand_values()) {
+      if (store != nullptr && (place != store->getPointerOperand() ||
+                               llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(place))))
+        continue;
+      if (follows_index(place, loop, is_any) && !follows_index(place, loop, keeps_distinct))
+        throw Obstacle{
+            "iterations that its schedule gives to one thread may write to one place; drop the chunk size"};
+    }
+  }
+}
+
+bool is_light(const Worksharing& loop, const llvm::LoopInfo& cycles) {
+  return cycles.getLoopFor(loop.header)->isInnermost() &&
+         llvm::none_of(loop.instructions(), [](Instruction* step) {
+           return llvm::isa<llvm::CallBase>(step) && !llvm::isa<llvm::IntrinsicInst>(step) &&
+                  !llvm::cast<llvm::CallBase>(step)->doesNotReturn();
+         });
+}
+
+}  // namespace
+
+Plan plan_loop(const Worksharing& loop, llvm::ArrayRef<Worksharing> all_loops,
+               llvm::FunctionAnalysisManager& analyses) {
+  llvm::Function& function = *loop.header->getParent();
+  Plan plan{loop};
+  for (llvm::CallBase* reduce : find_constructs(function, "reduce")) {
+    if (is_reduction_of(*reduce, *loop.start)) plan.reduce = reduce;
+  }
+  plan.carried = sort_carried(loop, analyses.getResult<llvm::DominatorTreeAnalysis>(function));
+  plan.memory = sort_private_memory(loop, plan.reduce, all_loops, analyses);
+  if (loop.schedule == Schedule::cyclic) refuse_slots_by_remainder(loop);
+
+  // A thread may publish what it has carried, and a later loop rely on which iterations that came from.
+  const bool by_thread =
+      llvm::any_of(plan.carried, [](const Carried& number) { return number.kind != Carried::scratch; }) ||
+      llvm::any_of(plan.memory, [](const Private& memory) { return memory.kind == Private::tally; });
+  if (by_thread && loop.is_chosen_at_run_time)
+    throw Obstacle{"its threads keep running results, under a schedule that is chosen at run time"};
+  plan.keeps_chunks = loop.chunk != nullptr && (by_thread || may_rely_on_chunks(plan, analyses));
+  if (by_thread) {
+    plan.shape = loop.schedule == Schedule::even ? Shape::shares : Shape::blocks;
+  } else if (plan.keeps_chunks) {
+    plan.shape = Shape::blocks;
+  } else if (plan.reduce != nullptr) {
+    plan.shape = Shape::stripes;
+  }
+
+  if (by_thread) plan.traits |= trait::by_thread;
+  if (loop.is_among_teams) plan.traits |= trait::among_teams;
+  if (llvm::any_of(loop.slots.is_last->users(), llvm::IsaPred<llvm::LoadInst>))
+    plan.traits |= trait::keeps_last;
+  if (is_light(loop, analyses.getResult<llvm::LoopAnalysis>(function))) plan.traits |= trait::is_light;
+  return plan;
+}
+
+}  // namespace ferry::compiler::openmp

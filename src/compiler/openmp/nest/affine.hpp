@@ -1,0 +1,91 @@
+// Addresses and loop bounds in a twin's body, as polynomials that the host can evaluate before a launch.
+// LLVM's scalar evolution will not do: a bound that is loaded from shared memory is no invariant to it.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include <llvm/ADT/MapVector.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/Instructions.h>
+
+namespace ferry::compiler::openmp {
+
+/// Thrown for a loop whose inner loops stay as they are.
+struct Unfit {};
+
+/// Its variables are numbers of Affine's atoms. The arithmetic is modulo 2^64.
+struct Polynomial {
+  std::map<std::vector<unsigned>, std::uint64_t> terms;
+
+  static Polynomial constant(std::uint64_t value);
+  std::optional<std::int64_t> as_constant() const;
+  /// What multiplies the atom, and what is left without it.
+  Polynomial factor_of(unsigned atom) const;
+  Polynomial without(unsigned atom) const;
+
+  friend Polynomial operator+(Polynomial left, const Polynomial& right);
+  friend Polynomial operator*(const Polynomial& left, const Polynomial& right);
+  friend Polynomial operator-(const Polynomial& left, const Polynomial& right) {
+    return left + right * constant(-1);
+  }
+};
+
+/// An inner loop that only its header's test ends, after the same number of turns each time.
+struct Counted {
+  llvm::PHINode* index;
+  llvm::Value* start;
+  std::int64_t step;
+  unsigned turn;        // the atom that counts from 0
+  Polynomial first;     // the index, as the test sees it
+  Polynomial distance;  // from there to the first value that fails the test
+  bool is_signed;
+  bool has_unsigned_test;
+};
+
+class Affine {
+ public:
+  struct Atom {
+    llvm::Value* value;
+    bool is_signed;
+    bool varies;  // the iteration's number, or a loop's turn
+  };
+  static constexpr unsigned iteration_atom = 0;
+
+  /// `iteration` is the instruction that gives the number of the worksharing loop's iteration.
+  explicit Affine(llvm::Instruction& iteration);
+
+  /// Of a pointer, or an integer extended to 64 bits. No term has two atoms that vary.
+  std::optional<Polynomial> describe(llvm::Value* value, bool is_signed = true);
+  /// Null for any other loop.
+  const Counted* counted(const llvm::Loop* loop);
+
+  /// Whether an iteration runs it, and not what comes before or after an item's iterations.
+  bool is_in_iteration(const llvm::Instruction& instruction) const {
+    return stripe == nullptr || stripe->contains(&instruction);
+  }
+  /// Outer ones first.
+  std::vector<llvm::Loop*> inner_loops() const;
+  bool varies(const Polynomial& polynomial) const;
+
+  llvm::DominatorTree dominators;
+  llvm::LoopInfo loops;
+  llvm::Loop* stripe;  // over an item's iterations, if it has several
+  std::vector<Atom> atoms;
+
+ private:
+  Polynomial atom(llvm::Value* value, bool is_signed, bool varies);
+  std::optional<Polynomial> describe_instruction(llvm::Instruction& instruction, bool is_signed);
+  std::optional<Polynomial> product(const std::optional<Polynomial>& left,
+                                    const std::optional<Polynomial>& right) const;
+  std::optional<Counted> count(const llvm::Loop& loop);
+  bool is_invariant(llvm::Value* value);
+  bool always_runs(const llvm::BasicBlock* block);
+
+  std::map<const llvm::Loop*, std::optional<Counted>> counted_;
+  std::map<std::pair<llvm::Value*, bool>, std::optional<Polynomial>> described_;
+  llvm::DenseMap<llvm::Value*, bool> invariant_;
+};
+
+}  // namespace ferry::compiler::openmp

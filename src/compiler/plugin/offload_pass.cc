@@ -1,0 +1,29 @@
+// The entry of libferry-offload.so, the pass plugin that `--offload` adds to Clang.
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Plugins/PassPlugin.h>
+
+#include "compiler/openmp/offload.hpp"
+
+namespace {
+
+struct OffloadPass : llvm::PassInfoMixin<OffloadPass> {
+  static llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& analyses) {
+    if (module.getTargetTriple().getArch() == llvm::Triple::x86_64) {
+      ferry::compiler::openmp::offload(
+          module, analyses.getResult<llvm::FunctionAnalysisManagerModuleProxy>(module).getManager());
+    }
+    return llvm::PreservedAnalyses::none();
+  }
+  static bool isRequired() { return true; }  // NOLINT(readability-identifier-naming)
+};
+
+void add_passes(llvm::PassBuilder& builder) {
+  builder.registerPipelineStartEPCallback(
+      [](llvm::ModulePassManager& passes, llvm::OptimizationLevel) { passes.addPass(OffloadPass()); });
+}
+
+}  // namespace
+
+extern "C" llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "ferry-offload", "1", add_passes};
+}

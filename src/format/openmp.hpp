@@ -1,0 +1,157 @@
+// What a file compiled with `--offload` tells the runtime of its OpenMP code, and the calls that it makes.
+// Users' object files hold these layouts, so a change needs a new format number and a reader for the old one.
+#pragma once
+
+#include <cstdint>
+
+#include "ferry/loop.hpp"
+
+namespace ferry::abi::openmp {
+
+inline constexpr std::uint64_t format = 1;
+
+/// A file's *facts* say what each of its functions does that an item must not. They are text, with a line
+/// for each function that the file defines or calls:
+///
+///     MARKS <tab> NAME <tab> HAZARD <tab> CALLEES
+///
+/// A callee is a line's number from 0, and is followed by `repeated` or a space. A call through a pointer has
+/// a pretended callee, named for its type, which calls each function of that type whose address is taken.
+namespace mark {
+inline constexpr char defined = 'd';
+inline constexpr char local = 'l';
+inline constexpr char observes = 'o';  // it reads what another thread may be changing
+inline constexpr char repeated = '!';  // the call is in a loop that has no counter to end it
+}  // namespace mark
+
+/// libferry does not link libomp, so each file brings the functions that the runtime needs.
+struct Unit {
+  std::uint64_t format;
+  const char* facts;
+  const void* location;  // an ident_t
+  int (*global_thread_num)(const void* location);
+  void (*serialized_parallel)(const void* location, int thread);
+  void (*end_serialized_parallel)(const void* location, int thread);
+  int (*get_thread_num)();
+  int (*get_num_threads)();
+  int (*get_max_threads)();
+  int (*get_thread_limit)();
+  int (*get_level)();
+};
+
+/// Which thread an iteration belongs to.
+enum class Schedule : std::uint64_t {
+  even,    // static: each has one range, and the first `count % threads` have one iteration more
+  cyclic,  // static with a chunk size
+  any,
+};
+
+/// Which iterations item j runs, in terms of the Closure's fields. It runs none from `limit` on.
+enum class Shape : std::uint64_t {
+  single,   // j
+  stripes,  // j, j + length, j + 2 * length ...
+  blocks,   // `length` of them, from j * length
+  shares,   // the same within the range of thread j / blocks_in_share, under the even schedule
+};
+
+/// An item may run one turn each of so many inner loops.
+inline constexpr unsigned inner_levels = 2;
+
+/// How a body's context begins. The runtime fills this in. After it come the values that the loop takes from
+/// its thread: first its own, and then those that must be the same in all threads.
+struct Closure {
+  std::uint64_t limit;
+  std::uint64_t length;
+  std::uint64_t blocks_in_share;
+  std::uint64_t share;                // the iterations of one thread, or of one stripe
+  std::uint64_t longer_shares;        // so many have one more
+  std::uint64_t zero;                 // hides a computation that is too long for a range's formula
+  char* partials;                     // an item that has reductions leaves its *partial result* here
+  std::uint64_t inner[inner_levels];  // the turns of the inner loops
+};
+
+/// The context of a Loop's `merge`. Item j combines `width` partial results, in order, into its one column.
+struct Merging {
+  const char* partials;
+  std::uint64_t width;
+};
+
+/// The bytes that one instruction touches in a nest of loops.
+struct Access {
+  struct Axis {
+    std::int64_t stride;
+    std::int64_t turns;
+  };
+
+  std::int64_t address;  // in the first turn of every loop
+  std::int64_t size;
+  enum Kind : std::int64_t { read, write, fixed } kind;  // `fixed` reads what nothing may write
+  std::int64_t outer_stride;
+  Axis inner[inner_levels];
+  Axis serial[inner_levels];  // of loops that an item runs whole
+};
+
+inline constexpr unsigned most_accesses = 256;
+
+/// The loop again, with an iteration for each turn of its inner loops. That is right only if no two turns in
+/// one iteration touch the same bytes, which the addresses decide.
+struct Nest {
+  detail::Body body;
+  /// Sets the closure's `inner`, and lists the accesses. Returns their number, or 0 if the nest is unfit.
+  std::uint64_t (*survey)(Closure* closure, Access* accesses);
+};
+
+namespace trait {
+inline constexpr std::uint64_t among_teams = 1;  // `distribute`
+inline constexpr std::uint64_t keeps_last = 2;   // the last iteration's thread goes on with its variables
+inline constexpr std::uint64_t is_light = 4;     // an iteration has no loop or call
+inline constexpr std::uint64_t by_thread = 8;    // a partial result belongs to its iterations' thread
+}  // namespace trait
+
+/// A worksharing loop.
+struct Loop {
+  const Unit* unit;
+  const char* place;     // FILE:LINE
+  const char* obstacle;  // why it must run as written; or else null, and the rest is set
+  const char* name;      // of the body, in the facts
+  detail::Body body;
+  /// Adds partial results, in order, to the variables of the closure's thread, and destroys them.
+  void (*fold)(Closure* closure, char* partials, std::uint64_t count);
+  detail::Body merge;  // null unless partial results are small and plain
+  Nest nest;           // or nulls
+  Schedule schedule;
+  Shape shape;
+  std::uint64_t traits;
+  std::uint64_t common_begin, common_end;  // in the closure
+  std::uint64_t partial_alignment;
+  void* state;  // the runtime's
+};
+
+/// Room on a thread's stack, for the runtime's use while the thread is in a region. A team's is zeroed.
+inline constexpr unsigned team_bytes = 256;
+inline constexpr unsigned member_bytes = 64;
+inline constexpr unsigned team_alignment = 64;
+
+inline constexpr std::int64_t as_written = -1;
+
+}  // namespace ferry::abi::openmp
+
+extern "C" {
+
+/// Each file calls these when it is loaded and unloaded.
+void ferry_register_facts(const char* facts);
+void ferry_unregister_facts(const char* facts);
+
+/// Before a region. True if the caller is to run it without a team, and then call ferry_openmp_leave.
+/// `loops` ends with null, and is empty if the region needs its team. `threads` is a clause's value, or 0.
+bool ferry_openmp_go_alone(const ferry::abi::openmp::Unit* unit, void* member,
+                           ferry::abi::openmp::Loop* const* loops, int threads) noexcept;
+/// Each thread of a team calls these around the region's code.
+void ferry_openmp_join(const ferry::abi::openmp::Unit* unit, void* member, void* team) noexcept;
+void ferry_openmp_leave(void* member) noexcept;
+
+/// Each thread calls this before the loop. Unless the result is `as_written`, the loop has run, apart from
+/// the iterations from that number on, which are left to this thread, or under Schedule::any to the team.
+std::int64_t ferry_openmp_loop(ferry::abi::openmp::Loop* loop, ferry::abi::openmp::Closure* closure,
+                               std::uint64_t count, std::int64_t chunk, std::uint64_t partial_bytes) noexcept;
+}

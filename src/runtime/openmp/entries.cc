@@ -1,0 +1,223 @@
+// The calls that `--offload` puts into OpenMP code, and the decision whether a loop runs as written.
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <forward_list>
+#include <mutex>
+
+#include "base/threads/entry.hpp"
+#include "ferry/error.hpp"
+#include "ferry/offload.hpp"
+#include "runtime/openmp/facts.hpp"
+#include "runtime/openmp/launch.hpp"
+#include "runtime/openmp/team.hpp"
+
+namespace ferry::runtime::openmp {
+namespace {
+
+using abi::openmp::as_written;
+using abi::openmp::Closure;
+using abi::openmp::Loop;
+using abi::openmp::Unit;
+
+constexpr std::uint64_t most_iterations = std::uint64_t{1} << 56;
+constexpr unsigned most_failed_meetings = 2;
+constexpr const char* late_threads = "its threads do not reach it together; put a barrier before it";
+constexpr const char* different_values =
+    "its threads give it different values, such as their numbers or scratch of their own; declare those "
+    "inside the loop";
+
+thread_local Member* current = nullptr;
+
+/// What the process has learnt of a loop.
+struct Verdict {
+  std::atomic<std::uint64_t> generation = 0;  // of the facts
+  std::atomic<const char*> hazard = nullptr;
+  std::atomic<unsigned> failed_meetings = 0;  // in a row
+  std::atomic<const char*> last_failure = nullptr;
+
+  const char* why_as_written() const {
+    return hazard != nullptr                         ? hazard.load()
+           : failed_meetings >= most_failed_meetings ? last_failure.load()
+                                                     : nullptr;
+  }
+  void note_failure(const char* reason) {
+    last_failure = reason;
+    ++failed_meetings;
+  }
+};
+
+/// Verdicts and their texts last as long as the process, since any thread may be reading them.
+template <class T>
+T& keep(auto&&... arguments) {
+  static auto& all = *new std::forward_list<T>;
+  static std::mutex mutex;
+  const InsideRuntime inside;
+  const std::scoped_lock lock(mutex);
+  return all.emplace_front(arguments...);
+}
+
+Verdict& verdict_on(Loop& loop) {
+  const std::atomic_ref state(loop.state);
+  if (void* none = nullptr; state.load() == nullptr) state.compare_exchange_strong(none, &keep<Verdict>());
+  return *static_cast<Verdict*>(state.load());
+}
+
+/// Other threads than the region's first must not call this, which may need the dynamic linker's lock.
+const char* why_as_written(Loop& loop) {
+  Verdict& verdict = verdict_on(loop);
+  if (const std::uint64_t generation = facts_generation(); verdict.generation != generation) {
+    const std::string hazard = enter_runtime([&] { return find_hazard(loop.unit->facts, loop.name); });
+    verdict.hazard = hazard.empty() ? nullptr : keep<std::string>(hazard).c_str();
+    verdict.generation = generation;
+  }
+  return verdict.why_as_written();
+}
+
+/// Returns why the loop has not run, or sets each member's answer.
+const char* run_for(std::span<Member* const> members, const Loop& loop, const Iterations& iterations) {
+  std::vector<Closure*> closures;
+  closures.reserve(members.size());
+  const auto common_part = [&](const Member* member) {
+    return reinterpret_cast<char*>(member->closure) + loop.common_begin;
+  };
+  for (const Member* member : members) {
+    if (std::memcmp(common_part(member), common_part(members[0]), loop.common_end - loop.common_begin) != 0)
+      return different_values;
+    closures.push_back(member->closure);
+  }
+  const std::optional<std::uint64_t> done = launch(loop, closures, iterations);
+  if (!done) return "its partial results would take more than 1 GB; use a reduction, or a larger chunk size";
+  const bool is_for_any = loop.schedule == abi::openmp::Schedule::any;
+  for (Member* member : members)
+    member->answer = static_cast<std::int64_t>(is_for_any ? *done : iterations.count);
+  members[last_thread(loop, members.size(), iterations)]->answer = static_cast<std::int64_t>(*done);
+  return nullptr;
+}
+
+/// Returns why the loop runs as written, to one thread of the team.
+const char* run_in_team(Member& member, Loop& loop, const Iterations& iterations) {
+  Verdict& verdict = verdict_on(loop);
+  if (const char* reason = member.number == 0 ? why_as_written(loop) : verdict.why_as_written()) {
+    member.team->call_off(member);
+    return member.number == 0 ? reason : nullptr;
+  }
+  const char* reason = nullptr;
+  const auto lead = [&](std::span<Member* const> members) { reason = run_for(members, loop, iterations); };
+  const Team::Outcome outcome = member.team->meet(member, std::ref(lead));
+  if (outcome == Team::Outcome::timed_out) reason = late_threads;
+  if (reason != nullptr) {
+    verdict.note_failure(reason);
+  } else if (outcome == Team::Outcome::held && member.number == 0 && verdict.failed_meetings != 0) {
+    verdict.failed_meetings = 0;
+  }
+  return reason;
+}
+
+/// A team of one runs the iterations in order, and a program may rely on it.
+const char* why_one_thread(const Unit& unit) {
+  return unit.get_level() == 1 && std::min(unit.get_max_threads(), unit.get_thread_limit()) == 1
+             ? "OpenMP has one thread, and a program may rely on that; set OMP_NUM_THREADS to 2 or more"
+             : nullptr;
+}
+
+std::int64_t run_loop(Loop& loop, Closure* closure, const Iterations& iterations) {
+  const Unit& unit = *loop.unit;
+  if (unit.format != abi::openmp::format || iterations.count == 0) return as_written;
+  Member* member = current != nullptr && current->level == unit.get_level() ? current : nullptr;
+  const bool is_alone = member != nullptr && member->team == nullptr;
+  const char* reason = nullptr;
+  if (!is_alone && (loop.traits & abi::openmp::trait::among_teams) != 0) {
+    reason = why_as_written(loop);
+    if (reason == nullptr) reason = "its `teams` region does more than run loops, or has one team";
+  } else if (!is_alone && unit.get_num_threads() == 1) {
+    reason = why_one_thread(unit);
+  } else if (member == nullptr || loop.obstacle != nullptr || iterations.count > most_iterations) {
+    if (unit.get_thread_num() != 0) return as_written;
+    reason = loop.obstacle != nullptr ? loop.obstacle
+             : member == nullptr      ? "its parallel region was not compiled with --offload"
+                                      : "it has more than 2^56 iterations";
+  } else {
+    member->closure = closure;
+    member->answer = as_written;
+    reason = is_alone ? run_for({&member, 1}, loop, iterations) : run_in_team(*member, loop, iterations);
+    if (reason == nullptr) return member->answer;
+  }
+  if (reason != nullptr) detail::stay_on_host(loop.place, reason);
+  return as_written;
+}
+
+bool may_go_alone(const Unit& unit, Loop* const* loops, int threads) {
+  if (unit.format != abi::openmp::format || *loops == nullptr) return false;
+  const int level = unit.get_level();
+  if (level != 0 && (current == nullptr || current->team != nullptr || current->level != level)) return false;
+  if ((threads != 0 ? threads : unit.get_max_threads()) == 1 || unit.get_thread_limit() == 1) return false;
+  for (; *loops != nullptr; ++loops) {
+    if (why_as_written(**loops) != nullptr) return false;
+  }
+  return true;
+}
+
+/// No exception may leave a region, and other threads may still be in it.
+auto or_exit(const auto& work) noexcept {
+  try {
+    return work();
+  } catch (const Error& error) {
+    fmt::print(stderr, "ferry: {}\n", error.what());
+    std::fflush(nullptr);
+    _exit(static_cast<int>(error.cause()));
+  }
+}
+
+}  // namespace
+}  // namespace ferry::runtime::openmp
+
+namespace openmp = ferry::runtime::openmp;
+
+void ferry_register_facts(const char* facts) {
+  const ferry::runtime::InsideRuntime inside;
+  openmp::add_facts(facts);
+}
+
+void ferry_unregister_facts(const char* facts) {
+  if (!ferry::runtime::can_enter_runtime()) return;
+  const ferry::runtime::InsideRuntime inside;
+  openmp::remove_facts(facts);
+}
+
+bool ferry_openmp_go_alone(const openmp::Unit* unit, void* member, openmp::Loop* const* loops,
+                           int threads) noexcept {
+  if (!openmp::or_exit([&] { return openmp::may_go_alone(*unit, loops, threads); })) return false;
+  // libomp then treats this thread as a team, and forgets the clauses that it was given for the region.
+  unit->serialized_parallel(unit->location, unit->global_thread_num(unit->location));
+  openmp::current =
+      new (member) openmp::Member{.outer = openmp::current, .unit = unit, .level = unit->get_level()};
+  return true;
+}
+
+void ferry_openmp_join(const openmp::Unit* unit, void* member, void* team) noexcept {
+  openmp::current = new (member) openmp::Member{.outer = openmp::current,
+                                                .unit = unit,
+                                                .team = static_cast<openmp::Team*>(team),
+                                                .number = unit->get_thread_num(),
+                                                .level = unit->get_level()};
+  openmp::current->team->join(*openmp::current, unit->get_num_threads());
+}
+
+void ferry_openmp_leave(void* member) noexcept {
+  const auto& leaving = *static_cast<openmp::Member*>(member);
+  openmp::current = leaving.outer;
+  const openmp::Unit& unit = *leaving.unit;
+  if (leaving.team == nullptr)
+    unit.end_serialized_parallel(unit.location, unit.global_thread_num(unit.location));
+}
+
+std::int64_t ferry_openmp_loop(openmp::Loop* loop, openmp::Closure* closure, std::uint64_t count,
+                               std::int64_t chunk, std::uint64_t partial_bytes) noexcept {
+  return openmp::or_exit([&] {
+    return openmp::run_loop(
+        *loop, closure, {count, static_cast<std::uint64_t>(std::max<std::int64_t>(chunk, 1)), partial_bytes});
+  });
+}

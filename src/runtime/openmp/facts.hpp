@@ -1,0 +1,18 @@
+// Follows a loop's calls through the facts (format/openmp.hpp) of all the program's files.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace ferry::runtime::openmp {
+
+void add_facts(const char* facts);
+void remove_facts(const char* facts);
+/// Changes whenever a file comes or goes. It is never 0.
+std::uint64_t facts_generation();
+
+/// Why that function of that file must run on its own thread, or else empty.
+std::string find_hazard(const char* facts, std::string_view function);
+
+}  // namespace ferry::runtime::openmp

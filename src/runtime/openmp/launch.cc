@@ -1,0 +1,192 @@
+#include "runtime/openmp/launch.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <memory>
+
+#include "base/settings.hpp"
+#include "base/threads/per_thread.hpp"
+#include "ferry/array.hpp"
+#include "runtime/memory/driver_facts.hpp"
+#include "runtime/offload/offload.hpp"
+#include "runtime/openmp/nest.hpp"
+
+namespace ferry::runtime::openmp {
+namespace {
+
+using abi::openmp::Closure;
+using abi::openmp::Loop;
+using abi::openmp::Schedule;
+using abi::openmp::Shape;
+namespace trait = abi::openmp::trait;
+
+/// The host folds so many partial results in less time than another launch takes.
+constexpr std::uint64_t few_partials = 2048;
+constexpr std::uint64_t usual_bytes_of_partials = 32 << 20;
+constexpr std::uint64_t most_bytes_of_partials = 1 << 30;
+
+std::uint64_t divide_up(std::uint64_t count, std::uint64_t size) { return (count + size - 1) / size; }
+std::uint64_t round_up(std::uint64_t count, std::uint64_t size) { return divide_up(count, size) * size; }
+
+bool is_for_cpu() {
+  const DeviceName::Kind kind = with_environment({}).device.kind;
+  return kind == DeviceName::cpu || (kind == DeviceName::automatic && !may_have_gpu());
+}
+
+/// For partial results that only the device reads.
+class DeviceScratch {
+ public:
+  ~DeviceScratch() { detail::destroy_array(storage_); }
+
+  char* reserve(std::uint64_t bytes) {
+    if (bytes > size_) {
+      detail::destroy_array(std::exchange(storage_, nullptr));
+      size_ = std::bit_ceil(std::max<std::uint64_t>(bytes, 1 << 20));
+      storage_ = detail::create_array(size_, 1, &data_);
+    }
+    return static_cast<char*>(data_);
+  }
+
+ private:
+  detail::ArrayStorage* storage_ = nullptr;
+  void* data_ = nullptr;
+  std::uint64_t size_ = 0;
+};
+
+class Launch {
+ public:
+  Launch(const Loop& loop, std::span<Closure* const> closures, const Iterations& iterations)
+      : loop_(loop), closures_(closures), closure_(*closures[0]), iterations_(iterations) {}
+
+  std::optional<std::uint64_t> run() {
+    const std::uint64_t chunk = iterations_.chunk;
+    const std::uint64_t done =
+        has(trait::keeps_last) ? (iterations_.count - 1) / chunk * chunk : iterations_.count;
+    if (done == 0) return done;
+    closure_.limit = done;
+    if (loop_.nest.body != nullptr && !is_for_cpu()) {
+      if (const std::optional<std::uint64_t> turns = count_independent_turns(loop_.nest, closure_)) {
+        closure_.limit = *turns;
+        body_ = loop_.nest.body;
+      }
+    }
+    cut();
+    if (loop_.fold == nullptr) {
+      run_on({}, {items_, body_, &closure_});
+    } else if (iterations_.partial_bytes > most_bytes_of_partials / items_) {
+      return std::nullopt;
+    } else {
+      run_and_fold();
+    }
+    return done;
+  }
+
+ private:
+  bool has(std::uint64_t wanted) const { return (loop_.traits & wanted) != 0; }
+  bool has_block_for_each_chunk() const {
+    return has(trait::by_thread) && loop_.schedule == Schedule::cyclic;
+  }
+
+  /// A GPU wants many, but each partial result costs its bytes twice.
+  std::uint64_t items_wanted() const {
+    const std::uint64_t bytes = std::max<std::uint64_t>(iterations_.partial_bytes, 8);
+    const bool is_light = has(trait::is_light) || body_ != loop_.body;
+    if (loop_.merge == nullptr) {
+      const std::uint64_t worthwhile =
+          std::max<std::uint64_t>(closure_.limit / divide_up(bytes, is_light ? 2 : 64), 64);
+      return std::max<std::uint64_t>(
+          std::min({worthwhile, usual_bytes_of_partials / bytes, std::uint64_t{1} << 16}), closures_.size());
+    }
+    if (is_for_cpu()) return std::clamp(closure_.limit / 16, few_partials, usual_bytes_of_partials / bytes);
+    if (!is_light) return std::min<std::uint64_t>(1 << 20, usual_bytes_of_partials / bytes);
+    return std::clamp<std::uint64_t>(closure_.limit / 4, few_partials, 1 << 18);
+  }
+
+  /// Rounds a number of neighbouring items up to whole groups, which are merged on the device.
+  std::uint64_t in_groups(std::uint64_t items, std::uint64_t times = 1) {
+    if (loop_.merge != nullptr && items * times > few_partials && !has_block_for_each_chunk())
+      width_ = std::max<std::uint64_t>(std::bit_ceil(divide_up(items * times, few_partials)), 16);
+    return round_up(items, width_);
+  }
+
+  void cut() {
+    const std::uint64_t limit = closure_.limit;
+    const auto share_among = [&](std::uint64_t count, std::uint64_t parts) {
+      closure_.share = count / parts;
+      closure_.longer_shares = count % parts;
+    };
+    switch (loop_.shape) {
+      case Shape::single: items_ = limit; break;
+      case Shape::stripes:  // of nearly one length, since a GPU takes each to be as long as the longest
+        items_ = closure_.length = in_groups(divide_up(limit, divide_up(limit, items_wanted())));
+        share_among(limit, items_);
+        break;
+      case Shape::blocks:
+        closure_.length = loop_.fold == nullptr || has_block_for_each_chunk()
+                              ? iterations_.chunk
+                              : round_up(divide_up(limit, items_wanted()), iterations_.chunk);
+        items_ = in_groups(divide_up(limit, closure_.length));
+        break;
+      case Shape::shares:
+        share_among(iterations_.count, closures_.size());
+        closure_.length = divide_up(limit, items_wanted());
+        closure_.blocks_in_share = in_groups(
+            divide_up(divide_up(iterations_.count, closures_.size()), closure_.length), closures_.size());
+        items_ = closure_.blocks_in_share * closures_.size();
+        break;
+    }
+  }
+
+  /// The CPU takes over from a device that refuses. Returns where the last items ran.
+  DeviceName run_on(DeviceName device, const detail::Loop& items) const {
+    Offloaded result = offload_from(items, 0, device, detail::Number::other, loop_.place);
+    if (result.done != items.count)
+      result = offload_from(items, result.done, DeviceName::cpu, detail::Number::other, loop_.place);
+    return result.device;
+  }
+
+  void run_and_fold() {
+    const std::uint64_t bytes = iterations_.partial_bytes;
+    const std::uint64_t count = items_ / width_;
+    // Whole pages, so that a device need not mind their neighbours.
+    const std::uint64_t alignment = std::max<std::uint64_t>(loop_.partial_alignment, width_ == 1 ? 4096 : 64);
+    const std::unique_ptr<char, decltype(&std::free)> on_host(
+        static_cast<char*>(std::aligned_alloc(alignment, round_up(count * bytes + 1, alignment))), std::free);
+    if (!on_host) throw std::bad_alloc();
+    closure_.partials =
+        width_ == 1 ? on_host.get() : per_thread<DeviceScratch, DeviceScratch>().reserve(items_ * bytes);
+    const DeviceName device = run_on({}, {items_, body_, &closure_});
+    if (width_ != 1) {
+      abi::openmp::Merging merging{closure_.partials, width_};
+      const detail::Column column{on_host.get(), bytes, loop_.partial_alignment, detail::Column::write};
+      run_on(device, {count, loop_.merge, &merging, &column, 1});
+    }
+    const std::uint64_t in_a_row = loop_.shape == Shape::shares ? count / closures_.size()
+                                   : has_block_for_each_chunk() ? 1
+                                                                : count;
+    for (std::uint64_t turn = 0; turn * in_a_row < count; ++turn)
+      loop_.fold(closures_[turn % closures_.size()], on_host.get() + turn * in_a_row * bytes, in_a_row);
+  }
+
+  const Loop& loop_;
+  std::span<Closure* const> closures_;
+  Closure& closure_;
+  const Iterations& iterations_;
+  detail::Body body_ = loop_.body;
+  std::uint64_t items_ = 0;
+  std::uint64_t width_ = 1;  // of a group
+};
+
+}  // namespace
+
+std::optional<std::uint64_t> launch(const Loop& loop, std::span<Closure* const> closures,
+                                    const Iterations& iterations) {
+  return Launch(loop, closures, iterations).run();
+}
+
+unsigned last_thread(const Loop& loop, unsigned threads, const Iterations& iterations) {
+  if (loop.schedule == Schedule::cyclic) return (iterations.count - 1) / iterations.chunk % threads;
+  return std::min<std::uint64_t>(iterations.count, threads) - 1;
+}
+
+}  // namespace ferry::runtime::openmp

@@ -1,0 +1,111 @@
+#include "runtime/openmp/nest.hpp"
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+namespace ferry::runtime::openmp {
+namespace {
+
+using abi::openmp::Access;
+using abi::openmp::inner_levels;
+__extension__ using Wide = __int128;
+
+constexpr std::uint64_t fills_gpu = 1 << 16;
+constexpr std::uint64_t least_row = 8;
+constexpr Wide most_turns = Wide{1} << 48;
+constexpr Wide most_candidates = 8;
+
+/// From `low` to `high`, both included.
+struct Span {
+  Wide low, high;
+
+  Span widened(const Access::Axis& axis) const {
+    const Wide reach = Wide{axis.stride} * (axis.turns - 1);
+    return {low + std::min<Wide>(reach, 0), high + std::max<Wide>(reach, 0)};
+  }
+  bool meets(const Span& other) const { return low <= other.high && other.low <= high; }
+};
+
+Span span_of_item(const Access& access) {
+  Span span{access.address, Wide{access.address} + access.size - 1};
+  for (const Access::Axis& axis : access.serial) span = span.widened(axis);
+  return span;
+}
+
+Span span_of_all(const Access& access, std::int64_t iterations) {
+  Span span = span_of_item(access).widened({access.outer_stride, iterations});
+  for (const Access::Axis& axis : access.inner) span = span.widened(axis);
+  return span;
+}
+
+/// How far apart the turns of two accesses can be along one axis.
+struct Distances {
+  Wide stride;  // not negative
+  Span turns;
+};
+
+Wide divide_down(Wide value, Wide by) { return value / by - (value % by < 0 ? 1 : 0); }
+
+/// Whether some distances, not all zero, may add up to a number of bytes in the span. Strides descend.
+bool may_reach(const Span& bytes, std::span<const Distances> axes, bool has_moved) {
+  if (axes.empty()) return has_moved && bytes.meets({0, 0});
+  Span for_first = bytes;
+  for (const Distances& axis : axes.subspan(1))
+    for_first = {for_first.low - axis.stride * axis.turns.high,
+                 for_first.high - axis.stride * axis.turns.low};
+  const auto& [stride, turns] = axes[0];
+  if (stride == 0) return may_reach(bytes, axes.subspan(1), has_moved || turns.low != turns.high);
+  const Wide first = std::max(turns.low, -divide_down(-for_first.low, stride));
+  const Wide last = std::min(turns.high, divide_down(for_first.high, stride));
+  if (last - first > most_candidates) return true;
+  for (Wide distance = first; distance <= last; ++distance) {
+    if (may_reach({bytes.low - distance * stride, bytes.high - distance * stride}, axes.subspan(1),
+                  has_moved || distance != 0))
+      return true;
+  }
+  return false;
+}
+
+/// OpenMP promises that different iterations do not conflict, so this looks within one.
+bool may_conflict(const Access& write, const Access& other, std::int64_t iterations) {
+  if (write.outer_stride != other.outer_stride || other.kind == Access::fixed) {
+    if (write.outer_stride == other.outer_stride) iterations = 1;
+    return span_of_all(write, iterations).meets(span_of_all(other, iterations));
+  }
+  if (!span_of_all(write, 1).meets(span_of_all(other, 1))) return false;
+  std::array<Distances, inner_levels> axes{};
+  for (unsigned level = 0; level < inner_levels; ++level) {
+    const Access::Axis &one = write.inner[level], &two = other.inner[level];
+    if (one.stride != two.stride) return true;
+    axes[level] = one.stride >= 0 ? Distances{one.stride, {1 - two.turns, one.turns - 1}}
+                                  : Distances{-Wide{one.stride}, {1 - one.turns, two.turns - 1}};
+  }
+  std::ranges::sort(axes, std::greater(), &Distances::stride);
+  const Span written = span_of_item(write), touched = span_of_item(other);
+  return may_reach({touched.low - written.high, touched.high - written.low}, axes, false);
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> count_independent_turns(const abi::openmp::Nest& nest,
+                                                     abi::openmp::Closure& closure) {
+  Access room[abi::openmp::most_accesses];
+  const std::span accesses(room, nest.survey(&closure, room));
+  if (accesses.empty()) return std::nullopt;
+  if (closure.limit >= fills_gpu && closure.inner[inner_levels - 1] < least_row) return std::nullopt;
+  Wide turns = closure.limit;
+  for (const std::uint64_t inner : closure.inner) {
+    turns *= inner;
+    if (turns > most_turns) return std::nullopt;
+  }
+  for (const Access& write : accesses) {
+    const auto conflicts = [&](const Access& other) {
+      return may_conflict(write, other, static_cast<std::int64_t>(closure.limit));
+    };
+    if (write.kind == Access::write && std::ranges::any_of(accesses, conflicts)) return std::nullopt;
+  }
+  return turns;
+}
+
+}  // namespace ferry::runtime::openmp

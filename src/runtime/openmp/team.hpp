@@ -1,0 +1,60 @@
+// The threads of a parallel region. They meet before a loop, and thread 0 launches it for all.
+//
+// OpenMP has no barrier there, and a program may have one thread wait for what another does later. So any
+// thread can call a meeting off, and does when it has waited too long. All then run the loop as written.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <span>
+
+#include "base/threads/sharing.hpp"
+#include "format/openmp.hpp"
+
+namespace ferry::runtime::openmp {
+
+class Team;
+
+/// A thread in a region.
+struct Member {
+  Member* outer;  // the same thread, in the enclosing region
+  const abi::openmp::Unit* unit;
+  Team* team;  // null if it runs the region alone
+  Member* next;
+  abi::openmp::Closure* closure;  // at a meeting
+  std::int64_t answer;            // the same
+  int number;
+  int level;
+  std::uint64_t meetings;  // that it has come to
+};
+
+/// It begins as zeros.
+class Team {
+ public:
+  /// Only thread 0 can tell the first two apart.
+  enum class Outcome { held, called_off, timed_out };
+
+  void join(Member& member, unsigned size);
+
+  /// Thread 0 calls `lead` with the members in their order, while the others help the CPU device or wait.
+  Outcome meet(Member& member, const std::function<void(std::span<Member* const>)>& lead);
+  /// For a thread that will not wait.
+  void call_off(Member& member);
+
+ private:
+  bool arrive(std::uint64_t meeting);
+  bool try_to_call_off(std::uint64_t meeting);
+  Outcome wait(const Member& member, std::uint64_t meeting, const auto& is_over);
+  void announce();
+
+  alignas(64) std::atomic<std::uint64_t> state_;  // the open meeting's number, and how many have arrived
+  alignas(64) std::atomic<std::uint32_t> news_;   // sleepers wait for this to change
+  std::atomic<std::uint32_t> sleepers_;
+  std::atomic<Volunteers*> volunteers_;
+  alignas(64) std::atomic<Member*> members_;
+  std::atomic<unsigned> size_;
+};
+
+static_assert(sizeof(Team) <= abi::openmp::team_bytes && sizeof(Member) <= abi::openmp::member_bytes);
+
+}  // namespace ferry::runtime::openmp

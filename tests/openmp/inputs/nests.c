@@ -1,0 +1,72 @@
+#include "show.h"
+
+enum { planes = 6, rows = 10, columns = 20 };
+static double u[planes][rows][columns], v[planes][rows][columns];
+static long grid[40][30];
+
+// The second call reads what its neighbours write.
+static void blur(int height, int width, long* to, const long* from) {
+#pragma omp parallel for  // items: 1064
+  for (int y = 1; y < height - 1; ++y)
+    for (int x = 1; x < width - 1; ++x) to[y * width + x] = from[y * width + x - 1] + from[y * width + x + 1] % 7;
+}
+
+static void stencil(int ny, int nx, double (*to)[ny][nx], double (*from)[ny][nx]) {
+  double sides[64];
+#pragma omp for  // items: 576
+  for (int z = 1; z < planes - 1; ++z) {
+    for (int y = 1; y < ny - 1; ++y) {
+      for (int x = 0; x < nx; ++x) sides[x] = from[z][y - 1][x] + from[z][y + 1][x] + from[z - 1][y][x];
+      for (int x = 1; x < nx - 1; ++x) to[z][y][x] += sides[x - 1] + 2 * sides[x + 1];
+    }
+  }
+}
+
+int size = 30;
+
+int main(void) {
+  static long other[40][30], product[30][30];
+#pragma omp parallel for  // items: 1200
+  for (int z = 0; z < planes; ++z)
+    for (int y = rows - 1; y >= 0; --y)
+      for (int x = 0; x < columns; ++x) u[z][y][x] = grid[0][0] + (x * y + z) % 13;
+#pragma omp parallel
+  stencil(rows, columns, v, u);
+  SHOW(v);
+
+#pragma omp parallel for  // items: 600
+  for (int y = 0; y < 40; ++y) {
+    for (int x = 0; x < size; x += 2) grid[y][x] = x * y % 17;
+    for (int x = 0; x < 10; ++x) grid[y][2 * x + 1] = grid[y][2 * x] + 5;
+  }
+  blur(40, 30, other[0], grid[0]);
+  blur(40, 30, grid[0], grid[0]);
+  SHOW(other), SHOW(grid);
+
+#pragma omp parallel for  // items: 900
+  for (int i = 0; i < size; ++i)
+    for (int k = 0; k < size; ++k)
+      for (int j = 0; j < size; ++j) product[i][j] += grid[i][k] * other[k][j];
+  SHOW(product);
+
+#pragma omp parallel for  // items: 40
+  for (int y = 0; y < 40; ++y) {
+    for (int x = 0; x < size; ++x) other[y][x] += x;
+    for (int x = 0; x < size; ++x) grid[y][x] = other[y][size - 1 - x];
+  }
+#pragma omp parallel for  // items: 40
+  for (int y = 0; y < 40; ++y) {
+    long running = 0;
+    for (int x = 0; x < size; ++x) other[y][x] = running += grid[y][x];
+  }
+  long total = 0, peak = 0;
+#pragma omp parallel for reduction(+ : total) reduction(max : peak)  // items: 1200
+  for (int y = 0; y < 40; ++y) {
+    for (int x = 0; x < size; ++x) {
+      const long value = other[y][x];
+      total += value;
+      if (value > peak) peak = value;
+    }
+  }
+  printf("%ld %ld\n", total, peak);
+}

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.25)
+project(total C)
+find_package(OpenMP REQUIRED)
+add_executable(total main.c term.c)
+target_link_libraries(total OpenMP::OpenMP_C)

@@ -1,0 +1,10 @@
+#include <stdio.h>
+
+long term(int i);
+
+int main(void) {
+  long total = 0;
+#pragma omp parallel for reduction(+ : total)
+  for (int i = 0; i < 1000; ++i) total += term(i);
+  printf("%ld\n", total);
+}

@@ -1,0 +1,98 @@
+// Each program must print what Clang's own build of it prints. A comment after a directive says what else to
+// expect: `stays: REASON` for a loop that runs as written, and `items: N` for the size of its launch on a
+// GPU.
+#include <regex>
+#include <sstream>
+
+#include "common/devices.hpp"
+#include "common/shell.hpp"
+
+namespace ferry::test {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+
+class OpenMp : public OnDevice {
+ protected:
+  Outcome run(const std::string& script) const {
+    return shell("set -e; cp -r $root/tests/openmp/inputs/* .; export OMP_NUM_THREADS=3 FERRY_DEVICE=" +
+                 GetParam() + "\n" + script);
+  }
+
+  void check(const std::string& file, const std::string& flags) const {
+    const std::string compile =
+        (file.ends_with(".c") ? "ferry cc " : "ferry c++ ") + flags + " -fopenmp -lm " + file;
+    const Outcome plain = run(compile + " -o plain; ./plain");
+    const Outcome offloaded = run(compile + " --offload; FERRY_LOG=1 ./a.out");
+    ASSERT_THAT(plain, prints(Not("")));
+    ASSERT_EQ(offloaded.status, 0) << offloaded.err;
+    EXPECT_EQ(offloaded.out, plain.out);
+
+    std::istringstream source(contents(file));
+    int number = 0;
+    for (std::string line; std::getline(source, line);) {
+      const std::string place = file + ":" + std::to_string(++number) + ": ";
+      const std::string stays = place + "this loop runs on host threads: ";
+      std::smatch note;
+      if (std::regex_search(line, note, std::regex("stays: (.*)"))) {
+        EXPECT_THAT(offloaded.err, ContainsRegex(stays + "[^\n]*" + note.str(1)));
+      } else if (std::regex_search(line, std::regex("^#pragma omp.* (for|distribute)")) &&
+                 !line.ends_with("inside")) {
+        const bool has_count =
+            GetParam() != "cpu" && std::regex_search(line, note, std::regex("items: ([0-9]+)"));
+        EXPECT_THAT(offloaded.err,
+                    ContainsRegex(place + (has_count ? note.str(1) : "[0-9]+") + " items? on " + GetParam()));
+        EXPECT_THAT(offloaded.err, Not(HasSubstr(stays)));
+      }
+    }
+  }
+
+ private:
+  ScratchFolder folder_;
+};
+FERRY_ON_EVERY_DEVICE(OpenMp);
+
+TEST_P(OpenMp, LoopFormsAndClauses) { check("clauses.c", "-O2"); }
+TEST_P(OpenMp, ObjectsWithoutOptimisation) { check("objects.cc", "-O0 -g"); }
+TEST_P(OpenMp, ThreadsKeepTheirOwnResults) { check("threads.c", "-O2"); }
+TEST_P(OpenMp, InnerLoopsBecomeItemsWhereAddressesAllow) { check("nests.c", "-O2"); }
+
+using OpenMpOnce = OpenMp;
+FERRY_ON_DEVICES(OpenMpOnce, "emulated");
+
+TEST_P(OpenMpOnce, LoopsThatNeedTheirThreadsStay) { check("stays.c", "-O2"); }
+
+TEST_P(OpenMpOnce, CallsAreFollowedAcrossFiles) {
+  const std::string link = "ferry cc --offload -fopenmp -O2 project/main.c term.o; FERRY_STRICT=1 ./a.out";
+  EXPECT_THAT(run("ferry cc --offload -c project/term.c; " + link), prints("499500\n"));
+  EXPECT_THAT(run("ferry cc --offload -fopenmp -DBY_THREAD -c project/term.c; " + link),
+              fails(1,
+                    "main.c:7: this loop cannot be offloaded, and FERRY_STRICT is set: an iteration asks for "
+                    "its thread's number, at project/term.c:"));
+  EXPECT_THAT(run("gcc -c project/term.c; " + link),
+              fails(1, "may call term, which was not compiled with --offload"));
+  EXPECT_THAT(run("FERRY_DEVICE=auto FERRY_LOG=summary ./a.out"),
+              testing::FieldsAre(0, "499500\n", ContainsRegex("main.c:7 +1 +host .* may call term")));
+}
+
+TEST_P(OpenMpOnce, OneThreadRunsInOrder) {
+  EXPECT_THAT(run("ferry cc --offload -fopenmp project/*.c; OMP_NUM_THREADS=1 ./a.out"),
+              testing::FieldsAre(0, "499500\n", HasSubstr("set OMP_NUM_THREADS to 2 or more")));
+}
+
+TEST_P(OpenMpOnce, CMakeFindsOpenMp) {
+  EXPECT_THAT(
+      run("CC='ferry cc --offload' cmake -S project -B build -G Ninja >log; cmake --build build >log\n"
+          "FERRY_LOG=1 build/total"),
+      testing::FieldsAre(0, "499500\n", HasSubstr("main.c:7: 1000 items on emulated")));
+}
+
+TEST_P(OpenMpOnce, MpisWrapperTakesTheFlag) {
+  EXPECT_THAT(run("OMPI_CC='ferry cc --offload' mpicc -fopenmp project/*.c; FERRY_LOG=1 ./a.out"),
+              testing::FieldsAre(0, "499500\n", HasSubstr("main.c:7: 1000 items on emulated")));
+}
+
+}  // namespace
+}  // namespace ferry::test
