@@ -21,6 +21,7 @@ configure: setup
 demo: configure
 	$(BUILD_TARGET) options-demo
 	$(BUILD)/bin/options-demo examples/options
+	examples/openmp/run $(BUILD)/bin/ferry
 
 test: configure
 	$(BUILD_TARGET) all
