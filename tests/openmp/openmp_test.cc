@@ -17,15 +17,18 @@ using testing::Not;
 class OpenMp : public OnDevice {
  protected:
   Outcome run(const std::string& script) const {
-    return shell("set -e; cp -r $root/tests/openmp/inputs/* .; unset FERRY_STRICT; export OMP_NUM_THREADS=3 FERRY_DEVICE=" +
-                 GetParam() + "\n" + script);
+    return shell(
+        "set -e; cp -r $root/tests/openmp/inputs/* .; unset FERRY_STRICT; export OMP_NUM_THREADS=3 "
+        "FERRY_DEVICE=" +
+        GetParam() + "\n" + script);
   }
 
   void check(const std::string& file, const std::string& flags) const {
     const std::string compile =
         (file.ends_with(".c") ? "ferry cc " : "ferry c++ ") + flags + " -fopenmp -lm " + file;
     const Outcome plain = run(compile + " -o plain; ./plain");
-    const Outcome offloaded = run(compile + " --offload; grep -q stays: " + file + " || export FERRY_STRICT=1; FERRY_LOG=1 ./a.out");
+    const Outcome offloaded = run(compile + " --offload; grep -q stays: " + file +
+                                  " || export FERRY_STRICT=1; FERRY_LOG=1 ./a.out");
     ASSERT_THAT(plain, prints(Not("")));
     ASSERT_EQ(offloaded.status, 0) << offloaded.err;
     EXPECT_EQ(offloaded.out, plain.out);
