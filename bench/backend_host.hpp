@@ -88,8 +88,7 @@ struct FerryLoops {
 
   template <class Body>
   static void for_each_cell(std::size_t side, const Body& body) {
-    ferry::for_each(side * side * side,
-                    [&](std::size_t i) { body(i / side / side, i / side % side, i % side); });
+    ferry::for_each({side, side, side}, body);
   }
 
   template <class Term>

@@ -21,6 +21,12 @@ cuda-loops: by_hand.cu
 	nvcc -O3 -arch=native -std=c++17 --extended-lambda $< -o $@
 nvrtc-first_launch: first_launch.cu
 	nvcc -O2 -std=c++17 $< -ldl -Xlinker -rpath=$(dir $(realpath $(shell command -v nvcc)))../lib64 -o $@
+plain-algorithms: algorithms.cc
+	g++ $(NATIVE) -DPLAIN $< -o $@
+tbb-algorithms: algorithms.cc
+	g++ $(NATIVE) -DTBB $< -ltbb -o $@
+cub-algorithms: algorithms.cu
+	nvcc -O3 -arch=$(CUDA_ARCH) -std=c++17 -DCCCL_IGNORE_DEPRECATED_API $< -o $@
 
 # The other sides of the programs that are written over backend.hpp.
 CUDA_ARCH ?= native

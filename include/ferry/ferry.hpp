@@ -3,6 +3,7 @@
 
 #include "ferry/array.hpp"
 #include "ferry/bind.hpp"
+#include "ferry/copy_if.hpp"
 #include "ferry/error.hpp"
 #include "ferry/for_each.hpp"
 #include "ferry/integrate.hpp"
@@ -13,3 +14,5 @@
 #include "ferry/reduce.hpp"
 #include "ferry/report.hpp"
 #include "ferry/resident.hpp"
+#include "ferry/scan.hpp"
+#include "ferry/sort.hpp"

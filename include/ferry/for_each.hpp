@@ -4,6 +4,7 @@
 #include <memory>
 #include <type_traits>
 
+#include "ferry/extents.hpp"
 #include "ferry/loop.hpp"
 
 namespace ferry {
@@ -17,13 +18,6 @@ void call_with_index(std::size_t index, void* callable, void* const* /*elements*
 template <class T>
 void* erase_type(T& object) {
   return const_cast<void*>(static_cast<const void*>(std::addressof(object)));
-}
-
-[[noreturn]] void refuse_count(std::size_t count);
-
-/// No machine would finish more, and a negative number converts to more.
-inline void check_count(std::size_t count) {
-  if (count > std::size_t{1} << 56) refuse_count(count);
 }
 
 }  // namespace detail
@@ -41,6 +35,18 @@ void for_each(std::size_t count, Body&& body, const Options& options = {}) {
   } else {
     detail::launch({count, detail::call_with_index<Callable>, detail::erase_type(body)}, options);
   }
+}
+
+/// Calls `body(y, x)` for each point of `{ny, nx}`.
+template <class Body>
+void for_each(Extents<2> extents, Body&& body, const Options& options = {}) {
+  ferry::for_each(detail::count_items(extents), detail::flattened(extents, body), options);
+}
+
+/// Calls `body(z, y, x)` for each point of `{nz, ny, nx}`.
+template <class Body>
+void for_each(Extents<3> extents, Body&& body, const Options& options = {}) {
+  ferry::for_each(detail::count_items(extents), detail::flattened(extents, body), options);
 }
 
 }  // namespace ferry

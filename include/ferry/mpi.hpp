@@ -187,13 +187,14 @@ auto map(MPI_Comm ranks, Callable&& callable, Arguments&&... arguments) {
 
 template <class Term>
 auto sum(MPI_Comm ranks, std::size_t count, Term&& term, const Options& options = {}) {
-  return detail::in_team(ranks, [&] { return ferry::sum(count, term, options); });
+  return detail::in_team(ranks, [&] { return detail::sum_terms_of<true>(count, term, options); });
 }
 
 template <class Term, class Initial, class Combine>
 auto reduce(MPI_Comm ranks, std::size_t count, Term&& term, Initial initial, Combine combine,
             const Options& options = {}) {
-  return detail::in_team(ranks, [&] { return ferry::reduce(count, term, initial, combine, options); });
+  return detail::in_team(
+      ranks, [&] { return detail::reduce_terms_of<true>(count, term, initial, combine, options); });
 }
 
 template <class Callable>

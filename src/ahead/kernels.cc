@@ -28,6 +28,11 @@ bool assumes_anything(const abi::Kernel& kernel, Target target) {
          std::ranges::any_of(kernel.recipe.steps, [](const abi::Step& step) { return step.size != 0; });
 }
 
+/// The bodies of <ferry/detail/tiles.hpp>.
+bool is_only_for_gpu(const std::string& body) {
+  return body.starts_with("_ZN5ferry6detail8run_lane") || body.starts_with("_ZN5ferry6detail13run_card_item");
+}
+
 std::set<std::string> refusals_of(const abi::Kernel& kernel) {
   std::set<std::string> refusals;
   for (const abi::Site& site : kernel.sites) {
@@ -42,6 +47,7 @@ class Precompiler {
 
   void add(std::uint32_t loop, Target target) {
     if (target != Target::cpu) return add(loop, target, InstructionSet::sse2);
+    if (is_only_for_gpu(draft_.symbols[draft_.loops[loop].body].name)) return;
     for (const auto& [instructions, name] : {std::pair{InstructionSet::avx512, "AVX-512"},
                                              {InstructionSet::avx2, "AVX2"},
                                              {InstructionSet::sse2, "SSE2"}}) {

@@ -3,7 +3,7 @@ ferry_sources(sources . ../base ../algorithms ../bindings/c)
 # Loop bodies, and code that items call, carry their IR.
 set(kernel_sources ${sources})
 list(FILTER kernel_sources INCLUDE REGEX "/algorithms/[^/]*$|/bindings/c/numerics\\.cc$")
-list(FILTER kernel_sources EXCLUDE REGEX "/(batch|host_only)\\.cc$")
+list(FILTER kernel_sources EXCLUDE REGEX "/(batch|host_only|passes_on_host)\\.cc$")
 list(REMOVE_ITEM sources ${kernel_sources})
 add_library(kernel-code OBJECT ${kernel_sources})
 target_link_libraries(kernel-code PRIVATE ferry-common)

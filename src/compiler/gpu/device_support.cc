@@ -35,6 +35,10 @@ void link_device_support(Job& job) {
                      uses(module, "ferry_device_reach_loads");
   needs.mirror |= needs.page_table;
   needs.stops = uses(module, "ferry_device_exit");
+  // A lane must not wait for one that has stopped, nor use what that one has left unwritten.
+  for (const char* name : {"ferry_device_barrier", "ferry_device_pause"}) {
+    if (needs.stops && uses(module, name)) module.getFunction(name)->setName(llvm::Twine(name) + "_or_exit");
+  }
 
   const bool has_few_items = job.kernel.recipe.most_items <= INT32_MAX;
   llvm::IRBuilder<> builder(module.getContext());

@@ -111,7 +111,8 @@ void run_in_parallel(const LaunchRequest& request, Report& report, std::size_t l
 
 /// The program's own machine code gives the same answer on the same device, only more slowly.
 void run_own_code(const LaunchRequest& request, Report& report, std::string_view reason) {
-  report.note = fmt::format("running the program's own code, one item at a time: {}", reason);
+  if (!reason.empty())
+    report.note = fmt::format("running the program's own code, one item at a time: {}", reason);
   Stubs::resolve_all();
   const int traps = HeldTraps::of_this_thread();
   ShortLoops unknown;
@@ -154,6 +155,7 @@ void learn_targets(KernelChoice& choice, const std::set<Address>& missed) {
 
 void run_on_cpu(const LaunchRequest& request, LaunchResult& result) {
   Report& report = result.report;
+  if (request.needs_no_kernel) return run_own_code(request, report, "");
   // Idle lanes compute with anything, and libmvec is accurate only when rounding to nearest.
   if (HeldTraps::of_this_thread() != 0)
     return run_own_code(request, report, "floating-point traps are enabled");

@@ -6,8 +6,7 @@
 
 #include "base/device_name.hpp"
 #include "base/needs_cpu.hpp"
-#include "ferry/loop.hpp"
-#include "ferry/reduce.hpp"
+#include "ferry/detail/sequence.hpp"
 #include "ferry/report.hpp"
 #include "format/device.hpp"
 
@@ -16,18 +15,20 @@ namespace ferry::runtime {
 struct LaunchRequest {
   const detail::Loop& loop;
   abi::Items items;
-  unsigned threads = 0;                           // on the CPU; 0 for all
-  detail::Number summed = detail::Number::other;  // what its one column holds, if only their sum matters
-  bool may_queue = false;                         // the call may return before the device has finished
-  bool wants_blocks = false;                      // in the result
-  bool wants_line = false;                        // the same
+  unsigned threads = 0;                        // on the CPU; 0 for all
+  const detail::Sequence* sequence = nullptr;  // for a GPU; if the loop has no body, there is only this
+  detail::Tiling tiling{};                     // of a kernel in a sequence
+  bool may_queue = false;                      // the call may return before the device has finished
+  bool wants_blocks = false;                   // in the result
+  bool wants_line = false;                     // the same
+  bool needs_no_kernel = false;                // on the CPU: the program's own code is as good
 };
 
 struct LaunchResult {
   std::size_t done;  // the items before this one have run
   Report report;
   std::optional<NeedsCpu> refusal;  // why the others have not
-  std::size_t left_to_sum = 0;      // if the device has begun the sum
+  std::size_t items_replaced = 0;   // what a sequence has done in place of the loop, which may be more
   /// Set if the device is still at work. It waits, and returns the kernel's seconds.
   std::function<double()> finish;
 

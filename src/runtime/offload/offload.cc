@@ -12,6 +12,7 @@
 #include "base/stopwatch.hpp"
 #include "base/threads/entry.hpp"
 #include "base/threads/per_process.hpp"
+#include "ferry/extents.hpp"
 #include "ferry/offload.hpp"
 #include "interface/strict.hpp"
 #include "runtime/kernels/device.hpp"
@@ -88,11 +89,13 @@ Offloaded run_inside(const detail::Loop& loop, std::size_t first, DeviceName dev
   const bool is_summarised = wants_summary();
   const bool is_logged = options.verbose || is_summarised;
   if (first == 0) check_races_if_asked(loop);
+  detail::ColumnSum sum{summed, loop.column_count == 1 ? loop.columns->data : nullptr, loop.count};
+  const detail::Sequence sequence = sum.sequence();
   LaunchResult result = device_named(options.device)
                             .run({.loop = loop,
                                   .items = {first, loop.count},
                                   .threads = options.threads,
-                                  .summed = summed,
+                                  .sequence = sequence.follow != nullptr ? &sequence : nullptr,
                                   .may_queue = !is_logged,
                                   .wants_line = is_logged && place == nullptr});
   if (place != nullptr && (is_logged || result.refusal)) result.line = place;
@@ -111,7 +114,7 @@ Offloaded run_inside(const detail::Loop& loop, std::size_t first, DeviceName dev
     if (options.verbose) log_launch(result);
     if (is_summarised) add_to_summary(loop, result);
   }
-  return {loop.count, result.left_to_sum, result.report.device};
+  return {loop.count, sum.count != loop.count ? sum.count : 0, result.report.device};
 }
 
 }  // namespace

@@ -4,14 +4,13 @@
 #include <string_view>
 
 #include "base/device_name.hpp"
-#include "ferry/options.hpp"
-#include "ferry/reduce.hpp"
+#include "ferry/detail/sequence.hpp"
 
 namespace ferry::runtime {
 
 struct Offloaded {
   std::size_t done;
-  std::size_t left_to_sum;  // as in LaunchResult
+  std::size_t left_to_sum;  // if not 0, as ColumnSum::count
   DeviceName device;        // where the last item ran, if all did
 };
 

@@ -17,6 +17,9 @@ extern const ferry::abi::Window ferry_windows[ferry::abi::window_count];
 [[gnu::const]] std::uint32_t* ferry_device_short_state() noexcept;
 /// One of the two functions in thread.cc that give the running item.
 std::uint64_t ferry_device_item() noexcept;
+/// A barrier for a tile. Returns how many of its lanes have not ended.
+[[clang::convergent]] std::uint32_t ferry_device_count_at_barrier() noexcept;
+void ferry_device_pause() noexcept;
 void ferry_device_prefetch(const void* pointer) noexcept;
 [[gnu::const]] std::uint64_t ferry_device_thread_number() noexcept;
 /// True for the thread's stack and its ThreadState.

@@ -36,6 +36,15 @@ void ferry_device_poll() {
   if (__atomic_load_n(&outcome().stopped, __ATOMIC_RELAXED) != 0) ferry_device_exit();
 }
 
+[[gnu::always_inline, clang::convergent]] void ferry_device_barrier_or_exit() {
+  if (ferry_device_count_at_barrier() != abi::block_threads) ferry_device_exit();
+}
+
+void ferry_device_pause_or_exit() {
+  ferry_device_poll();
+  ferry_device_pause();
+}
+
 void ferry_device_check_stack(Address stack, std::uint32_t site) {
   if (static_cast<std::int64_t>(stack - ferry_device_thread()->stack_floor) < 0) {
     stop(StopReason::stack_full, site);

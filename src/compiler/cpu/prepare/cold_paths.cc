@@ -7,6 +7,7 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/ProfDataUtils.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/Local.h>
@@ -21,7 +22,44 @@ namespace {
 constexpr unsigned max_outlined_instructions = 20000;
 constexpr llvm::StringLiteral guard_test_mark = "ferry.guard";
 
+bool is_on_stack(const llvm::Value* pointer) {
+  llvm::SmallVector<const llvm::Value*> objects;
+  llvm::getUnderlyingObjects(pointer, objects, nullptr, /*MaxLookup=*/0);
+  return llvm::all_of(objects, llvm::IsaPred<llvm::AllocaInst, llvm::ConstantPointerNull, llvm::UndefValue>);
+}
+
+/// Whether running the instruction twice could be noticed.
+bool has_outside_effect(const llvm::Instruction& instruction) {
+  if (instruction.isVolatile()) return true;
+  if (!instruction.mayWriteToMemory() || llvm::isa<llvm::LoadInst>(instruction)) return false;
+  if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) {
+    return !is_on_stack(store->getPointerOperand());
+  }
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+  if (call == nullptr) return true;
+  if (is_arithmetic(*call) || is_hint(*call)) return false;
+  if (!call->getMemoryEffects().getWithoutLoc(llvm::IRMemLocation::ArgMem).onlyReadsMemory()) return true;
+  return llvm::any_of(call->args(), [&](const llvm::Use& argument) {
+    return argument->getType()->isPointerTy() && !call->onlyReadsMemory(argument.getOperandNo()) &&
+           !is_on_stack(argument);
+  });
+}
+
+/// The item begins by telling, with __builtin_expect_with_probability, that it next to never comes here.
+bool is_declared_rare(const llvm::BasicBlock& block) {
+  const llvm::BasicBlock* entry = block.getSinglePredecessor();
+  llvm::SmallVector<std::uint32_t, 2> weights;
+  if (entry == nullptr || !entry->isEntryBlock() ||
+      !llvm::extractBranchWeights(*entry->getTerminator(), weights) || weights.size() != 2) {
+    return false;
+  }
+  const bool is_first = entry->getTerminator()->getSuccessor(0) == &block;
+  return weights[is_first ? 0 : 1] < weights[is_first ? 1 : 0] >> 24 &&
+         llvm::none_of(*entry, has_outside_effect);
+}
+
 bool is_rare(const llvm::Instruction& instruction) {
+  if (instruction.isTerminator() && is_declared_rare(*instruction.getParent())) return true;
   if (const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) {
     const bool unexpected_target = call->isIndirectCall() && call->hasFnAttr(llvm::Attribute::Cold);
     return is_static_guard(*call) || is_report(*call) || unexpected_target;
@@ -54,29 +92,6 @@ BlockSet blocks_on_way_to_return(llvm::Function& function, Allowed allowed) {
   if (returning.contains(&function.getEntryBlock())) reached.insert(&function.getEntryBlock());
   flood(reached, forwards, [&](llvm::BasicBlock* block) { return returning.contains(block); });
   return reached;
-}
-
-bool is_on_stack(const llvm::Value* pointer) {
-  llvm::SmallVector<const llvm::Value*> objects;
-  llvm::getUnderlyingObjects(pointer, objects, nullptr, /*MaxLookup=*/0);
-  return llvm::all_of(objects, llvm::IsaPred<llvm::AllocaInst, llvm::ConstantPointerNull, llvm::UndefValue>);
-}
-
-/// Whether running the instruction twice could be noticed.
-bool has_outside_effect(const llvm::Instruction& instruction) {
-  if (instruction.isVolatile()) return true;
-  if (!instruction.mayWriteToMemory() || llvm::isa<llvm::LoadInst>(instruction)) return false;
-  if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) {
-    return !is_on_stack(store->getPointerOperand());
-  }
-  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-  if (call == nullptr) return true;
-  if (is_arithmetic(*call) || is_hint(*call)) return false;
-  if (!call->getMemoryEffects().getWithoutLoc(llvm::IRMemLocation::ArgMem).onlyReadsMemory()) return true;
-  return llvm::any_of(call->args(), [&](const llvm::Use& argument) {
-    return argument->getType()->isPointerTy() && !call->onlyReadsMemory(argument.getOperandNo()) &&
-           !is_on_stack(argument);
-  });
 }
 
 BlockSet find_blocks_after_effects(const BlockSet& hot) {
@@ -216,7 +231,7 @@ std::string cut_cold_paths(llvm::Function& body, llvm::Function& restart, bool m
       continue;
     }
     if (const llvm::Instruction* rare = find_first_rare(cold);
-        returning.contains(cold) && !is_static_guard(*rare)) {
+        returning.contains(cold) && !is_static_guard(*rare) && !is_declared_rare(*cold)) {
       note = located(*rare, "an item that " + describe_rare(*rare) + " runs again alone");
     }
     llvm::BasicBlock* exit = llvm::SplitBlockPredecessors(cold, sources.getArrayRef(), ".leave");

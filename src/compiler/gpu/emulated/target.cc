@@ -67,6 +67,31 @@ define void @ferry_device_exit() noreturn {{
   call void %exit()
   unreachable
 }}
+define void @ferry_device_barrier() noinline {{
+  %self = load ptr, ptr @self
+  %state = load ptr, ptr @state
+  %address = call i64 @own_word(i64 4)
+  %give_way = inttoptr i64 %address to ptr
+  call void %give_way()
+  store volatile ptr %self, ptr @self
+  store volatile ptr %state, ptr @state
+  ret void
+}}
+define i32 @ferry_device_count_at_barrier() {{
+  call void @ferry_device_barrier()
+  ret i32 {block_threads}
+}}
+define void @ferry_device_pause() {{
+  %address = call i64 @own_word(i64 5)
+  %pause = inttoptr i64 %address to ptr
+  call void %pause()
+  ret void
+}}
+define ptr addrspace(3) @ferry_device_tile_memory() alwaysinline {{
+  %address = call i64 @own_word(i64 6)
+  %memory = inttoptr i64 %address to ptr addrspace(3)
+  ret ptr addrspace(3) %memory
+}}
 declare void @ferry_thread(ptr)
 )";
 

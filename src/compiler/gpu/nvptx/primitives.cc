@@ -8,6 +8,7 @@ namespace {
 constexpr const char* ptx_primitives = R"(
 @states = internal addrspace(3) global [{block_threads} x [{state_size} x i8]] undef, align 16
 @short_states = internal addrspace(3) global [{block_threads} x i32] undef
+@tile_memory = external addrspace(3) global [0 x i8], align 16
 
 define ptx_kernel void @ferry_kernel(ptr byval([{parameter_words} x i64]) align 8 %items)
     "nvvm.maxntid"="{block_threads}" {{
@@ -51,6 +52,21 @@ define void @ferry_device_prefetch(ptr %pointer) alwaysinline {{
 define void @ferry_device_exit() noreturn alwaysinline {{
   call void @llvm.nvvm.exit()
   unreachable
+}}
+define ptr addrspace(3) @ferry_device_tile_memory() alwaysinline {{
+  ret ptr addrspace(3) @tile_memory
+}}
+define void @ferry_device_barrier() alwaysinline convergent {{
+  call void asm sideeffect "barrier.sync 0;", "~{{memory}}"() convergent
+  ret void
+}}
+define i32 @ferry_device_count_at_barrier() alwaysinline convergent {{
+  %count = call i32 asm sideeffect "barrier.red.popc.u32 $0, 0, 1;", "=r,~{{memory}}"() convergent
+  ret i32 %count
+}}
+define void @ferry_device_pause() alwaysinline {{
+  call void @llvm.nvvm.nanosleep(i32 100)
+  ret void
 }}
 declare void @ferry_thread(ptr)
 )";

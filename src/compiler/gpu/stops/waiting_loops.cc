@@ -30,6 +30,7 @@ bool is_poll(llvm::Instruction& instruction) {
                             : llvm::isa<llvm::LoadInst>(instruction);
   if (!repeats || llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(address_of(instruction))))
     return false;
+  if (address_of(instruction)->getType()->getPointerAddressSpace() != 0) return false;  // a tile's board
   const llvm::Type* type =
       exchange != nullptr ? exchange->getCompareOperand()->getType() : instruction.getType();
   return type->isPointerTy() ||

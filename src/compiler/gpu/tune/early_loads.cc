@@ -21,14 +21,26 @@ bool is_outside_load(const llvm::Instruction& instruction) {
          !llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(load->getPointerOperand(), 0));
 }
 
-/// Zero unless the block is a whole loop with no effects.
+bool is_in_tile(const llvm::Instruction& instruction) {
+  constexpr unsigned tile_space = 3;  // as in <ferry/detail/tiles.hpp>
+  const llvm::Value* pointer = llvm::getLoadStorePointerOperand(&instruction);
+  return pointer != nullptr && pointer->getType()->getPointerAddressSpace() == tile_space;
+}
+
+bool fills_tile(const llvm::BasicBlock& block) {
+  return llvm::any_of(block, is_in_tile) && llvm::none_of(block, [](const llvm::Instruction& one) {
+           return is_in_tile(one) && one.mayReadFromMemory();
+         });
+}
+
+/// Zero unless the block is a whole loop with no effects that its loads could see.
 unsigned loads_of_reading_loop(const llvm::BasicBlock& block) {
-  const bool is_loop = llvm::is_contained(llvm::successors(&block), &block);
-  if (!is_loop ||
-      llvm::any_of(block, [](const llvm::Instruction& one) { return one.mayHaveSideEffects(); })) {
-    return 0;
-  }
-  return llvm::count_if(block, is_outside_load);
+  if (!llvm::is_contained(llvm::successors(&block), &block)) return 0;
+  const bool may_store = fills_tile(block);
+  const auto has_effect = [&](const llvm::Instruction& one) {
+    return one.mayHaveSideEffects() && !(may_store && is_in_tile(one));
+  };
+  return llvm::any_of(block, has_effect) ? 0 : llvm::count_if(block, is_outside_load);
 }
 
 void move_loads_first(llvm::BasicBlock& block) {
@@ -54,7 +66,9 @@ void mark_reading_loops(Job& job) {
     const unsigned loads = loads_of_reading_loop(*loop->getHeader());
     if (loads != 0 && loads <= most_loads && loop->getHeader()->size() <= most_instructions &&
         llvm::hasUnrollTransformation(loop) == llvm::TM_Unspecified) {
-      llvm::addStringMetadataToLoop(loop, "llvm.loop.unroll.count", iterations_together);
+      // A tile's lanes load only for part of their time.
+      const unsigned factor = loads <= 2 && fills_tile(*loop->getHeader()) ? 2 : 1;
+      llvm::addStringMetadataToLoop(loop, "llvm.loop.unroll.count", factor * iterations_together);
       // Short of registers, ptxas would move the last iteration's loads back down.
       if (loads > 2 && llvm::any_of(*loop->getHeader(), has_quick_form)) job.registers = Registers::many;
     }

@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "base/intervals.hpp"
+#include "ferry/detail/sequence.hpp"
 #include "format/device.hpp"
 #include "format/windows.hpp"
 #include "interface/compiler.hpp"
 #include "interface/trace.hpp"
-#include "runtime/gpu/backend/folding.hpp"
 #include "runtime/memory/extremes.hpp"
 
 namespace ferry::runtime {
@@ -43,6 +43,8 @@ class Tracer {
   ~Tracer() = default;
 };
 
+static_assert(detail::tile_lanes == abi::block_threads);
+
 /// A kernel's arguments.
 struct Call {
   abi::LaunchBlock block;
@@ -50,6 +52,7 @@ struct Call {
   std::span<std::uint64_t> parameters;  // room for an abi::Items, and then the argument words
   std::uint64_t most_threads;
   Tracer* tracer = nullptr;
+  std::size_t tile_bytes = 0;  // if not 0, the threads form tiles
 
   /// Returns how many threads to start.
   std::uint64_t aim_at(abi::Items items) const {
@@ -68,7 +71,7 @@ class Backend {
     virtual double run(const Call& call, abi::Items items) = 0;
     virtual double run(const Call& call, std::span<const Batch> batches) = 0;
     /// This need not wait. Whatever the device is given later comes after it.
-    virtual void enqueue(const Call& call, abi::Items items, bool must_time) = 0;
+    virtual void enqueue(const Call& call, abi::Items items) = 0;
     /// Waits for all that the device has been given. Returns the seconds of a recent run of the same size.
     virtual double finish() = 0;
     /// Makes room for recursion that deep. False if the device cannot.
@@ -113,8 +116,6 @@ class Backend {
   virtual void fill(Address address, std::uint64_t size, unsigned char value) = 0;
   virtual Extremes scan(const Integers& integers) = 0;
   void zero(Address address, std::uint64_t size) { fill(address, size, 0); }
-  /// One pass over that many numbers.
-  virtual void fold(Number number, Address to, Address from, std::uint64_t count) = 0;
 
   virtual std::unique_ptr<Code> load(const abi::Kernel& kernel, std::span<const Address> places) = 0;
 };

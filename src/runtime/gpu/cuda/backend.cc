@@ -8,7 +8,6 @@
 
 #include "base/stopwatch.hpp"
 #include "runtime/gpu/cuda/cuda.hpp"
-#include "runtime/gpu/cuda/fold_ptx.hpp"
 #include "runtime/gpu/cuda/session.hpp"
 
 namespace ferry::runtime::cuda {
@@ -72,13 +71,13 @@ class CudaCode : public Backend::Code {
   }
 
   /// A pair of events takes nearly as long as a short kernel, so few launches of one have them.
-  void enqueue(const Call& call, abi::Items items, bool must_time) override {
+  void enqueue(const Call& call, abi::Items items) override {
     upload(call);
     if (items.end - items.first != timed_items_) first_runs_ = 0;
     const bool is_due = first_runs_ < timed_first_runs || ++untimed_ == most_untimed;
     if (is_due && is_timing_ && timer_.ended.has_passed()) latest_seconds_ = timer_.seconds();
     first_runs_ += is_due;
-    must_time || is_due || latest_seconds_ > long_seconds ? start_timed(call, items) : start(call, items);
+    is_due || latest_seconds_ > long_seconds ? start_timed(call, items) : start(call, items);
   }
 
   double finish() override {
@@ -117,10 +116,11 @@ class CudaCode : public Backend::Code {
 
   void start(const Call& call, abi::Items items) {
     const std::uint64_t threads = call.aim_at(items);
-    const unsigned block_threads = block_for(threads);
+    const unsigned block_threads = call.tile_bytes != 0 ? detail::tile_lanes : block_for(threads);
     const unsigned blocks = (threads + block_threads - 1) / block_threads;
     void* parameter = call.parameters.data();
-    check(driver().launch(function_, blocks, 1, 1, block_threads, 1, 1, 0, queue_.add(), &parameter, nullptr),
+    check(driver().launch(function_, blocks, 1, 1, block_threads, 1, 1, call.tile_bytes, queue_.add(),
+                          &parameter, nullptr),
           "start the kernel");
   }
 
@@ -257,21 +257,6 @@ class CudaBackend : public Backend {
 
   void fill(Address address, std::uint64_t size, unsigned char value) override {
     check(driver().fill(address, value, size, queue().add()), "fill memory");
-  }
-
-  void fold(Number number, Address to, Address from, std::uint64_t count) override {
-    Handle& kernel = session_.load()->folds[number];
-    if (kernel == nullptr) {
-      Handle module = nullptr;
-      check(driver().load_module(&module, fold_ptx(number).c_str(), 0, nullptr, nullptr), "load a kernel");
-      check(driver().get_function(&kernel, module, "fold"), "find a kernel");
-    }
-    constexpr unsigned block_threads = 64;
-    const unsigned blocks = (count_after_fold(count) + block_threads - 1) / block_threads;
-    std::array<void*, 3> parameters{&to, &from, &count};
-    check(driver().launch(kernel, blocks, 1, 1, block_threads, 1, 1, 0, queue().add(), parameters.data(),
-                          nullptr),
-          "start a kernel");
   }
 
   std::unique_ptr<Code> load(const abi::Kernel& kernel, std::span<const Address> places) override {

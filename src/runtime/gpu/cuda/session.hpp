@@ -2,8 +2,6 @@
 // Memory that is mapped by hand, as the mirror is, belongs to no context and survives.
 #pragma once
 
-#include <map>
-
 #include "runtime/gpu/cuda/scanner.hpp"
 
 namespace ferry::runtime::cuda {
@@ -21,7 +19,6 @@ class Session {
 
   Queue queue;
   Scanner scanner;
-  std::map<Number, Handle> folds;
 
  private:
   Pointer sentinel_ = 0;

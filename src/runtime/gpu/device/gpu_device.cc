@@ -8,6 +8,7 @@
 #include "base/float_environment.hpp"
 #include "runtime/gpu/device/early_start.hpp"
 #include "runtime/gpu/device/locale.hpp"
+#include "runtime/gpu/device/sequence.hpp"
 #include "runtime/kernels/native.hpp"
 #include "runtime/memory/admission.hpp"
 #include "runtime/memory/driver_facts.hpp"
@@ -90,8 +91,13 @@ void GpuDevice::compile_while_starting(const LaunchRequest& request, Report& rep
 
 std::optional<Raised> GpuDevice::run_parts(const LaunchRequest& request, LaunchResult& result) {
   publish_locale();
-  compile_while_starting(request, result.report);
+  const bool may_replace = request.sequence != nullptr && request.sequence->replace != nullptr &&
+                           request.items.end - request.items.first == request.loop.count;
+  if (!may_replace) compile_while_starting(request, result.report);
   Turn turn(*this, result.report);
+  SequenceRunner sequence(request, name_, turn.workspace(), result);
+  if (may_replace && (sequence.replace_loop() || request.loop.body == nullptr)) return std::nullopt;
+  Address kept_column = 0;
   DeviceMemory& memory = turn.workspace().memory;
   for (bool may_take_blocks = true; result.done < request.items.end;) {
     try {
@@ -99,6 +105,7 @@ std::optional<Raised> GpuDevice::run_parts(const LaunchRequest& request, LaunchR
       do {
         if (std::optional<Raised> raised = transaction.run()) return raised;
       } while (!transaction.commit());
+      if (transaction.keeps_column()) kept_column = transaction.column();
     } catch (const OutOfDeviceMemory&) {
       // A loop that copies its data can run in parts, and needs no room to save it.
       if (!std::exchange(may_take_blocks, false)) throw;
@@ -106,6 +113,7 @@ std::optional<Raised> GpuDevice::run_parts(const LaunchRequest& request, LaunchR
     }
     if (result.done < request.items.end) memory.end_launch();
   }
+  if (kept_column != 0) sequence.follow_loop(kept_column);
   return std::nullopt;
 }
 

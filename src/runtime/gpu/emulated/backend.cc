@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <csetjmp>
 #include <cstring>
@@ -19,12 +18,12 @@
 #include "ferry/error.hpp"
 #include "runtime/code/library.hpp"
 #include "runtime/gpu/emulated/emulated.hpp"
+#include "runtime/gpu/emulated/lanes.hpp"
 #include "runtime/memory/faults.hpp"
 
 namespace ferry::runtime::emulated {
 namespace {
 
-constexpr int poison = 0xfb;
 constexpr std::uint64_t most_poisoned = 16 << 20;  // of one block, so that a large heap costs no memory
 constexpr std::uint64_t warp = 32;
 constexpr std::uint64_t worker_stack = 16 << 20;
@@ -34,7 +33,7 @@ thread_local std::jmp_buf next_thread;
 thread_local Tracer* tracer_of_thread = nullptr;
 
 struct Grid {
-  void (*kernel)(const abi::EmulatedThread*, const std::uint64_t* parameters);
+  KernelEntry kernel;
   const std::uint64_t* parameters;
   std::uint64_t threads;
   Tracer* tracer;
@@ -69,15 +68,14 @@ struct Grid {
   }
 }
 
-template <class T>
-void fold_as(void* to, const void* from, std::uint64_t count) {
-  std::plus<T> add;
-  for (std::uint64_t first = 0; first < count; first += fold_width) {
-    std::array<detail::Room<T>, fold_width> values;
-    const std::uint64_t taken = std::min(fold_width, count - first);
-    for (std::uint64_t k = 0; k < taken; ++k) values.at(k).set(static_cast<const T*>(from)[first + k]);
-    static_cast<T*>(to)[first / fold_width] = detail::combine_in_place(values.data(), taken, add);
-  }
+/// Tiles start in order, as on a GPU.
+void work_on_tiles(Grid& grid, std::size_t shared_bytes) {
+  const SignalShield shield;
+  const std::uint64_t tiles = grid.threads / detail::tile_lanes;
+  if (grid.started >= tiles) return;
+  const auto lanes = std::make_unique<Lanes>();
+  for (std::uint64_t tile = grid.started++; tile < tiles; tile = grid.started++)
+    lanes->run_tile(grid.kernel, grid.parameters, tile, shared_bytes);
 }
 
 class EmulatedCode : public Backend::Code {
@@ -92,13 +90,15 @@ class EmulatedCode : public Backend::Code {
     *static_cast<abi::LaunchBlock*>(library_.symbol(abi::launch_block_name)) = call.block;
     if (void* windows = library_.symbol(abi::windows_name))
       *static_cast<abi::Windows*>(windows) = call.windows;
-    Grid grid{reinterpret_cast<decltype(Grid::kernel)>(library_.symbol(abi::kernel_name)),
-              call.parameters.data(), call.aim_at(items), call.tracer};
+    Grid grid{reinterpret_cast<KernelEntry>(library_.symbol(abi::kernel_name)), call.parameters.data(),
+              call.aim_at(items), call.tracer};
 
     const unsigned threads = call.tracer != nullptr ? 1 : std::max(2U, cpu_threads());
-    share_out(
-        threads, std::min<std::uint64_t>(threads, grid.warps), 1,
-        [&](std::size_t /*begin*/, std::size_t /*end*/) { with_stack(worker_stack, [&] { work(grid); }); });
+    share_out(threads, std::min<std::uint64_t>(threads, grid.warps), 1,
+              [&](std::size_t /*begin*/, std::size_t /*end*/) {
+                call.tile_bytes != 0 ? work_on_tiles(grid, call.tile_bytes)
+                                     : with_stack(worker_stack, [&] { work(grid); });
+              });
     if (call.tracer != nullptr) call.tracer->end_round(sites_);
     return stopwatch.seconds();
   }
@@ -118,9 +118,7 @@ class EmulatedCode : public Backend::Code {
     return seconds;
   }
 
-  void enqueue(const Call& call, abi::Items items, bool /*must_time*/) override {
-    latest_seconds_ = run(call, items);
-  }
+  void enqueue(const Call& call, abi::Items items) override { latest_seconds_ = run(call, items); }
   double finish() override { return latest_seconds_; }
 
   bool reserve_stack(std::uint64_t bytes) override { return bytes <= largest_device_stack; }
@@ -182,16 +180,6 @@ class EmulatedBackend : public Backend {
   Extremes scan(const Integers& integers) override { return runtime::scan(integers); }
   void fill(Address address, std::uint64_t size, unsigned char value) override {
     std::memset(pointer_to(address), value, size);
-  }
-
-  void fold(Number number, Address to, Address from, std::uint64_t count) override {
-    switch (number) {
-      case Number::int32: return fold_as<std::uint32_t>(pointer_to(to), pointer_to(from), count);
-      case Number::int64: return fold_as<std::uint64_t>(pointer_to(to), pointer_to(from), count);
-      case Number::float32: return fold_as<float>(pointer_to(to), pointer_to(from), count);
-      case Number::float64: return fold_as<double>(pointer_to(to), pointer_to(from), count);
-      default: return fold_as<detail::CompensatedSum<double>>(pointer_to(to), pointer_to(from), count);
-    }
   }
 
   std::unique_ptr<Code> load(const abi::Kernel& kernel, std::span<const Address> places) override {

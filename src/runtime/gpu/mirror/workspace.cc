@@ -15,7 +15,7 @@ void Workspace::begin_launch() {
 void Workspace::end_launch() {
   constexpr std::uint64_t largest_buffer_kept = std::uint64_t{4} << 30;
   memory.end_launch();
-  for (Buffer* buffer : {&scratch_->columns, &scratch_->saved}) {
+  for (Buffer* buffer : {&scratch_->columns, &scratch_->temporaries, &scratch_->saved}) {
     if (buffer->size() > std::max(largest_buffer_kept, memory.capacity() / 8)) buffer->release();
   }
 }

@@ -16,7 +16,7 @@ struct Scratch {
   const std::uint64_t generation = memory.backend().generation();
   PageTable pages{memory};
   Buffer columns{memory};
-  Buffer folded{memory};
+  Buffer temporaries{memory};
   Buffer saved{memory};
   Buffer outcome{memory};
   Buffer stops{memory};

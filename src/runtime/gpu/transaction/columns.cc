@@ -52,18 +52,6 @@ void DeviceColumns::download() {
   }
 }
 
-std::uint64_t DeviceColumns::download_folded(Number number, Buffer& scratch) {
-  constexpr std::uint64_t few = 4096;
-  const Part& part = parts_.front();
-  std::uint64_t count = part.size / size_of(number);
-  Address from = part.device;
-  Address to = scratch.reserve(count_after_fold(count) * size_of(number));
-  for (; count > few; count = count_after_fold(count), std::swap(from, to))
-    memory_.backend().fold(number, to, from, count);
-  memory_.download(part.host, from, count * size_of(number));
-  return count;
-}
-
 void DeviceColumns::add_copies(Batch& batch) const {
   for (const Part& part : parts_) {
     const Column& column = part.column;

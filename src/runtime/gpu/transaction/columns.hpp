@@ -17,8 +17,7 @@ class DeviceColumns {
   /// Uploads the inputs or, for a later round, just those that the last may have changed.
   void upload();
   void download();
-  /// For a single column that is to be summed. Returns how many numbers it left at its start.
-  std::uint64_t download_folded(Number number, Buffer& scratch);
+  Address first_on_device() const { return parts_.front().device; }
   /// Instead of uploading and downloading.
   void add_copies(Batch& batch) const;
   /// Replaces the host's pointers among the kernel's words.

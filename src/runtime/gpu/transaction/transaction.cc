@@ -22,6 +22,10 @@ abi::Items choose_items(abi::Items left, const detail::Loop& loop, KernelChoice&
   return fits || !choice.drop_premises() ? part : first_part(left, loop, choice, workspace);
 }
 
+bool wants_column(const LaunchRequest& request) {
+  return request.sequence != nullptr && request.sequence->follow != nullptr;
+}
+
 }  // namespace
 
 struct Transaction::LoadedKernel : DeviceState {
@@ -64,7 +68,8 @@ void Transaction::load_kernel() {
 std::optional<Raised> Transaction::run() {
   while (true) {
     load_kernel();
-    std::optional<Repair> repair = memory_.prepare(columns_, !is_sliced());
+    std::optional<Repair> repair =
+        memory_.prepare(columns_, !is_sliced() && !has_tiles() && !wants_column(request_));
     if (!repair) {
       run_round();
       if (outcome_.stopped == 0) {
@@ -87,17 +92,21 @@ std::optional<Raised> Transaction::run() {
 }
 
 bool Transaction::is_sliced() const {
-  return workspace_.memory.backend().has_watchdog() && tracer_ == nullptr && !plan_.slices.is_one(count());
+  return workspace_.memory.backend().has_watchdog() && tracer_ == nullptr &&
+         !plan_.slices.is_one(count() / group());
 }
 
-bool Transaction::is_folded() const {
-  return request_.summed != Number::other && count() == request_.loop.count &&
-         memory_.strategy() != Strategy::batched;
-}
+bool Transaction::keeps_column() const { return wants_column(request_) && count() == request_.loop.count; }
 
 std::uint64_t Transaction::most_threads() const {
   const std::uint64_t resident = workspace_.memory.backend().resident_threads();
-  if (compiled().needs.heap) return std::min({count(), resident, plan_.max_threads});
+  if (compiled().needs.heap) {
+    const std::uint64_t threads = std::min({count(), resident, plan_.max_threads}) / group() * group();
+    // A thread's second tile would wait for one that has no room to start.
+    if (threads == 0 || (request_.tiling.board != 0 && threads < count()))
+      throw NeedsCpu(Cause::code, "these tiles cannot allocate");
+    return threads;
+  }
   if (compiled().lanes == 1) return ~std::uint64_t{0};
   // Threads take several light items only once the GPU is full. A block has no spare thread, which would
   // repeat an item.
@@ -115,22 +124,24 @@ void Transaction::run_kernel(const Call& call) {
     seconds = code.run(call, memory_.batches());
     workspace_.memory.count_copies(memory_.batches());
   } else if (is_sliced()) {
-    seconds = plan_.slices.run(items_, std::min(threads_, backend.resident_threads()), [&](abi::Items slice) {
-      // Each thread reports all the blocks that it has kept so far.
-      if (compiled().needs.heap)
-        backend.zero(call.block.outcome + offsetof(abi::Outcome, live_blocks), sizeof outcome_.live_blocks);
-      return code.run(call, slice);
-    });
-  } else if (request_.may_queue && request_.loop.column_count == 0 && memory_.has_no_results()) {
-    code.enqueue(call, items_, false);
+    seconds =
+        plan_.slices.run({items_.first / group(), items_.end / group()},
+                         std::min(threads_, backend.resident_threads()) / group(), [&](abi::Items slice) {
+                           // Each thread reports all the blocks that it has kept so far.
+                           if (compiled().needs.heap)
+                             backend.zero(call.block.outcome + offsetof(abi::Outcome, live_blocks),
+                                          sizeof outcome_.live_blocks);
+                           return code.run(call, {slice.first * group(), slice.end * group()});
+                         });
+  } else if (request_.may_queue && (request_.loop.column_count == 0 || keeps_column()) &&
+             memory_.has_no_results()) {
+    code.enqueue(call, items_);
     result_.finish = [&loaded = *loaded_, owner = choice_.shared_kernel(), &workspace = workspace_] {
       const SignalShield shield;
       const std::scoped_lock lock(workspace.turn);
       const auto use = workspace.memory.backend().enter();
       return loaded.generation == workspace.memory.backend().generation() ? loaded.code->finish() : 0;
     };
-  } else if (is_folded() && !compiled().needs.stops) {
-    code.enqueue(call, items_, true);  // so that the folds are waiting when it ends
   } else {
     seconds = code.run(call, items_);
   }
@@ -156,13 +167,19 @@ void Transaction::run_round() {
                          .outcome = scratch.outcome.address(),
                          .stops = scratch.stops.address()};
   if (memory_.strategy() != Strategy::batched) columns_.upload();
+  if (request_.tiling.board != 0) device.backend().zero(request_.tiling.board, request_.tiling.board_bytes);
   memory_.begin_round(block, threads_);
 
   const std::vector<std::uint64_t>& words = choice_.arguments().words;
   std::array<std::uint64_t, 2 + abi::max_words> parameters;
   std::ranges::copy(words, &parameters[2]);
   columns_.point_at_device({&parameters[2], words.size()});
-  run_kernel({block, memory_.paged().windows(), {parameters.data(), 2 + words.size()}, threads_, tracer_});
+  run_kernel({block,
+              memory_.paged().windows(),
+              {parameters.data(), 2 + words.size()},
+              threads_,
+              tracer_,
+              request_.tiling.shared_bytes});
   ++result_.report.rounds;
 
   outcome_ = {};
@@ -213,16 +230,6 @@ bool Transaction::must_run_again() {
   return true;
 }
 
-void Transaction::download_columns() {
-  if (is_folded()) {
-    const bool was_queued = !compiled().needs.stops && result_.report.kernel_seconds == 0;
-    result_.left_to_sum = columns_.download_folded(request_.summed, workspace_.scratch().folded);
-    if (was_queued) result_.report.kernel_seconds = loaded_->code->finish();
-  } else if (memory_.strategy() != Strategy::batched) {
-    columns_.download();
-  }
-}
-
 bool Transaction::commit() {
   if (!memory_.commit(*log_)) {
     log_.reset();
@@ -230,7 +237,7 @@ bool Transaction::commit() {
     return false;
   }
   try {
-    download_columns();
+    if (!keeps_column() && memory_.strategy() != Strategy::batched) columns_.download();
   } catch (const NeedsCpu& failure) {
     // The items have had their effects, so the CPU must not run them again.
     throw Error(failure.cause(), failure.what());

@@ -26,6 +26,9 @@ class Transaction {
   std::optional<Raised> run();
   /// False if a host thread got there first. Then nothing has changed, and it must be run again.
   bool commit();
+  /// Whether the loop's column stays on the device, for its sequence.
+  bool keeps_column() const;
+  Address column() const { return columns_.first_on_device(); }
   void undo() { memory_.undo_round(); }
 
  private:
@@ -34,7 +37,9 @@ class Transaction {
   const abi::Kernel& compiled() const { return choice_.kernel().compiled(); }
   std::uint64_t count() const { return items_.end - items_.first; }
   bool is_sliced() const;
-  bool is_folded() const;
+  bool has_tiles() const { return request_.tiling.shared_bytes != 0; }
+  /// Items run in whole groups of this many.
+  std::uint64_t group() const { return has_tiles() ? detail::tile_lanes : 1; }
   std::uint64_t most_threads() const;
 
   void load_kernel();
@@ -45,7 +50,6 @@ class Transaction {
   std::vector<abi::LockRecord> locks_of_host(const DeferredLog& log);
   std::vector<abi::LockRecord> find_contested_locks(const StoppedRound& stopped);
   void take_host_locks(const std::vector<abi::LockRecord>& locks);
-  void download_columns();
 
   const LaunchRequest& request_;
   Workspace& workspace_;

@@ -80,6 +80,7 @@ struct AutomaticDevice::History {
   double block_bytes = 0;
   std::optional<Verdict> remembered;
   bool expects_gain = false;
+  bool was_replaced = false;  // by a sequence, so the GPU needs no kernel of the loop itself
   unsigned launches = 0;
   unsigned copies_in_a_row = 0;
 
@@ -157,7 +158,7 @@ class AutomaticDevice::Launch {
     if (history_.gpu.is_settled()) return history_.gpu.per_item() * items;
     double column_bytes = 0;
     for (const detail::Column& column : std::span(request_.loop.columns, request_.loop.column_count)) {
-      if (column.varies() && request_.summed == detail::Number::other) column_bytes += column.element_size;
+      if (column.varies() && request_.sequence == nullptr) column_bytes += column.element_size;
     }
     // What a closure moves is unknown before it runs: suppose one number.
     if (!history_.run) return launch_seconds + std::max(column_bytes, 8.0) * items / bus_bytes_per_second;
@@ -169,7 +170,9 @@ class AutomaticDevice::Launch {
   bool choose_gpu() {
     const double saving =
         history_.cpu.per_item() * static_cast<double>(items_left()) - expected_gpu_seconds();
-    const auto start_price = [&] { return owner_.gpu_->seconds_to_get_ready(request_.loop); };
+    const auto start_price = [&] {
+      return history_.was_replaced ? 0 : owner_.gpu_->seconds_to_get_ready(request_.loop);
+    };
     Run* run = history_.copies_in_a_row < copies_to_leave_run ? history_.find_run() : nullptr;
     Side& side = run != nullptr ? run->side : history_.own;
     if (std::exchange(history_.expects_gain, false)) {
@@ -201,7 +204,8 @@ class AutomaticDevice::Launch {
       if (refusal->cause() == Cause::code) fmt::print(stderr, "ferry: using the CPU: {}\n", refusal->what());
       return;
     }
-    time_gpu(owner_.clocks_.now() - started, items);
+    history_.was_replaced = result_.items_replaced != 0;
+    time_gpu(owner_.clocks_.now() - started, std::max(items, static_cast<double>(result_.items_replaced)));
   }
 
   /// What the host has fetched since the last launch is a cost of being on the GPU too.

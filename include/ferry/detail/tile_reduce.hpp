@@ -1,0 +1,162 @@
+// Reductions on a GPU. Each kernel leaves one value for each subtree, until few enough are left to download.
+#pragma once
+
+#include "ferry/detail/tiles.hpp"
+#include "ferry/detail/tree.hpp"
+
+namespace ferry::detail {
+
+/// The tree over the first `count` of `Width` values, of which there is at least one.
+template <unsigned Width, class T, class Leaf, class Combine>
+[[gnu::always_inline]] inline Room<T> combine_first(const Room<Leaf>* leaves, unsigned count,
+                                                    Combine& combine) {
+  Room<T> left;
+  if constexpr (Width == 1) {
+    left.set(static_cast<T>(leaves->value));
+  } else {
+    left.set(detail::combine_first<Width / 2, T>(leaves, count, combine).value);
+    if (count > Width / 2) {
+      Room<T> right = detail::combine_first<Width / 2, T>(leaves + Width / 2, count - Width / 2, combine);
+      left.set(combine(left.value, right.value));
+    }
+  }
+  return left;
+}
+
+/// A tile computes its terms with neighbouring lanes on neighbouring ones, which suits memory. Then it
+/// combines them in order, eight at a time.
+template <class T, class Term, class Combine>
+struct ReduceTiles {
+  using Given = std::decay_t<decltype(std::declval<const Term&>()(0))>;
+  using Leaf = std::conditional_t<std::is_arithmetic_v<Given> && sizeof(Given) < sizeof(T), Given, T>;
+  static constexpr unsigned width = 8;
+  static constexpr unsigned most_depth = sizeof(Leaf) <= 16 ? 8 : 4;
+  static constexpr unsigned second_area = 320;  // the levels of the tree take turns in two
+  static constexpr std::size_t leaf_bytes = padded<width>(tile_lanes * most_depth) * sizeof(Leaf);
+  static constexpr std::size_t level_bytes = 2 * second_area * sizeof(T);
+  static constexpr std::size_t shared_bytes = leaf_bytes > level_bytes ? leaf_bytes : level_bytes;
+
+  /// Heavy terms need many items, and light ones many for each lane.
+  static TileSpans cut(std::size_t count, std::size_t enough_lanes) {
+    std::size_t depth = most_depth;
+    while (depth > 1 && count / depth < enough_lanes) depth /= 2;
+    return {count, depth * tile_lanes};
+  }
+
+  template <class Value>
+  [[gnu::always_inline]] Room<T> combine_node(unsigned area, unsigned node, unsigned count) const {
+    Room<Value> children[width];
+#pragma GCC unroll 8
+    for (unsigned k = 0; k < width; ++k)
+      children[k].set(in_tile<Value>()[area + node * (width + 1) + k].value);
+    if ((node + 1) * width <= count) return detail::combine_first<width, T>(children, width, combine);
+    return detail::combine_first<width, T>(children, count - node * width, combine);
+  }
+
+  [[gnu::always_inline]] void operator()(std::size_t tile, unsigned lane) const {
+    unsigned count = spans.length_of(tile), area = 0;
+    spans.share_heavy<width>(tile, lane, [&](std::size_t cell, std::size_t index) {
+      in_tile<Leaf>().set(cell, static_cast<Leaf>(term(index)));
+    });
+    ferry_device_barrier();
+    Room<T> node;
+    if (lane * width < count) node.set(combine_node<Leaf>(0, lane, count).value);
+    ferry_device_barrier();
+#pragma GCC unroll 1
+    for (; (count = (count + width - 1) / width) > 1; area = second_area - area) {
+      if (lane < count) in_tile<T>().set(area + padded<width>(lane), node.value);
+      ferry_device_barrier();
+      if (lane * width < count) node.set(combine_node<T>(area, lane, count).value);
+    }
+    if (lane == 0) on_card<T>(to).set(tile, node.value);
+  }
+
+  Term term;
+  Combine& combine;
+  TileSpans spans;
+  CardAddress to;
+};
+
+template <class T>
+struct CardValues {
+  [[gnu::always_inline]] T operator()(std::size_t index) const { return on_card<T>(start)[index].value; }
+
+  CardAddress start;
+};
+
+/// For values that are too large for a tile.
+template <class T, class Combine>
+struct ReduceRuns {
+  static constexpr std::size_t width = 8;
+
+  void operator()(std::size_t run) const {
+    Pairwise<T, 4> tree;
+#pragma GCC unroll 1
+    for (std::size_t index = run * width; index < at_most(count, (run + 1) * width); ++index)
+      tree.add(on_card<T>(from)[index].value, combine);
+    on_card<T>(to).set(run, tree.total(combine));
+  }
+
+  CardAddress from;
+  CardAddress to;
+  std::size_t count;
+  Combine& combine;
+};
+
+/// Ends with some subtrees in `left`. They are few, unless the GPU could not combine them.
+template <class T, class Combine>
+struct Fold {
+  /// Downloading so few bytes takes no longer than one value would.
+  static constexpr bool are_few(std::size_t count) { return count == 1 || count * sizeof(T) <= 1024; }
+  static constexpr std::size_t bytes_for(std::size_t count) { return round_up(count * sizeof(T), 256); }
+  static constexpr std::size_t spare_bytes(std::size_t count) { return bytes_for(divide_up(count, 8)); }
+
+  /// Returns how many values it has left at `to`, or 0.
+  std::size_t run_level(Card& card, CardAddress from, CardAddress to, std::size_t count) {
+    if constexpr (fits_tile<T>) {
+      using Kernel = ReduceTiles<T, CardValues<T>, Combine>;
+      const Kernel kernel{{from}, combine, Kernel::cut(count, 0), to};
+      const std::size_t tiles = kernel.spans.tiles();
+      return detail::run_tiles(card, tiles, kernel, {Kernel::shared_bytes}) ? tiles : 0;
+    } else if constexpr (has_kernels && sizeof(T) <= 16 << 10) {
+      using Kernel = ReduceRuns<T, Combine>;
+      const std::size_t runs = divide_up(count, Kernel::width);
+      return detail::run_items(card, runs, Kernel{from, to, count, combine}) ? runs : 0;
+    } else {
+      return 0;
+    }
+  }
+
+  void finish(Card& card, CardAddress values, std::size_t count, CardAddress spare = 0) {
+    if (spare == 0 && !are_few(count)) spare = card.reserve(spare_bytes(count));
+    for (std::size_t fewer = 0; spare != 0 && !are_few(count); count = fewer, std::swap(values, spare)) {
+      if (fewer = run_level(card, values, spare, count); fewer == 0) break;
+    }
+    left.reset(new Room<T>[count]);
+    left_count = count;
+    card.fetch(left.get(), values, count * sizeof(T));
+  }
+
+  /// From the terms themselves. False if no term has had any effect.
+  template <class Term>
+  bool reduce(Card& card, Term& term, std::size_t first, std::size_t count) {
+    if constexpr (fits_tile<T>) {
+      const auto shifted = [&term, first](std::size_t index) { return term(first + index); };
+      using Kernel = ReduceTiles<T, decltype(shifted), Combine>;
+      const TileSpans spans = Kernel::cut(count, card.enough_items());
+      const std::size_t tiles = spans.tiles();
+      const CardAddress values = card.reserve(bytes_for(tiles) + spare_bytes(tiles));
+      if (values != 0 &&
+          detail::run_tiles(card, tiles, Kernel{shifted, combine, spans, values}, {Kernel::shared_bytes})) {
+        finish(card, values, tiles, values + bytes_for(tiles));
+      }
+    }
+    return left != nullptr;
+  }
+
+  Combine& combine;
+  std::unique_ptr<Room<T>[]> left{};
+  std::size_t left_count = 0;
+};
+
+}  // namespace ferry::detail

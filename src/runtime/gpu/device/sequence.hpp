@@ -1,0 +1,39 @@
+// Runs the kernels of a detail::Sequence, each as a transaction, within one turn on the device.
+#pragma once
+
+#include <vector>
+
+#include "runtime/gpu/mirror/workspace.hpp"
+#include "runtime/kernels/device.hpp"
+
+namespace ferry::runtime {
+
+class SequenceRunner final : public detail::Card {
+ public:
+  /// The kernels' costs are added to `result`.
+  SequenceRunner(const LaunchRequest& request, DeviceName device, Workspace& workspace, LaunchResult& result)
+      : request_(request), device_(device), workspace_(workspace), result_(result) {}
+
+  /// Returns whether the sequence has done the loop's work.
+  bool replace_loop();
+  void follow_loop(Address column);
+
+  std::size_t enough_items() const override { return 6 * workspace_.memory.backend().resident_threads(); }
+  Address reserve(std::size_t bytes) override;
+  bool run(const detail::Loop& loop, const detail::Tiling& tiling) override;
+  void fetch(void* to, Address from, std::size_t bytes) override;
+
+ private:
+  bool transact(const LaunchRequest& request, LaunchResult& result);
+  void add(LaunchResult& kernel, std::size_t items);
+  void end();
+
+  const LaunchRequest& request_;
+  DeviceName device_;
+  Workspace& workspace_;
+  LaunchResult& result_;
+  std::vector<std::function<double()>> queued_;
+  double waited_seconds_ = 0;  // of the other kernels
+};
+
+}  // namespace ferry::runtime
