@@ -44,7 +44,9 @@ template <class T>
 union Room {
   static_assert(is_plain_data<T>);
   Room() {}  // NOLINT(modernize-use-equals-default): the default one may be deleted
-  void set(const T& given) { std::memcpy(static_cast<void*>(&value), std::addressof(given), sizeof(T)); }
+  void set(const T& given) {
+    std::memcpy(static_cast<void*>(std::addressof(value)), std::addressof(given), sizeof(T));
+  }
   T value;
 };
 
@@ -196,10 +198,17 @@ std::size_t length_of(const Iterator& first, const Iterator& last) {
   return count;
 }
 
+/// An iterator that computes its elements may derive from this, to say what it reads.
+struct Backed {
+  const void* backing;
+};
+
 /// Null if the elements are not objects in memory.
 template <class Iterator>
 const void* address_behind(const Iterator& first) {
-  if constexpr (std::is_lvalue_reference_v<decltype(*first)> && is_plain_data<ValueOf<Iterator>>) {
+  if constexpr (std::is_base_of_v<Backed, Iterator>) {
+    return first.backing;
+  } else if constexpr (std::is_lvalue_reference_v<decltype(*first)> && is_plain_data<ValueOf<Iterator>>) {
     return std::addressof(*first);
   } else {
     return nullptr;

@@ -16,6 +16,7 @@
 #include "runtime/kernels/device.hpp"
 #include "runtime/kernels/native.hpp"
 #include "runtime/kernels/precompiled.hpp"
+#include "runtime/launch/detour.hpp"
 #include "runtime/launch/devices.hpp"
 #include "runtime/launch/log.hpp"
 #include "runtime/launch/races.hpp"
@@ -81,14 +82,16 @@ bool run_inside(const detail::Loop& loop, std::size_t first, std::size_t end, co
   if (adapted.loop.body != loop.body) steps.follow = nullptr;  // it has no columns
   const bool is_summarised = runtime::wants_summary();
   if (!needs_no_kernel) runtime::check_races_if_asked(loop);
-  runtime::LaunchResult result = runtime::device_named(options.device)
-                                     .run({.loop = adapted.loop,
-                                           .items = {first, end},
-                                           .threads = options.threads,
-                                           .sequence = sequence != nullptr ? &steps : nullptr,
-                                           .may_queue = !options.verbose && !is_summarised,
-                                           .wants_line = options.verbose || is_summarised,
-                                           .needs_no_kernel = needs_no_kernel});
+  const runtime::LaunchRequest request{.loop = adapted.loop,
+                                       .items = {first, end},
+                                       .threads = options.threads,
+                                       .sequence = sequence != nullptr ? &steps : nullptr,
+                                       .may_queue = !options.verbose && !is_summarised,
+                                       .wants_line = options.verbose || is_summarised,
+                                       .needs_no_kernel = needs_no_kernel};
+  runtime::LaunchResult result = runtime::detour != nullptr
+                                     ? runtime::detour(options.device, request)
+                                     : runtime::device_named(options.device).run(request);
   if (loop.body == nullptr && result.items_replaced == 0) return false;
   if (const auto& refusal = result.refusal) throw Error(refusal->cause(), refusal->what(), refusal->item());
   if (result.report.reason.empty()) result.report.reason = "asked for";

@@ -76,16 +76,8 @@ Offloaded run_inside(const detail::Loop& loop, std::size_t first, DeviceName dev
   const HeldTraps held;
   const Stopwatch stopwatch;
   const Options options = with_environment({device});
-  if (options.device.kind == DeviceName::gpu || options.device.kind == DeviceName::emulated) {
-    std::optional<Refusal> known = per_process<Refusals>().find(loop.body);
-    if (options.device.kind == DeviceName::gpu && !rounds_to_nearest())
-      known = {place != nullptr ? place : "a loop",
-               "a GPU always rounds to nearest, and this thread does not"};
-    if (known) {
-      report(*known);
-      return {first, 0};
-    }
-  }
+  const auto given_place = [place] { return std::string(place != nullptr ? place : ""); };
+  if (report_known_refusal(loop, options.device, given_place)) return {first, 0};
   const bool is_summarised = wants_summary();
   const bool is_logged = options.verbose || is_summarised;
   if (first == 0) check_races_if_asked(loop);
@@ -99,12 +91,9 @@ Offloaded run_inside(const detail::Loop& loop, std::size_t first, DeviceName dev
                                   .may_queue = !is_logged,
                                   .wants_line = is_logged && place == nullptr});
   if (place != nullptr && (is_logged || result.refusal)) result.line = place;
-  if (const auto& failure = result.refusal) {
-    if (failure->cause() == Cause::environment && is_missing(options.device))
-      throw Error(failure->cause(), failure->what());
-    const Refusal refusal{!result.line.empty() ? result.line : describe_loop(loop), failure->what()};
-    if (failure->cause() == Cause::code) per_process<Refusals>().remember(loop.body, refusal);
-    report(refusal);
+  if (result.refusal) {
+    report_refusal(loop, options.device, *result.refusal,
+                   !result.line.empty() ? result.line : describe_loop(loop));
     return {result.done, 0};
   }
   if (is_logged) {
@@ -118,6 +107,27 @@ Offloaded run_inside(const detail::Loop& loop, std::size_t first, DeviceName dev
 }
 
 }  // namespace
+
+bool report_known_refusal(const detail::Loop& loop, DeviceName device,
+                          const std::function<std::string()>& find_place) {
+  if (device.kind != DeviceName::gpu && device.kind != DeviceName::emulated) return false;
+  std::optional<Refusal> known = per_process<Refusals>().find(loop.body);
+  if (device.kind == DeviceName::gpu && !rounds_to_nearest())
+    known = {"a loop", "a GPU always rounds to nearest, and this thread does not"};
+  if (!known) return false;
+  if (std::string place = find_place(); !place.empty()) known->place = std::move(place);
+  report(*known);
+  return true;
+}
+
+void report_refusal(const detail::Loop& loop, DeviceName device, const NeedsCpu& failure,
+                    const std::string& place) {
+  if (failure.cause() == Cause::environment && is_missing(device))
+    throw Error(failure.cause(), failure.what());
+  const Refusal refusal{place, failure.what()};
+  if (failure.cause() == Cause::code) per_process<Refusals>().remember(loop.body, refusal);
+  report(refusal);
+}
 
 Offloaded offload_from(const detail::Loop& loop, std::size_t first, DeviceName device, detail::Number summed,
                        const char* place) {

@@ -1,9 +1,12 @@
 // The rule of ferry/offload.hpp, for the runtime's own use.
 #pragma once
 
+#include <functional>
+#include <string>
 #include <string_view>
 
 #include "base/device_name.hpp"
+#include "base/needs_cpu.hpp"
 #include "ferry/detail/sequence.hpp"
 
 namespace ferry::runtime {
@@ -17,5 +20,14 @@ struct Offloaded {
 /// Runs the items from `first` on, as far as the device can. It reports a refusal, and remembers it.
 Offloaded offload_from(const detail::Loop& loop, std::size_t first, DeviceName device, detail::Number summed,
                        const char* place);
+
+/// Whether the device is known to refuse the loop, which is then reported again. An empty place means the
+/// last.
+bool report_known_refusal(const detail::Loop& loop, DeviceName device,
+                          const std::function<std::string()>& find_place);
+
+/// Throws if the device is missing, or under FERRY_STRICT.
+void report_refusal(const detail::Loop& loop, DeviceName device, const NeedsCpu& failure,
+                    const std::string& place);
 
 }  // namespace ferry::runtime
