@@ -31,8 +31,11 @@ struct Field {
   std::uint8_t bit_offset = 0;  // of a bit-field, from the byte at `offset`
   std::uint8_t bit_width = 0;   // 0 unless a bit-field
   std::vector<std::pair<std::string, std::int64_t>> enumerators;
+  bool is_complex_part = false;
 
-  void serialize(auto& archive) { archive(path, kind, offset, size, bit_offset, bit_width, enumerators); }
+  void serialize(auto& archive) {
+    archive(path, kind, offset, size, bit_offset, bit_width, enumerators, is_complex_part);
+  }
 };
 
 /// A parameter or a result. For a pointer or a reference, the layout is that of what it points to.
@@ -42,9 +45,11 @@ struct Parameter {
   detail::Shape shape{};
   bool writable = false;  // a pointer or reference to non-const: the function may give results there
   std::vector<Field> fields;
+  bool is_array = false;  // a pointer through which the function may reach more than one element
 
   void serialize(auto& archive) {
-    archive(name, spelling, shape.kind, shape.indirect, shape.size, shape.alignment, writable, fields);
+    archive(name, spelling, shape.kind, shape.indirect, shape.size, shape.alignment, writable, fields,
+            is_array);
   }
 };
 

@@ -32,8 +32,9 @@ class Flattener {
       }
     } else if (const auto* complex = type->getAs<clang::ComplexType>()) {
       add(complex->getElementType(), join(path, "re"), bit);
-      return add(complex->getElementType(), join(path, "im"),
-                 bit + context_.getTypeSize(complex->getElementType()));
+      add(complex->getElementType(), join(path, "im"), bit + context_.getTypeSize(complex->getElementType()));
+      fields.end()[-2].is_complex_part = fields.back().is_complex_part = true;
+      return;
     } else if (const clang::RecordDecl* record = type->getAsRecordDecl();
                record != nullptr && !record->isUnion()) {
       return add_record(*record->getDefinition(), path, bit);
@@ -182,6 +183,11 @@ bool used_as_array(const clang::Stmt& code, const clang::ParmVarDecl& parameter,
   });
 }
 
+bool is_array(const clang::FunctionDecl& function, const clang::ParmVarDecl& parameter) {
+  return parameter.getType()->isPointerType() && !parameter.getOriginalType()->isConstantArrayType() &&
+         used_as_array(*function.getBody(), parameter, element_type(parameter.getType())->isRecordType());
+}
+
 std::string why_not_an_element(const clang::ASTContext& context, clang::QualType type) {
   const clang::QualType element = element_type(type);
   if (!has_size(element)) return "points to something of no known size";
@@ -205,10 +211,7 @@ std::string why_unmappable(const clang::FunctionDecl& function) {
   if (function.isVariadic()) return std::string("it takes a variable number of arguments") + remedy;
   for (const clang::ParmVarDecl* parameter : function.parameters()) {
     std::string why = why_not_an_element(context, parameter->getType());
-    const bool to_struct = element_type(parameter->getType())->isRecordType();
-    if (why.empty() && parameter->getType()->isPointerType() &&
-        !parameter->getOriginalType()->isConstantArrayType() &&
-        used_as_array(*function.getBody(), *parameter, to_struct)) {
+    if (why.empty() && is_array(function, *parameter)) {
       why = "may be used as an array, and an item has one element";
     }
     if (!why.empty())
@@ -245,6 +248,7 @@ abi::Signature describe(const clang::FunctionDecl& function) {
     signature.parameters.push_back(describe(
         context, promoted ? prototype->getParamType(index) : declared_type(*parameter),
         parameter->getName().empty() ? fmt::format("argument{}", index + 1) : parameter->getNameAsString()));
+    signature.parameters.back().is_array = is_array(function, *parameter);
   }
   signature.result = describe(context, function.getReturnType(), function.getNameAsString());
   signature.result.writable = false;
