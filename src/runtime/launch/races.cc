@@ -8,6 +8,7 @@
 #include "base/settings.hpp"
 #include "base/threads/entry.hpp"
 #include "runtime/gpu/device/gpu_device.hpp"
+#include "runtime/kernels/on_device.hpp"
 #include "runtime/launch/devices.hpp"
 #include "runtime/races/detector.hpp"
 
@@ -68,6 +69,7 @@ std::string describe(const Race::Access& access) {
 
 void check_races_if_asked(const detail::Loop& loop) {
   if (loop.count < 2 || !wants_race_checks()) return;
+  if (has_columns_on_device(loop)) return warn_once(loop, "another library has its arrays on a GPU");
   const RaceCheck check = find_races(loop);
   if (check.races.empty()) {
     if (!check.obstacle.empty()) warn_once(loop, check.obstacle);

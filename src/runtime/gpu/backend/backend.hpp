@@ -83,6 +83,11 @@ class Backend {
   /// While the result lasts, the calling thread may use the device.
   [[nodiscard]] virtual std::shared_ptr<void> enter() { return nullptr; }
 
+  /// What the device is given from now on comes after the work in the application's default stream.
+  virtual void follow_application() {}
+  /// Waits for all that the device has been given.
+  virtual void wait() {}
+
   /// Changes when the application has reset the device. Loaded code and allocated buffers are then gone.
   virtual std::uint64_t generation() const { return 0; }
   /// Whether the system ends a kernel that runs for some seconds.

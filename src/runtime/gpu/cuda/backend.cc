@@ -179,6 +179,13 @@ class CudaBackend : public Backend {
     return in_context;
   }
 
+  void follow_application() override {
+    Event& reached = session_.load()->application;
+    reached.record(reinterpret_cast<Handle>(legacy_stream));
+    reached.hold_back(queue().add());
+  }
+  void wait() override { queue().wait("copy"); }
+
   std::uint64_t generation() const override { return generation_; }
   bool has_watchdog() const override { return has_watchdog_; }
   void give_back_stack() noexcept override { session_.load()->restore_stack_limit(); }

@@ -16,6 +16,7 @@ inline constexpr Result launch_timed_out = 702;
 inline constexpr int relaxed_capture_mode = 2;
 inline constexpr int pointer_buffer_id = 7;
 inline constexpr unsigned stream_non_blocking = 1;
+inline constexpr std::uintptr_t legacy_stream = 1;
 inline constexpr unsigned event_without_time = 2;
 inline constexpr int limit_stack_size = 0;
 inline constexpr int function_local_size = 3;

@@ -17,6 +17,7 @@ class Session {
   /// Puts back the application's limit, if ferry's takes gigabytes.
   void restore_stack_limit() noexcept;
 
+  Event application;  // in its default stream
   Queue queue;
   Scanner scanner;
 

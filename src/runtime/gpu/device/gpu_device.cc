@@ -9,6 +9,7 @@
 #include "runtime/gpu/device/early_start.hpp"
 #include "runtime/gpu/device/locale.hpp"
 #include "runtime/gpu/device/sequence.hpp"
+#include "runtime/gpu/transaction/host_item.hpp"
 #include "runtime/kernels/native.hpp"
 #include "runtime/memory/admission.hpp"
 #include "runtime/memory/driver_facts.hpp"
@@ -130,7 +131,10 @@ LaunchResult GpuDevice::run(const LaunchRequest& request) {
   } catch (const NeedsCpu& refusal) {
     result.refusal = refusal;
   }
-  if (raised) raise_on_host(request.loop, *raised);
+  if (raised) {
+    const HostItem item(request.loop, raised->item, Turn(*this, result.report).workspace().memory);
+    raise_on_host(item.loop(), *raised);
+  }
   return result;
 }
 

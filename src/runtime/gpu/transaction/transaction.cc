@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "runtime/gpu/transaction/parts.hpp"
+#include "runtime/kernels/on_device.hpp"
 #include "runtime/memory/faults.hpp"
 #include "runtime/memory/tracking.hpp"
 
@@ -68,8 +69,9 @@ void Transaction::load_kernel() {
 std::optional<Raised> Transaction::run() {
   while (true) {
     load_kernel();
-    std::optional<Repair> repair =
-        memory_.prepare(columns_, !is_sliced() && !has_tiles() && !wants_column(request_));
+    const bool may_batch =
+        !is_sliced() && !has_tiles() && !wants_column(request_) && !has_columns_on_device(request_.loop);
+    std::optional<Repair> repair = memory_.prepare(columns_, may_batch);
     if (!repair) {
       run_round();
       if (outcome_.stopped == 0) {
