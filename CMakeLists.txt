@@ -24,6 +24,7 @@ add_subdirectory(src/compiler)
 add_subdirectory(src/frontend)
 add_subdirectory(src/runtime)
 add_subdirectory(src/bindings/lua)
+add_subdirectory(src/bindings/python)
 add_subdirectory(src/cli)
 
 include(cmake/Install.cmake)
