@@ -1,6 +1,6 @@
 """from_python.py cpu|host|card LIBRARY [SCALE]: times whole calls, each of which makes its own result.
 
-`host` and `card` both run on the GPU, and say where the arrays are. CuPy compiles the C source that ferry loads.
+`host` and `card` both run on the GPU, and say where the arrays are. CuPy compiles ferry's C source.
 """
 
 import math
@@ -80,7 +80,9 @@ def in_numba(name: str, inputs: int, place: str) -> Ufunc:
 def in_cupy(name: str, inputs: int, place: str) -> Ufunc:
     import cupy
 
-    source = re.sub("^double ", "__device__ double ", SOURCE.read_text().partition("\n")[2], flags=re.MULTILINE)
+    source = re.sub(
+        "^double ", "__device__ double ", SOURCE.read_text().partition("\n")[2], flags=re.MULTILINE
+    )
     names = [f"x{k}" for k in range(inputs)]
     parameters, call = ", ".join(f"float64 {one}" for one in names), f"y = {name}({', '.join(names)})"
     kernel = cupy.ElementwiseKernel(parameters, "float64 y", call, f"each_{name}", preamble=source)

@@ -55,7 +55,7 @@ def contracts(count: int) -> list[np.ndarray]:
 
 def uniforms(count: int, draw: int) -> np.ndarray:
     """That draw, from 1, of the generators with seeds below `count`."""
-    bits = np.arange(count, dtype=np.uint64) + np.uint64(draw * int(GOLDEN) % 2**64)
+    bits: np.ndarray = np.arange(count, dtype=np.uint64) + np.uint64(draw * int(GOLDEN) % 2**64)
     bits = (bits ^ bits >> 30) * FIRST_MIX
     bits = (bits ^ bits >> 27) * SECOND_MIX
     return (((bits ^ bits >> 31) >> 12) + 0.5) * 2.0**-52

@@ -21,7 +21,7 @@ print('1000-short-calls', min(timeit.repeat('$2', number=1000, repeat=50, global
   for place in cpu host card; do
     peers=(Numba)
     if [ $place != cpu ]; then
-      has_gpu && has_modules cupy || continue
+      if ! has_gpu || ! has_modules cupy; then continue; fi
       peers+=(CuPy)
     fi
     python3 "$bench/from_python.py" $place ferry >ours

@@ -20,6 +20,7 @@ def test_for_each_gives_whole_arrays(m: ferry.Module, device: str) -> None:
 
 def test_for_each_refuses(m: ferry.Module) -> None:
     a = np.zeros(300)
+    arguments: Any
     for kind, message, arguments in [
         (ValueError, "from 0 to 256 items", (m.number, 257, a.astype("i4"))),
         (ValueError, "not -1", (m.smooth, -1, a, a, 1)),
@@ -45,13 +46,15 @@ def test_sums(m: ferry.Module, device: str, monkeypatch: Any) -> None:
 
 @pytest.mark.parametrize("count", [0, 1, 23])
 def test_reduce_keeps_the_order(m: ferry.Module, device: str, count: int) -> None:
-    def times(p: Any, n: int) -> tuple[int, ...]:
+    def times(p: Any, n: int) -> Any:
         return (p[0] * n + p[1]) % 2**32, p[0], (p[2] * n + p[3]) % 2**32, p[2]
 
     initial = np.array((2, 0, 1, 3), m.step.dtypes["return"])[()]
     found = ferry.reduce(m.step, range(count), initial=initial, combine=m.times, device=device)
     assert found.tolist() == functools.reduce(times, range(count), (2, 0, 1, 3))
-    assert ferry.reduce(m.wave, range(count), 8, initial=-1, combine=np.maximum) == {0: -1, 1: 0, 23: 16}[count]
+    assert (
+        ferry.reduce(m.wave, range(count), 8, initial=-1, combine=np.maximum) == {0: -1, 1: 0, 23: 16}[count]
+    )
 
 
 def test_integrals(m: ferry.Module, device: str) -> None:

@@ -19,7 +19,7 @@ def disguise(random: np.random.Generator, values: Any) -> Any:
     steps = random.choice([1, 1, 2, -1, -3], values.ndim)
     shape = [values.shape[axis] * abs(step) for axis, step in zip(order, steps)]
     room = np.zeros(int(np.prod(shape)) * dtype.itemsize + 1, np.uint8)
-    whole = np.ndarray(shape, dtype, room.data, int(random.random() < 0.2))
+    whole: Any = np.ndarray(shape, dtype, room.data, int(random.random() < 0.2))
     view = whole[tuple(slice(None, None, step) for step in steps)].transpose(np.argsort(order))
     view[...] = values
     return view
@@ -33,7 +33,9 @@ def random_input(random: np.random.Generator, shape: tuple[int, ...]) -> Any:
     if random.random() < 0.1:
         shape = random_shape(random)
     elif random.random() < 0.5:
-        shape = tuple(size if random.random() < 0.7 else 1 for size in shape[random.integers(len(shape) + 1) :])
+        shape = tuple(
+            size if random.random() < 0.7 else 1 for size in shape[random.integers(len(shape) + 1) :]
+        )
     values = np.array(random.integers(-50, 50, shape), random.choice(list("dddfilb")))
     return values.tolist() if random.random() < 0.15 and values.size else disguise(random, values)
 
@@ -44,14 +46,18 @@ def wave(x: Any, k: Any, out: Any = None) -> Any:
 
 
 @pytest.mark.parametrize("block_bytes", [64 << 20, 100])
-def test_broadcasting_strides_and_out(m: ferry.Module, device: str, block_bytes: int, monkeypatch: Any) -> None:
+def test_broadcasting_strides_and_out(
+    m: ferry.Module, device: str, block_bytes: int, monkeypatch: Any
+) -> None:
     monkeypatch.setattr(ferry._call, "BLOCK_BYTES", block_bytes)
     random = np.random.default_rng(block_bytes)
     outcomes = []
     for _ in range(150):
         shape = random_shape(random)
         x, k = random_input(random, shape), random_input(random, shape)
-        out = disguise(random, np.full(shape, 7, random.choice(list("ddf")))) if random.random() < 0.5 else None
+        out = (
+            disguise(random, np.full(shape, 7, random.choice(list("ddf")))) if random.random() < 0.5 else None
+        )
         try:
             expected = wave(x, k, None if out is None else out.copy())
         except ValueError:

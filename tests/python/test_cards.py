@@ -44,7 +44,9 @@ class Emulated:
 def send(request: pytest.FixtureRequest, has_gpu: bool, monkeypatch: Any) -> Any:
     """Copies a NumPy array to the device."""
     if request.param == "emulated":
-        monkeypatch.setattr(ferry._card, "device_of", lambda one: "emulated" if type(one) is Emulated else None)
+        monkeypatch.setattr(
+            ferry._card, "device_of", lambda one: "emulated" if type(one) is Emulated else None
+        )
         return lambda values: Emulated(values.copy())
     if not has_gpu:
         pytest.skip("there is no GPU")
@@ -60,7 +62,9 @@ def test_nothing_crosses_the_bus(m: ferry.Module, send: Any) -> None:
     assert type(found) is type(x) and report.bytes_to_device + report.bytes_from_device < 4096
     assert_array_equal(found.tolist(), 3 * values - values**2)
     assert ferry.sum(m.larger, x, 0) == values.sum()
-    assert m.larger(x, 7, out=found) is found and m.larger(found, x[1:2], out=found).tolist()[:9] == [7] * 8 + [8]
+    assert m.larger(x, 7, out=found) is found and m.larger(found, x[1:2], out=found).tolist()[:9] == [
+        7
+    ] * 8 + [8]
     assert m.wave(found, 1, out=found).tolist()[:9] == [-42] * 8 + [-56]
     with pytest.raises(ferry.Error, match="asked to run on cpu"):
         m.wave(x, 3, device="cpu")
@@ -118,6 +122,9 @@ def test_jax(m: ferry.Module, has_gpu: bool, monkeypatch: Any) -> None:
     jnp = pytest.importorskip("jax.numpy")
     x = jnp.arange(4, dtype=jnp.float32)
     first, second = m.halve(x, 1), m.halve(x[:2, None], jnp.arange(2))
-    assert type(first) is type(x) and (first.tolist(), second.tolist()) == ([0, 0.5, 1, 1.5], [[0, 0], [1, 0.5]])
+    assert type(first) is type(x) and (first.tolist(), second.tolist()) == (
+        [0, 0.5, 1, 1.5],
+        [[0, 0], [1, 0.5]],
+    )
     with pytest.raises(ValueError, match="read-only"):
         m.halve(x, 1, out=first)

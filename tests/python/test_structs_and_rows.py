@@ -1,3 +1,5 @@
+from typing import Any
+
 import ferry
 import numpy as np
 import pytest
@@ -5,7 +7,9 @@ from numpy.testing import assert_array_equal
 
 
 def test_structs_are_matched_by_name(m: ferry.Module, device: str) -> None:
-    bodies = np.zeros(4, [("MASS", "i1"), ("spare", "f8"), ("at", [("y", ">f4"), ("x", "f4")], 2), ("tag", "S2")])
+    bodies = np.zeros(
+        4, [("MASS", "i1"), ("spare", "f8"), ("at", [("y", ">f4"), ("x", "f4")], 2), ("tag", "S2")]
+    )
     bodies["MASS"], bodies["tag"] = range(4), b"a\x02"
     bodies["at"]["x"], bodies["at"]["y"] = [10, 20], np.arange(8).reshape(4, 2)
     found = m.weigh(bodies, np.array([[1], [2]]), device=device)
@@ -18,6 +22,7 @@ def test_structs_are_matched_by_name(m: ferry.Module, device: str) -> None:
 
 
 def test_wrong_structs_are_refused(m: ferry.Module) -> None:
+    dtype: Any
     for dtype, message in [
         ([("x", "f4")], "no field 'y'"),
         ([("x", "f4"), ("y", "f4")], "field 'y' .* must be float64"),

@@ -38,6 +38,15 @@ endforeach()
 add_custom_target(python-scripts DEPENDS ${copies})
 add_dependencies(python-module python-scripts)
 
-set_target_properties(python-module PROPERTIES INSTALL_RPATH $ORIGIN/../..)
-install(TARGETS python-module DESTINATION lib/python/ferry)
-install(FILES ${copies} DESTINATION lib/python/ferry)
+# In a wheel, the package is the prefix.
+if(SKBUILD)
+  set(destination .)
+  set_target_properties(python-module PROPERTIES INSTALL_RPATH $ORIGIN/lib)
+  install(FILES ${nanobind_DIR}/../../nanobind-${nanobind_VERSION}.dist-info/licenses/LICENSE
+          DESTINATION share/doc/ferry/licences RENAME nanobind)
+else()
+  set(destination lib/python/ferry)
+  set_target_properties(python-module PROPERTIES INSTALL_RPATH $ORIGIN/../..)
+endif()
+install(TARGETS python-module DESTINATION ${destination})
+install(FILES ${copies} DESTINATION ${destination})

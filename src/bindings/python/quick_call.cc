@@ -183,7 +183,8 @@ class Arrays {
   bool take(Operand& operand, nb::handle array, const Shape& shape, Use use) {
     const bool is_numpys = array.type().is(helpers_.array_type);
     if (first_.is_valid() && is_numpys == card_.has_value()) return false;
-    if (!(is_numpys ? operand.take_buffer(array, shape, use != Use::input) : take_from_card(operand, array, shape, use)))
+    if (!(is_numpys ? operand.take_buffer(array, shape, use != Use::input)
+                    : take_from_card(operand, array, shape, use)))
       return false;
     if (!first_.is_valid()) first_ = array, dimensions_ = operand.dimensions();
     return std::ranges::equal(dimensions_, operand.dimensions());
@@ -248,7 +249,8 @@ nb::object QuickCall::attempt(const nb::args& arguments, const nb::kwargs& keywo
   for (std::size_t k = 0; k < count; ++k) {
     const Shape& shape = signature.parameters[k].shape;
     const nb::handle value = given.values[k];
-    if (!operands[k].take_number(value.ptr(), shape) && !arrays.take(operands[k], value, shape, Use::input)) return {};
+    if (!operands[k].take_number(value.ptr(), shape) && !arrays.take(operands[k], value, shape, Use::input))
+      return {};
     columns[k] = operands[k].column(shape, Column::read);
   }
 

@@ -26,7 +26,9 @@ def require_loaded(function: object, caller: str) -> None:
 def _check_loop(overload: Overload, count: int) -> None:
     index = overload.parameters[0] if overload.parameters else None
     if index is None or index.is_pointer or index.core or index.dtype.kind not in "iu":
-        raise TypeError(f"ferry.for_each needs a function whose first parameter is an integer, not {overload}")
+        raise TypeError(
+            f"ferry.for_each needs a function whose first parameter is an integer, not {overload}"
+        )
     if not overload.result.is_void:
         raise TypeError(f"ferry.for_each needs a function that returns nothing, not {overload}")
     most = min(np.iinfo(index.dtype).max + 1, 2**56)
@@ -47,7 +49,9 @@ def _place_whole(operand: Operand, operands: list[Operand], places: dict[Any, in
             if is_real and operand.is_on_card:
                 is_real = operand.bounds == other.bounds
             if is_written and not is_real and operand.shares_memory(other):
-                raise ValueError(f"{operand.label} and {other.label} overlap, and one would have to be copied")
+                raise ValueError(
+                    f"{operand.label} and {other.label} overlap, and one would have to be copied"
+                )
     if not (operand.is_on_card and operand.is_exact):
         return operand.place(operand.outer, (), True, launch)[0]
     if operand.bounds not in places:
@@ -98,7 +102,7 @@ def sum(function: Function, /, *arguments: Any, **keywords: Any) -> Any:
     if result.dtype.kind not in "biufc":
         raise TypeError(f"ferry.sum cannot add {result.spelling}; use ferry.reduce")
     zero = np.zeros((0, *(size or 0 for size in result.core)), result.dtype).sum(axis=0)
-    totals = []
+    totals: list[Any] = []
     for part in call.parts():
         if not isinstance(part, (np.ndarray, Array)):
             totals.append(np.array(part.sum(axis=0).tolist(), zero.dtype)[()])

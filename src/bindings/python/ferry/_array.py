@@ -159,7 +159,9 @@ class Resident:
             if not isinstance(array, np.ndarray) or array.dtype.hasobject:
                 raise TypeError(f"ferry.Resident takes NumPy arrays of numbers, not {type(array).__name__}")
             if not array.flags.forc:
-                raise ValueError("ferry.Resident takes only contiguous arrays; give it the one that this views")
+                raise ValueError(
+                    "ferry.Resident takes only contiguous arrays; give it the one that this views"
+                )
         self._arrays = arrays
         self._promises: list[_native.Promise] = []
 

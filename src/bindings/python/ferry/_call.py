@@ -64,7 +64,9 @@ def broadcast(operands: list[Operand]) -> Shape:
 
 
 def meet(first: Operand, second: Operand) -> bool:
-    return first is not second and first.is_on_card == second.is_on_card and overlap(first.bounds, second.bounds)
+    return (
+        first is not second and first.is_on_card == second.is_on_card and overlap(first.bounds, second.bounds)
+    )
 
 
 def _split(shape: Shape, most: int) -> Iterator[tuple[Block, int]]:
@@ -105,7 +107,9 @@ class Call:
         parameter = written.parameter
         if parameter.is_result:
             if written.outer != self.shape:
-                raise ValueError(f"{written.label} has the shape {written.outer}, but the call has {self.shape}")
+                raise ValueError(
+                    f"{written.label} has the shape {written.outer}, but the call has {self.shape}"
+                )
         elif written.count < self.count and not (parameter.is_row and written.count == 1):
             raise ValueError(
                 f"{written.label} may be written to, so it cannot be broadcast from {written.outer} to "
@@ -153,10 +157,17 @@ class Call:
         if in_place:
             return address, operand.element_size if operand.count != 1 else 0, 1, ADDRESS
         if parameter.is_written:
-            return address, operand.element_size, parameter.alignment, WRITE if parameter.is_result else UPDATE
+            return (
+                address,
+                operand.element_size,
+                parameter.alignment,
+                WRITE if parameter.is_result else UPDATE,
+            )
         return address, operand.element_size, parameter.alignment, READ if operand.count != 1 else SHARED
 
-    def _launch(self, operands: list[Operand], block: Block, items: range, part: Operand | None = None) -> None:
+    def _launch(
+        self, operands: list[Operand], block: Block, items: range, part: Operand | None = None
+    ) -> None:
         """`part` takes the results of this block alone."""
         launch = Launch(self.options)
         columns = [self._column(operand, self.shape, block, launch) for operand in operands]

@@ -1,4 +1,4 @@
-"""Arrays that another library keeps on a GPU. They come through DLPack, and that library makes the results."""
+"""Arrays that another library keeps on a GPU. They come through DLPack, and it makes the results."""
 
 from __future__ import annotations
 
@@ -52,7 +52,9 @@ def _namespace(value: Any) -> Any:
     if _library_name(value) == "torch":
         return sys.modules["torch"]
     if not hasattr(value, "__array_namespace__"):
-        raise TypeError(f"ferry cannot make a {type(value).__name__}; give out=, and contiguous arrays of one shape")
+        raise TypeError(
+            f"ferry cannot make a {type(value).__name__}; give out=, and contiguous arrays of one shape"
+        )
     return value.__array_namespace__()
 
 
@@ -71,7 +73,9 @@ def can_hold(dtype: np.dtype[Any]) -> bool:
 class CardOperand(Operand):
     is_on_card = True
 
-    def __init__(self, parameter: Parameter, label: str, value: Any, device: str, is_own: bool = False) -> None:
+    def __init__(
+        self, parameter: Parameter, label: str, value: Any, device: str, is_own: bool = False
+    ) -> None:
         """`is_own` says that ferry has just made it, and so may fill it even if its library is JAX."""
         self.device = device
         self._capsule = value.__dlpack__(stream=_DEFAULT_STREAM)
@@ -82,10 +86,16 @@ class CardOperand(Operand):
         writable = not parameter.is_written or is_own or _library_name(value) != "jax"
         super().__init__(parameter, label, value, shape, dtype, writable)
         if is_own and dtype != parameter.dtype:
-            raise TypeError(f"{label} must be {parameter.dtype}, but its library made {dtype}; in JAX, enable x64")
+            raise TypeError(
+                f"{label} must be {parameter.dtype}, but its library made {dtype}; in JAX, enable x64"
+            )
         dense = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
         steps = steps or dense
-        if parameter.is_written and self.count and any(step == 0 and size > 1 for size, step in zip(shape, steps)):
+        if (
+            parameter.is_written
+            and self.count
+            and any(step == 0 and size > 1 for size, step in zip(shape, steps))
+        ):
             raise ValueError(f"{label} is a broadcast view, so items would write to one place")
         self.address = address
         self.bounds = bounds_of(address, shape, tuple(step * itemsize for step in steps), itemsize)
@@ -107,7 +117,11 @@ class CardOperand(Operand):
 
     def place(self, shape: Shape, block: Block, in_place: bool, launch: Launch) -> tuple[int, bool]:
         is_whole = self.count in (1, math.prod(shape))
-        packed = self if self.is_exact and is_whole else self._packed(self.shape if is_whole else shape + self.core)
+        packed = (
+            self
+            if self.is_exact and is_whole
+            else self._packed(self.shape if is_whole else shape + self.core)
+        )
         launch.kept.append(packed)
         address = packed._stage(launch) if in_place else packed.address | _native.ON_DEVICE
         if packed is not self and self.parameter.is_written:

@@ -6,11 +6,11 @@ Python's own numbers have no size, so they need only fit. Structs are matched by
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-NumpyArray = np.ndarray[Any, np.dtype[Any]]
+NumpyArray: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 
 
 def find_field(name: str, names: tuple[str, ...], label: str) -> str:

@@ -35,9 +35,15 @@ def _ctype_of(parameter: Parameter) -> Any:
         return ctypes.c_void_p
     if parameter.is_void:
         return None
-    if parameter.problem or parameter.dtype.kind not in "biuf" or (parameter.core and not parameter.is_pointer):
+    if (
+        parameter.problem
+        or parameter.dtype.kind not in "biuf"
+        or (parameter.core and not parameter.is_pointer)
+    ):
         raise TypeError(f"ctypes cannot be given {parameter.spelling}")
-    number = ctypes.c_longdouble if parameter.dtype.char == "g" else np.ctypeslib.as_ctypes_type(parameter.dtype)
+    number = (
+        ctypes.c_longdouble if parameter.dtype.char == "g" else np.ctypeslib.as_ctypes_type(parameter.dtype)
+    )
     return ctypes.POINTER(number) if parameter.is_pointer else number
 
 
@@ -53,8 +59,8 @@ class Function(_native.QuickCall):
         self._with_booleans: dict[tuple[bool, ...], Overload] = {}
         self.__name__ = self.__qualname__ = name
         self.__doc__ = "\n".join(f"{one}\n    {one.location}" for one in self._overloads) + (
-            "\n\nIt is called as a NumPy ufunc is: arguments broadcast, and may be given by name. It also takes"
-            "\nout=, device= and threads=."
+            "\n\nIt is called as a NumPy ufunc is: arguments broadcast, and may be given by name."
+            "\nIt also takes out=, device= and threads=."
         )
         first = self._overloads[0]
         if len(self._overloads) == 1 and not first.problem:
@@ -74,7 +80,9 @@ class Function(_native.QuickCall):
         if len(self._overloads) > 1:
             return Signature([Slot("arguments", Slot.VAR_POSITIONAL), Slot("keywords", Slot.VAR_KEYWORD)])
         (only,) = self._overloads
-        slots = [Slot(one.keyword, Slot.POSITIONAL_OR_KEYWORD, annotation=one.spelling) for one in only.parameters]
+        slots = [
+            Slot(one.keyword, Slot.POSITIONAL_OR_KEYWORD, annotation=one.spelling) for one in only.parameters
+        ]
         for name in ["out", "device", "threads"][only.result.is_void :]:
             if all(name != slot.name for slot in slots):
                 slots.append(Slot(name, Slot.KEYWORD_ONLY, default=None))
@@ -82,12 +90,14 @@ class Function(_native.QuickCall):
 
     def _only(self, purpose: str) -> Overload:
         if len(self._overloads) > 1:
-            raise Error(f"{self.__name__} is overloaded, so it has no one {purpose}:\n{self.__doc__}", "usage")
+            raise Error(
+                f"{self.__name__} is overloaded, so it has no one {purpose}:\n{self.__doc__}", "usage"
+            )
         return self._overloads[0]
 
     @property
     def dtypes(self) -> dict[str, np.dtype[Any]]:
-        """The NumPy type of each parameter, or of what it points to, and under "return" that of the result."""
+        """The NumPy type of each parameter, or of its target, and under "return" that of the result."""
         only = self._only("set of types")
         only.require_usable()
         types = {parameter.name: parameter.dtype for parameter in only.parameters}
@@ -139,7 +149,7 @@ class Function(_native.QuickCall):
     def _choose(
         self, skipped: int, arguments: tuple[Any, ...], keywords: dict[str, Any]
     ) -> tuple[Overload, list[Operand], dict[str, Any]]:
-        """The nearest overload, operands for its parameters after `skipped`, and the keywords that are left."""
+        """The nearest overload, operands for its parameters after `skipped`, and the other keywords."""
         if len(self._overloads) == 1:
             return self._match(self._overloads[0], skipped, arguments, keywords)
         matches, reasons = [], ""

@@ -17,7 +17,14 @@ from ._operands import HostOperand, Launch
 _METHODS = ["auto", "cubature", "sampling"]
 # ferry::Integral<>
 _RESULT = np.dtype(
-    [("value", "f8"), ("error", "f8"), ("evaluations", "i8"), ("converged", "?"), ("verdict", "u1"), ("point", "f8")],
+    [
+        ("value", "f8"),
+        ("error", "f8"),
+        ("evaluations", "i8"),
+        ("converged", "?"),
+        ("verdict", "u1"),
+        ("point", "f8"),
+    ],
     align=True,
 )
 
@@ -68,12 +75,18 @@ def integrate(
     if len(breaks) and len(limits) > 1:
         raise ValueError("only an integral over one variable takes breaks")
     arguments = () if isinstance(args, Mapping) else args if isinstance(args, tuple) else (args,)
-    overload, operands, others = function._choose(len(limits), arguments, dict(args) if isinstance(args, Mapping) else {})
+    overload, operands, others = function._choose(
+        len(limits), arguments, dict(args) if isinstance(args, Mapping) else {}
+    )
     if others:
         raise TypeError(f"{overload} has no parameter '{next(iter(others))}' after its variables")
     reals = [*overload.parameters[: len(limits)], overload.result]
-    if len(reals) <= len(limits) or any(one.is_pointer or one.core or one.dtype.char not in "fd" for one in reals):
-        raise TypeError(f"the result and the first {len(limits)} parameters of {overload} must be float or double")
+    if len(reals) <= len(limits) or any(
+        one.is_pointer or one.core or one.dtype.char not in "fd" for one in reals
+    ):
+        raise TypeError(
+            f"the result and the first {len(limits)} parameters of {overload} must be float or double"
+        )
     if any(operand.is_on_card for operand in operands):
         raise TypeError("ferry.integrate takes its args from the host; copy them there")
     options = take_options({"device": device, "threads": threads}, operands, overload).for_integrals(
@@ -82,10 +95,14 @@ def integrate(
 
     shape = broadcast(operands)
     launch = Launch(options)
-    launch.kept += [one.hold() for one in operands if isinstance(one, HostOperand) and not one.parameter.is_pointer]
+    launch.kept += [
+        one.hold() for one in operands if isinstance(one, HostOperand) and not one.parameter.is_pointer
+    ]
     fixed = [(one.place(shape, (), True, launch)[0], one.element_size * (one.count != 1)) for one in operands]
     count = math.prod(shape)
-    found = overload.entry.integrate(count, limits, list(map(float, breaks)), fixed, options) if count else b""
+    found = (
+        overload.entry.integrate(count, limits, list(map(float, breaks)), fixed, options) if count else b""
+    )
     results = np.frombuffer(found, _RESULT).reshape(shape)
     reasons = np.full(shape, "", object)
     for verdict in set(results["verdict"][~results["converged"]].tolist()):

@@ -88,7 +88,7 @@ def _load(files: _Files, flags: Sequence[str]) -> Module:
 
 
 def load(*files: str | os.PathLike[str], flags: Sequence[str] = ()) -> Module:
-    """Compiles and links C and C++ files, or runs Lua files. What has been compiled before comes from the cache.
+    """Compiles and links C and C++ files, or runs Lua files. Compiled code is cached.
 
     `flags` are a compiler's, such as ["-Iinclude", "-DSTEPS=100", "-std=c++17"].
     """

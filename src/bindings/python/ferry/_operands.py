@@ -101,7 +101,9 @@ class HostOperand(Operand):
         self.is_exact = (
             flags.c_contiguous and array.dtype == parameter.dtype and self.address % parameter.alignment == 0
         )
-        if parameter.is_written and any(step == 0 and size > 1 for size, step in zip(array.shape, array.strides)):
+        if parameter.is_written and any(
+            step == 0 and size > 1 for size, step in zip(array.shape, array.strides)
+        ):
             if array.size:
                 raise ValueError(f"{label} is a broadcast view, so items would write to one place")
 
@@ -159,14 +161,18 @@ def as_numpy(value: Any, parameter: Parameter, label: str) -> NumpyArray:
         return value._unheld
     if isinstance(value, np.ndarray):
         if hasattr(value, "_mask"):
-            raise TypeError(f"{label} is a masked array, and the function would not see the mask; use .filled()")
+            raise TypeError(
+                f"{label} is a masked array, and the function would not see the mask; use .filled()"
+            )
         return np.asarray(value)
     dtype = parameter.dtype
     if parameter.is_written:
         array = _view_of(value)
         if array is None:
             remedy = "" if parameter.is_result else "; if the function only reads it, declare it const"
-            raise TypeError(f"{label} is written to, so it must be an array, not {type(value).__name__}{remedy}")
+            raise TypeError(
+                f"{label} is written to, so it must be an array, not {type(value).__name__}{remedy}"
+            )
         return array
     if _casting.is_plain_python(value):
         return _casting.from_python(value, dtype, label)

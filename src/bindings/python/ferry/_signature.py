@@ -60,7 +60,9 @@ def _assemble(leaves: list[_Leaf], start: int, size: int | None) -> np.dtype[Any
         return np.dtype((element.base, (len(members), *element.shape)))
     formats = [_assemble(member, offset, None) for member, offset in zip(members.values(), offsets)]
     layout: Any = {"names": list(members), "formats": formats, "offsets": [one - start for one in offsets]}
-    return np.dtype(layout if size is None else {**layout, "itemsize": size})
+    if size is not None:
+        layout["itemsize"] = size
+    return np.dtype(layout)
 
 
 class Parameter:
@@ -90,6 +92,12 @@ class Parameter:
         return self.name + "_" * keyword.iskeyword(self.name)
 
 
+def _explain(parameter: Parameter) -> str:
+    what = "its result" if parameter.is_result else f"its parameter '{parameter.name}'"
+    remedy = "wrap it in a function that takes and returns numbers or plain structs"
+    return parameter.problem and f"NumPy has no type for {what}, as {parameter.problem}; {remedy}"
+
+
 class Overload:
     """One of the functions that a name may mean."""
 
@@ -101,15 +109,7 @@ class Overload:
         self.result = Parameter(result, is_result=True)
         self.returns_pointer = result[4]
         self.is_variadic = "variable number of arguments" in unmappable
-        self.problem = unmappable or next(
-            (
-                f"NumPy has no type for {'its result' if one.is_result else f'its parameter {one.name!r}'}, as "
-                f"{one.problem}; wrap it in a function that takes and returns numbers or plain structs"
-                for one in [*self.parameters, self.result]
-                if one.problem
-            ),
-            "",
-        )
+        self.problem = unmappable or next(filter(None, map(_explain, [*self.parameters, self.result])), "")
 
     def __str__(self) -> str:
         parameters = ", ".join(f"{one.spelling} {one.name}".replace("* ", "*") for one in self.parameters)
@@ -120,7 +120,7 @@ class Overload:
             raise Error(f"{self.location}: {self.name} cannot be called on arrays: {self.problem}")
 
     def bind(self, skipped: int, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> list[Any]:
-        """The values for the parameters after the first `skipped`. It takes their keywords out of `keywords`."""
+        """The values for the parameters after the first `skipped`. It takes theirs out of `keywords`."""
         parameters = self.parameters[skipped:]
         if len(arguments) > len(parameters):
             raise TypeError(f"{self} takes {len(parameters)} arguments here, but was given {len(arguments)}")
