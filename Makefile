@@ -24,6 +24,7 @@ demo: configure
 	examples/openmp/run $(BUILD)/bin/ferry
 
 test: configure
+	@scripts/setup $(BUILD) tests
 	$(BUILD_TARGET) all
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
 

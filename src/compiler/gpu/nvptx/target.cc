@@ -109,7 +109,7 @@ class NvptxTarget : public Target {
   }
 
  private:
-  // The oldest GPU that ferry supports.
+  // runtime/gpu/cuda/older_cards.hpp rewrites the result for earlier ones.
   std::unique_ptr<llvm::TargetMachine> machine_ =
       create_machine(register_nvptx, "nvptx64-nvidia-cuda", "sm_75", "+ptx78");
 };

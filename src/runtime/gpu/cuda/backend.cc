@@ -8,6 +8,7 @@
 
 #include "base/stopwatch.hpp"
 #include "runtime/gpu/cuda/cuda.hpp"
+#include "runtime/gpu/cuda/older_cards.hpp"
 #include "runtime/gpu/cuda/session.hpp"
 
 namespace ferry::runtime::cuda {
@@ -267,7 +268,9 @@ class CudaBackend : public Backend {
   }
 
   std::unique_ptr<Code> load(const abi::Kernel& kernel, std::span<const Address> places) override {
-    return std::make_unique<CudaCode>(*session_, multiprocessors_, kernel.gpu_code, places);
+    return std::make_unique<CudaCode>(*session_, multiprocessors_,
+                                      ptx_for_card(kernel.gpu_code, capability_of(device_), kernel.line),
+                                      places);
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/needs_cpu.hpp"
+#include "runtime/gpu/cuda/older_cards.hpp"
 
 namespace ferry::runtime::cuda {
 namespace {
@@ -78,6 +79,10 @@ int count_devices() {
   return count;
 }
 
+int capability_of(int device) {
+  return 10 * attribute(device, capability_major) + attribute(device, capability_minor);
+}
+
 int usable_device(int index) {
   if (index >= count_devices()) {
     throw NeedsCpu(Cause::environment,
@@ -85,12 +90,12 @@ int usable_device(int index) {
   }
   int device = 0;
   check(driver().device_get(&device, index), "open");
-  const int capability = 10 * attribute(device, capability_major) + attribute(device, capability_minor);
-  if (capability < 75 || attribute(device, virtual_memory_supported) == 0) {
+  const int capability = capability_of(device);
+  if (capability < oldest_capability || attribute(device, virtual_memory_supported) == 0) {
     throw NeedsCpu(Cause::environment,
-                   fmt::format("gpu:{} is sm_{}; ferry needs sm_75 or later, with virtual memory "
+                   fmt::format("gpu:{} is sm_{}; ferry needs sm_{} or later, with virtual memory "
                                "management",
-                               index, capability));
+                               index, capability, oldest_capability));
   }
   return device;
 }

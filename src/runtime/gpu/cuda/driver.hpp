@@ -114,6 +114,8 @@ int count_devices();
 /// The driver's number for it. Throws if ferry cannot use it.
 int usable_device(int index);
 int attribute(int device, int which);
+/// 75 for sm_75.
+int capability_of(int device);
 
 /// Throws unless the result is success. `doing` completes "the GPU failed to ...".
 void check(Result result, const char* doing);
