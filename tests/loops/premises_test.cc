@@ -59,6 +59,31 @@ TEST_P(Premises, AnIndexArrayMayBeChangedByTheHostOrByALoop) {
   EXPECT_EQ(to.back(), from[8 * (count - 1)]);
 }
 
+TEST_P(Premises, ALaunchThatIsRepeatedSeesEachChangeOfItsData) {
+  std::vector<int> from(8 * count), to(count), other(count);
+  std::iota(from.begin(), from.end(), 0);
+  std::vector<int> index = numbers(1, 100);
+  int added = 0;
+  const auto add = [&] {
+    for (int launch = 0; launch < 5; ++launch)
+      for_each(count, [&](size_t i) { to[i] += from[index[i]] + added; }, options);
+  };
+  add();
+  added = 1;
+  add();
+  EXPECT_EQ(to[7], 10 * 7 + 5);
+  to.swap(other);
+  from[7] = 0;
+  add();
+  EXPECT_EQ(to[7], 5);
+  for (int launch = 1; launch <= 4; ++launch) {
+    for_each(count, [&](size_t i) { index[i] = static_cast<int>(i) * launch * 2; }, options);
+    add();
+  }
+  EXPECT_EQ(to.back(), 5 * ((count - 1) % 100 + 1) + 5 * (20 * (count - 1) + 4));
+  EXPECT_EQ(other[7], 10 * 7 + 5);
+}
+
 TEST_P(Premises, AWrongIndexIsAnErrorThatLosesNothingAndLeavesNoTrace) {
   const std::vector<int> from = numbers(3, 77);
   std::vector<std::int64_t> index(count);

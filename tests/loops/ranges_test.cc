@@ -53,7 +53,7 @@ TEST_P(Ranges, RowsAndColumnsOfAMatrix) {
 
 TEST_P(Ranges, ACellFoundByItsRowAndColumnIsOverwrittenWhole) {
   int width = static_cast<int>(values.size()) / 200;
-  std::vector<int> cells(values.size());
+  const FreshPages cells(std::vector<int>(values.size()));
   const auto fill = [&](size_t i) {
     const int row = static_cast<int>(i / width);
     const int column = static_cast<int>(i % width);

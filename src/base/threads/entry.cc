@@ -90,6 +90,10 @@ OutsideRuntime::~OutsideRuntime() {
   depth = depth_;
 }
 
+HelpingRuntime::HelpingRuntime() noexcept { ++depth; }
+
+HelpingRuntime::~HelpingRuntime() { --depth; }
+
 bool is_inside_runtime() { return depth != 0; }
 
 unsigned process_generation() { return generation; }

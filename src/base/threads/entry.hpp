@@ -37,6 +37,16 @@ class OutsideRuntime {
   unsigned depth_;
 };
 
+/// Makes a thread count as inside for as long as another, which is, waits for it. ferry's wrappers then leave
+/// its calls alone, since they could want a lock that the other holds.
+class HelpingRuntime {
+ public:
+  HelpingRuntime() noexcept;
+  HelpingRuntime(const HelpingRuntime&) = delete;
+  HelpingRuntime& operator=(const HelpingRuntime&) = delete;
+  ~HelpingRuntime();
+};
+
 bool is_inside_runtime();
 
 /// How many forks lie between this process and the one that loaded ferry.

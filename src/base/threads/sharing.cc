@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cfenv>
+#include <csignal>
 #include <cstdio>
 #include <exception>
 #include <map>
@@ -38,6 +39,23 @@ bool watch_until(const auto& is_over) {
   return false;
 }
 
+/// Holds back the signals that do not come from the thread's own instructions.
+class BlockedSignals {
+ public:
+  BlockedSignals() {
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (const int own : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS}) sigdelset(&blocked, own);
+    pthread_sigmask(SIG_BLOCK, &blocked, &earlier_);
+  }
+  BlockedSignals(const BlockedSignals&) = delete;
+  BlockedSignals& operator=(const BlockedSignals&) = delete;
+  ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &earlier_, nullptr); }
+
+ private:
+  sigset_t earlier_;
+};
+
 class Crew;
 
 struct IdleCrews {
@@ -69,7 +87,7 @@ class Crew final : public ThreadPool::Job, public Volunteers {
     wait_before_exit([this] { return working_ + phase_ % 2; });
   }
 
-  void share_out(std::size_t count, std::size_t least_piece, const RunPiece& run) {
+  void share_out(std::size_t count, std::size_t least_piece, const RunPiece& run, Work kind) {
     const auto start_of = [&](std::size_t part) {
       return count / parts_.size() * part + std::min(part, count % parts_.size());
     };
@@ -78,6 +96,7 @@ class Crew final : public ThreadPool::Job, public Volunteers {
       parts_[part].end = start_of(part + 1);
     }
     run_ = &run;
+    kind_ = kind;
     least_piece_ = least_piece;
     std::fegetenv(&rounding_);
     has_failed_.store(false, std::memory_order_relaxed);
@@ -155,9 +174,12 @@ class Crew final : public ThreadPool::Job, public Volunteers {
   }
 
   void join_launch(std::size_t own_part, std::uint64_t& seen) {
+    std::optional<BlockedSignals> blocked;
+    if (kind_ == Work::own) blocked.emplace();
     // The caller either waits for this thread, or has closed the launch before this thread looks again.
     ++working_;
-    if (seen = phase_; seen % 2 == 1) {
+    if (const std::uint64_t phase = phase_; phase % 2 == 1 && blocked.has_value() == (kind_ == Work::own)) {
+      seen = phase;
       std::fesetenv(&rounding_);
       keep_failure([&] { work(own_part); });
       if (is_orphaned()) {
@@ -206,6 +228,7 @@ class Crew final : public ThreadPool::Job, public Volunteers {
   std::vector<Part> parts_;
   const RunPiece* run_ = nullptr;
   const std::function<void()>* rouse_ = nullptr;  // if the helpers are volunteers
+  std::atomic<Work> kind_ = Work::items;
   std::size_t least_piece_ = 1;
   std::fenv_t rounding_{};
   std::atomic<bool> has_failed_ = false;
@@ -251,17 +274,17 @@ class HiredCrew {
   Crew* crew_;
 };
 
-void share(unsigned threads, std::size_t count, std::size_t least_piece, const RunPiece& run) {
-  if (count != 0) HiredCrew(threads)->share_out(count, least_piece, run);
+void share(unsigned threads, std::size_t count, std::size_t least_piece, const RunPiece& run, Work kind) {
+  if (count != 0) HiredCrew(threads)->share_out(count, least_piece, run, kind);
 }
 
 }  // namespace
 
-void share_out(unsigned threads, std::size_t count, std::size_t least_piece, const RunPiece& run) {
+void share_out(unsigned threads, std::size_t count, std::size_t least_piece, const RunPiece& run, Work kind) {
   watch_for_exit();
   if (led_crew == nullptr || current_crew != nullptr || threads < led_crew->size())
-    return share(threads, count, least_piece, run);
-  if (count != 0) led_crew->share_out(count, least_piece, run);
+    return share(threads, count, least_piece, run, kind);
+  if (count != 0) led_crew->share_out(count, least_piece, run, kind);
 }
 
 Volunteers& Volunteers::of_this_thread(unsigned threads) {
@@ -277,10 +300,15 @@ Volunteers& Volunteers::of_this_thread(unsigned threads) {
 }
 
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& run, unsigned most_threads) {
-  share(std::min({cpu_threads(), most_threads, own_thread_limit.load()}), count, 1,
-        [&](std::size_t begin, std::size_t end) {
-          for (std::size_t k = begin; k < end; ++k) run(k);
-        });
+  const bool is_inside = is_inside_runtime();
+  share(
+      std::min({cpu_threads(), most_threads, own_thread_limit.load()}), count, 1,
+      [&](std::size_t begin, std::size_t end) {
+        std::optional<HelpingRuntime> helping;
+        if (is_inside) helping.emplace();
+        for (std::size_t k = begin; k < end; ++k) run(k);
+      },
+      Work::own);
 }
 
 void limit_own_threads(unsigned threads) { own_thread_limit = threads; }

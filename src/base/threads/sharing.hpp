@@ -15,9 +15,14 @@ namespace ferry::runtime {
 
 using RunPiece = std::function<void(std::size_t begin, std::size_t end)>;
 
+/// A thread that helps with ferry's own work takes no signal meanwhile. The program's handler could touch a
+/// block whose lock the waiting caller holds.
+enum class Work { items, own };
+
 /// Runs the numbers below `count`, with this thread's help and its rounding mode. A piece has at least
 /// `least_piece` of them, unless it ends a part. The first exception ends the launch, and so does `exit`.
-void share_out(unsigned threads, std::size_t count, std::size_t least_piece, const RunPiece& run);
+void share_out(unsigned threads, std::size_t count, std::size_t least_piece, const RunPiece& run,
+               Work kind = Work::items);
 
 /// Threads of the program's own that wait for one of them, and can take the pool's place meanwhile.
 class Volunteers {

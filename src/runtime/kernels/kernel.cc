@@ -65,9 +65,10 @@ std::uint64_t Kernel::evaluate(const abi::Expression& expression,
   return expression.evaluate(words, expression.symbol ? addresses_.at(*expression.symbol) : 0);
 }
 
-std::optional<Arguments> Kernel::bind(const detail::Loop& loop, PageReader& memory) const {
-  if (loop.count > compiled_.recipe.most_items) return std::nullopt;
-  Arguments arguments;
+bool Kernel::read_words(const detail::Loop& loop, PageReader& memory, Arguments& arguments) const {
+  if (loop.count > compiled_.recipe.most_items) return false;
+  arguments.words.clear();
+  arguments.frozen.clear();
   arguments.words.reserve(abi::first_column_word + loop.column_count + compiled_.recipe.steps.size());
   arguments.frozen.reserve(compiled_.recipe.steps.size());
   arguments.words.push_back(reinterpret_cast<Address>(loop.context));
@@ -78,13 +79,19 @@ std::optional<Arguments> Kernel::bind(const detail::Loop& loop, PageReader& memo
     const Address address = evaluate(step.address, arguments.words);
     std::uint64_t& value = arguments.words.emplace_back();
     if (step.size == 0) continue;
-    if (!memory.read(address, &value, step.size)) return std::nullopt;
+    if (!memory.read(address, &value, step.size)) return false;
     if (step.frozen) arguments.frozen.push_back({address, address + step.size});
   }
   for (const abi::Guard& guard : compiled_.recipe.guards) {
     const std::uint64_t value = evaluate(guard.value, arguments.words) & guard.mask;
-    if ((value == evaluate(guard.expected, arguments.words)) != guard.equal) return std::nullopt;
+    if ((value == evaluate(guard.expected, arguments.words)) != guard.equal) return false;
   }
+  return true;
+}
+
+std::optional<Arguments> Kernel::bind(const detail::Loop& loop, PageReader& memory) const {
+  Arguments arguments;
+  if (!read_words(loop, memory, arguments)) return std::nullopt;
   merge(arguments.frozen);
   if (compiled_.premises.empty()) return arguments;
   arguments.items = loop.count;

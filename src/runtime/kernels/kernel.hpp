@@ -36,11 +36,14 @@ class Kernel {
   bool is_current();
   /// False if it reads another thread's copies of thread variables.
   bool suits_this_thread() const;
+  bool reads_thread_variables() const { return !thread_variables_.empty(); }
   /// Runs the initialisers that its code takes for done. False if they were.
   bool initialise_thread_variables() const;
 
   /// Makes the recipe's loads. Nothing if one cannot be made, or if a guard or a premise fails.
   std::optional<Arguments> bind(const detail::Loop& loop, PageReader& memory) const;
+  /// The same without the premises, into arguments whose room it uses again. It leaves `frozen` unsorted.
+  bool read_words(const detail::Loop& loop, PageReader& memory, Arguments& arguments) const;
   /// The bytes that the items from `first` up to `end` may touch. Nothing if they leave the address space.
   std::optional<Interval> extent(const abi::Range& range, const Arguments& arguments, std::size_t first,
                                  std::size_t end) const;

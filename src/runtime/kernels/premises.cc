@@ -48,6 +48,7 @@ std::optional<PremisesHeld> test_premises(const abi::Kernel& kernel, const std::
       return std::nullopt;
     held.extents.push_back(reach->bytes);
   }
+  held.indices = must_stay;
   for (const std::uint32_t number : kernel.premises.unwritten) must_stay.push_back(held.extents[number]);
   for (std::size_t k = 0; k < ranges.size(); ++k) {
     const auto is_met = [&](Interval other) { return overlap(other, held.extents[k]); };

@@ -11,6 +11,7 @@ namespace ferry::runtime {
 
 struct PremisesHeld {
   std::vector<abi::Bounds> loaded;  // for each index array
+  std::vector<Interval> indices;    // the same
   std::vector<Interval> extents;    // for each range, over the whole loop
 };
 

@@ -1,12 +1,24 @@
 #include "runtime/memory/page_reader.hpp"
 
+#include <unistd.h>
+
 #include <cstring>
 
 #include "base/process/host_memory.hpp"
 #include "base/threads/large_stack.hpp"
 #include "runtime/memory/host_access.hpp"
+#include "runtime/memory/plain_memory.hpp"
 
 namespace ferry::runtime {
+
+namespace {
+
+/// The C library unmaps memory past the wrappers, but below the program's break it has not.
+bool is_below_the_break(Interval bytes) {
+  return bytes.end <= address_of(sbrk(0)) && first_block_in(bytes) == nullptr && is_known_plain(bytes);
+}
+
+}  // namespace
 
 std::size_t read_current(Address address, void* to, std::size_t size) {
   if (const Block* block = block_at(address); block != nullptr && block->kind == Block::array) return 0;
@@ -16,8 +28,9 @@ std::size_t read_current(Address address, void* to, std::size_t size) {
 }
 
 bool PageReader::read(Address address, void* to, std::size_t size) {
+  const Interval bytes{address, address + size};
   // The frames of this function's callers, where closures mostly are, are certain to be readable.
-  if (address < address_limit && contains(callers_frames(), Interval{address, address + size})) {
+  if (address < address_limit && (contains(callers_frames(), bytes) || is_below_the_break(bytes))) {
     std::memcpy(to, pointer_to(address), size);
     return true;
   }

@@ -97,7 +97,7 @@ void Residency::bring_home(Interval pages, bool for_writing) {
     download(pages, HostRights::read);
     return note_taken_back(size_of(stale), stopwatch);
   }
-  forget_extremes(pages);
+  count_write(pages);
   const Intervals held = on_any_device(pages);
   taken_back_ += size_of(held);
   download(pages, HostRights::write);
@@ -205,7 +205,8 @@ std::optional<Extremes> Residency::extremes(const Integers& integers) {
   return all;
 }
 
-void Residency::forget_extremes(Interval written) {
+void Residency::count_write(Interval written) {
+  ++writes_;
   std::erase_if(extremes_, [&](const auto& entry) { return overlap(entry.first.bytes, written); });
 }
 
@@ -214,6 +215,7 @@ void Residency::join(Store& store, bool is_guarded) {
     is_guarded_ = is_guarded;
     set_listed(block_, is_guarded_, true);
   }
+  ++joins_;
   store.keep(block_.span());
   replicas_.push_back({&store, {}});
 }
@@ -255,7 +257,7 @@ void Residency::place(Store& store, Interval pages, bool are_zeros) {
 
 void Residency::note_written(Store& store, Interval pages) {
   is_blank_ = false;
-  forget_extremes(pages);
+  count_write(pages);
   if (faults_ != 0) note_round();
   if (replicas_.size() == 1 && covers(stale_, pages)) return;
   for (const Interval part : is_guarded_ ? without({pages}, stale_) : Intervals()) {

@@ -83,6 +83,10 @@ class Residency {
   void place(Store& store, Interval pages, bool are_zeros);
   void note_written(Store& store, Interval pages);
 
+  /// These count the times that a device has been given the block, and that either side has written to it.
+  std::uint64_t joins() const { return joins_; }
+  std::uint64_t writes() const { return writes_; }
+
   bool is_guarded() const { return is_guarded_; }
   /// Whether the host has taken back most of what devices had, since this was last asked. It needs no lock.
   bool was_mostly_taken_back();
@@ -101,12 +105,14 @@ class Residency {
   void download(Interval pages, HostRights rights);
   Interval piece_around(Address address, Intervals& faulted);
   void note_round();
-  void forget_extremes(Interval written);
+  void count_write(Interval written);
 
   Block& block_;
   std::vector<Replica> replicas_;
   Intervals stale_;                        // on the host; each such page is current on exactly one device
   std::map<Integers, Extremes> extremes_;  // on pages that a device has, where every write is heard of
+  std::uint64_t joins_ = 0;
+  std::uint64_t writes_ = 0;
   bool is_guarded_ = false;
   bool is_blank_ = false;
   bool has_dropped_ = false;  // and no page has come home since

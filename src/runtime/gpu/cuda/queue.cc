@@ -9,7 +9,6 @@
 #include "base/process/host_memory.hpp"
 #include "base/threads/sharing.hpp"
 #include "ferry/error.hpp"
-#include "runtime/memory/faults.hpp"
 
 namespace ferry::runtime::cuda {
 namespace {
@@ -110,7 +109,6 @@ void Queue::in_pieces(const Copy& whole, const std::function<void(Stage&, const 
   const std::vector<Copy> pieces =
       cut(whole, std::clamp(std::bit_floor(whole.size / copier_count), least_piece, stage_size));
   const auto copy_piece = [&](std::size_t k) {
-    const SignalShield shield;
     const InContext in_context(context_);
     copy(next_stage().stage, pieces[k]);
   };
@@ -241,7 +239,6 @@ double Queue::overlap(std::span<const Batch> batches, const std::function<void(c
   Overlap overlap(*this, batches, start);
   try {
     const auto work = [&](std::size_t /*thread*/) {
-      const SignalShield shield;
       const InContext in_context(context_);
       overlap.work();
     };

@@ -91,11 +91,15 @@ void GpuDevice::compile_while_starting(const LaunchRequest& request, Report& rep
 }
 
 std::optional<Raised> GpuDevice::run_parts(const LaunchRequest& request, LaunchResult& result) {
-  publish_locale();
   const bool may_replace = request.sequence != nullptr && request.sequence->replace != nullptr &&
                            request.items.end - request.items.first == request.loop.count;
   if (!may_replace) compile_while_starting(request, result.report);
   Turn turn(*this, result.report);
+  const bool may_repeat = request.may_queue && request.sequence == nullptr &&
+                          request.loop.column_count == 0 &&
+                          request.items.end - request.items.first == request.loop.count;
+  if (may_repeat && repeats_.try_queue(request, turn.workspace(), result)) return std::nullopt;
+  publish_locale();
   SequenceRunner sequence(request, name_, turn.workspace(), result);
   if (may_replace && (sequence.replace_loop() || request.loop.body == nullptr)) return std::nullopt;
   Address kept_column = 0;
@@ -106,6 +110,8 @@ std::optional<Raised> GpuDevice::run_parts(const LaunchRequest& request, LaunchR
       do {
         if (std::optional<Raised> raised = transaction.run()) return raised;
       } while (!transaction.commit());
+      if (std::optional<Repeatable> launch = may_repeat ? transaction.as_repeatable() : std::nullopt)
+        repeats_.add(request.loop.body, std::move(*launch), turn.workspace());
       if (transaction.keeps_column()) kept_column = transaction.column();
     } catch (const OutOfDeviceMemory&) {
       // A loop that copies its data can run in parts, and needs no room to save it.

@@ -33,6 +33,7 @@ class GpuDevice final : public Device {
   std::recursive_mutex turn_;
   std::unique_ptr<Backend> backend_;
   std::unique_ptr<Workspace> workspace_;
+  Repeats repeats_;
   std::atomic<bool> has_started_ = false;
 };
 

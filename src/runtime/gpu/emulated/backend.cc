@@ -19,7 +19,6 @@
 #include "runtime/code/library.hpp"
 #include "runtime/gpu/emulated/emulated.hpp"
 #include "runtime/gpu/emulated/lanes.hpp"
-#include "runtime/memory/faults.hpp"
 
 namespace ferry::runtime::emulated {
 namespace {
@@ -53,7 +52,6 @@ struct Grid {
 }
 
 [[gnu::noinline]] void work(Grid& grid) {
-  const SignalShield shield;
   const auto top = reinterpret_cast<Address>(__builtin_frame_address(0));
   abi::EmulatedThread self{0, {top - worker_stack / 2, top}, [] { _longjmp(next_thread, 1); }};
   if (grid.tracer != nullptr) {
@@ -70,7 +68,6 @@ struct Grid {
 
 /// Tiles start in order, as on a GPU.
 void work_on_tiles(Grid& grid, std::size_t shared_bytes) {
-  const SignalShield shield;
   const std::uint64_t tiles = grid.threads / detail::tile_lanes;
   if (grid.started >= tiles) return;
   const auto lanes = std::make_unique<Lanes>();
@@ -94,11 +91,13 @@ class EmulatedCode : public Backend::Code {
               call.aim_at(items), call.tracer};
 
     const unsigned threads = call.tracer != nullptr ? 1 : std::max(2U, cpu_threads());
-    share_out(threads, std::min<std::uint64_t>(threads, grid.warps), 1,
-              [&](std::size_t /*begin*/, std::size_t /*end*/) {
-                call.tile_bytes != 0 ? work_on_tiles(grid, call.tile_bytes)
-                                     : with_stack(worker_stack, [&] { work(grid); });
-              });
+    share_out(
+        threads, std::min<std::uint64_t>(threads, grid.warps), 1,
+        [&](std::size_t /*begin*/, std::size_t /*end*/) {
+          call.tile_bytes != 0 ? work_on_tiles(grid, call.tile_bytes)
+                               : with_stack(worker_stack, [&] { work(grid); });
+        },
+        Work::own);
     if (call.tracer != nullptr) call.tracer->end_round(sites_);
     return stopwatch.seconds();
   }

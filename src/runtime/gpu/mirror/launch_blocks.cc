@@ -330,9 +330,13 @@ void LaunchBlocks::undo() {
 void LaunchBlocks::commit() {
   is_saved_ = false;
   for (const auto& use : uses_) {
-    if (!use->is_taken || is_empty(use->at_risk())) continue;
-    if (!use->needs_marks() || workspace_.scratch().pages.has_dirty(use->block->pages))
-      Residency::of(*use->block).note_written(workspace_.memory, use->at_risk());
+    if (!use->is_taken) continue;
+    Residency& residency = Residency::of(*use->block);
+    if (!is_empty(use->at_risk()) &&
+        (!use->needs_marks() || workspace_.scratch().pages.has_dirty(use->block->pages)))
+      residency.note_written(workspace_.memory, use->at_risk());
+    use->joins = residency.joins();
+    use->writes = residency.writes();
   }
   release();
 }
@@ -356,6 +360,19 @@ std::vector<abi::Window> LaunchBlocks::windows(const Intervals& frozen) const {
 
 bool LaunchBlocks::needs_marks() const {
   return std::ranges::any_of(uses_, [](const auto& use) { return use->needs_marks(); });
+}
+
+std::optional<std::vector<SettledBlock>> LaunchBlocks::settled(const Intervals& indices) const {
+  std::vector<SettledBlock> blocks;
+  blocks.reserve(uses_.size());
+  for (const auto& use : uses_) {
+    if (!use->is_taken) return std::nullopt;
+    const bool has_indices =
+        std::ranges::any_of(indices, [&](Interval bytes) { return overlap(bytes, use->block->span()); });
+    blocks.push_back({use->block, use->present(), use->written, use->joins,
+                      has_indices ? std::optional(use->writes) : std::nullopt});
+  }
+  return blocks;
 }
 
 Intervals LaunchBlocks::all_pages() const {

@@ -19,6 +19,15 @@ struct FoundBlock {
   bool is_stored_to;
 };
 
+/// A taken block, as a launch left it.
+struct SettledBlock {
+  Block* block;
+  Interval present;
+  Interval written;
+  std::uint64_t joins;
+  std::optional<std::uint64_t> writes;  // if its contents matter
+};
+
 class LaunchBlocks {
  public:
   /// Unless `may_take_more`, it takes no ordinary block that is not resident yet.
@@ -68,6 +77,8 @@ class LaunchBlocks {
   /// Whether any block counts as written only if the kernel marks one of its pages.
   bool needs_marks() const;
 
+  /// After a commit. Nothing unless all were taken. Those that meet `indices` must also keep their contents.
+  std::optional<std::vector<SettledBlock>> settled(const Intervals& indices) const;
   Intervals all_pages() const;
   const char* why_copied() const { return why_copied_; }
   bool has_placed() const { return has_placed_; }
@@ -87,6 +98,8 @@ class LaunchBlocks {
     Lock lock = Lock::none;
     Interval read{address_limit, 0};  // these two by unchecked accesses, in whole pages
     Interval written{address_limit, 0};
+    std::uint64_t joins = 0;  // these two at the commit
+    std::uint64_t writes = 0;
 
     bool needs_marks() const { return is_taken && takes_stores && is_guess; }
     Interval at_risk() const { return takes_stores ? block->pages : written; }

@@ -33,6 +33,7 @@ class LaunchMemory {
   bool has_no_results() const {
     return !compiled().needs.stops && strategy_ == Strategy::exact && exact_.overwritten.empty();
   }
+  bool copies_nothing() const { return has_no_results() && exact_.read.empty(); }
 
   /// The last step before a round.
   void begin_round(abi::LaunchBlock& block, std::uint64_t threads);

@@ -117,7 +117,7 @@ std::uint64_t Transaction::most_threads() const {
   return (threads + abi::block_threads - 1) / abi::block_threads * abi::block_threads;
 }
 
-void Transaction::run_kernel(const Call& call) {
+bool Transaction::run_kernel(const Call& call) {
   Backend::Code& code = *loaded_->code;
   Backend& backend = workspace_.memory.backend();
   double& seconds = result_.report.kernel_seconds;
@@ -144,9 +144,13 @@ void Transaction::run_kernel(const Call& call) {
       const auto use = workspace.memory.backend().enter();
       return loaded.generation == workspace.memory.backend().generation() ? loaded.code->finish() : 0;
     };
+  } else if (compiled().needs.stops && result_.report.rounds == 0 && !request_.wants_line) {
+    code.enqueue(call, items_);  // so that one wait serves it and its outcome
+    return true;
   } else {
     seconds = code.run(call, items_);
   }
+  return false;
 }
 
 void Transaction::run_round() {
@@ -171,21 +175,23 @@ void Transaction::run_round() {
   if (memory_.strategy() != Strategy::batched) columns_.upload();
   if (request_.tiling.board != 0) device.backend().zero(request_.tiling.board, request_.tiling.board_bytes);
   memory_.begin_round(block, threads_);
+  block_ = block;
 
   const std::vector<std::uint64_t>& words = choice_.arguments().words;
   std::array<std::uint64_t, 2 + abi::max_words> parameters;
   std::ranges::copy(words, &parameters[2]);
   columns_.point_at_device({&parameters[2], words.size()});
-  run_kernel({block,
-              memory_.paged().windows(),
-              {parameters.data(), 2 + words.size()},
-              threads_,
-              tracer_,
-              request_.tiling.shared_bytes});
+  const bool is_running = run_kernel({block,
+                                      memory_.paged().windows(),
+                                      {parameters.data(), 2 + words.size()},
+                                      threads_,
+                                      tracer_,
+                                      request_.tiling.shared_bytes});
   ++result_.report.rounds;
 
   outcome_ = {};
   if (needs.stops) device.download(&outcome_, block.outcome, sizeof outcome_);
+  if (is_running) result_.report.kernel_seconds = loaded_->code->finish();
   scratch.outcome_is_zero = outcome_.stopped == 0 && !needs.log && patience == 0;
   memory_.end_round();
 }
@@ -230,6 +236,19 @@ bool Transaction::must_run_again() {
   take_host_locks(locks);
   choice_.rebind();
   return true;
+}
+
+std::optional<Repeatable> Transaction::as_repeatable() const {
+  // An upload would mean that an index array may have changed since its premise was tested.
+  if (!result_.finish || !memory_.copies_nothing() || workspace_.memory.bytes_up != 0 ||
+      count() != request_.loop.count || choice_.kernel().reads_thread_variables() ||
+      workspace_.memory.backend().has_watchdog()) {
+    return std::nullopt;
+  }
+  std::optional<std::vector<SettledBlock>> blocks = blocks_.settled(choice_.arguments().held.indices);
+  if (!blocks) return std::nullopt;
+  return Repeatable{choice_.shared_kernel(),   loaded_->code.get(), result_.finish, count(), block_,
+                    choice_.arguments().words, std::move(*blocks)};
 }
 
 bool Transaction::commit() {

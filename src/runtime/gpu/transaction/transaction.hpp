@@ -4,6 +4,7 @@
 // round, supplies it and starts again. Each repair makes progress, or else the launch ends with an error.
 #pragma once
 
+#include "runtime/gpu/transaction/repeats.hpp"
 #include "runtime/gpu/transaction/stops.hpp"
 #include "runtime/kernels/device.hpp"
 
@@ -29,6 +30,8 @@ class Transaction {
   /// Whether the loop's column stays on the device, for its sequence.
   bool keeps_column() const;
   Address column() const { return columns_.first_on_device(); }
+  /// After a commit, if others can be queued by its record.
+  std::optional<Repeatable> as_repeatable() const;
   void undo() { memory_.undo_round(); }
 
  private:
@@ -44,7 +47,8 @@ class Transaction {
 
   void load_kernel();
   void run_round();
-  void run_kernel(const Call& call);
+  /// Returns whether its time is still to be asked for.
+  bool run_kernel(const Call& call);
   /// Returns whether the round that has just finished must run again, which it has then undone.
   bool must_run_again();
   std::vector<abi::LockRecord> locks_of_host(const DeferredLog& log);
@@ -65,6 +69,7 @@ class Transaction {
   bool was_only_thread_ = false;
 
   // Of the latest round.
+  abi::LaunchBlock block_{};
   abi::Outcome outcome_{};
   std::optional<DeferredLog> log_;
   std::uint64_t threads_ = 0;
