@@ -18,7 +18,8 @@ struct Itself {
 template <class In, class Output, class Test>
 std::size_t filter_indices(const Range<In>& in, Output output, Test test) {
   const auto all = par::computed_from<std::size_t>(in, Itself());
-  return ferry::copy_if(all, all + in.size, output, test) - output;
+  const auto passes = [test, limit = Limit(in.size - 1)](std::size_t index) { return test(limit(index)); };
+  return ferry::copy_if(all, all + in.size, output, passes) - output;
 }
 
 /// A list of indices of a range.
@@ -29,7 +30,9 @@ class Choice {
   /// Adds those that pass, in order.
   template <class Source, class Test>
   void add(const Range<Source>& source, Test test) {
-    size_ += par::filter_indices(source, par::values_in<std::size_t>(indices_.slots() + size_), test);
+    const auto entry = [list = indices_.slots(), first = size_, limit = Limit(count_ - 1)](
+                           std::size_t k) -> std::size_t& { return list[limit(first + k)].value; };
+    size_ += par::filter_indices(source, par::computed_from<std::size_t>(source, entry), test);
   }
 
   std::size_t size() const { return size_; }

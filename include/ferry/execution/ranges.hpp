@@ -264,7 +264,7 @@ decltype(auto) own(Function& function) {
                 !std::is_invocable_v<const Function&, ReferenceOf<Iterators>...>) {
     return Function(function);
   } else {
-    return (function);
+    return static_cast<Function&>(function);
   }
 }
 

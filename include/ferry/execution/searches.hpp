@@ -99,7 +99,8 @@ auto count(In first, In last, const T& value) {
 template <class In, class Test>
 bool is_partitioned(In first, In last, Test test) {
   In border = par::find_if(first, last, par::negated(test));
-  return border == last || !par::any_of(++border, last, std::move(test));
+  if (border == last) return true;
+  return !par::any_of(++border, last, std::move(test));
 }
 
 template <class In, class Sought, class Equal = std::equal_to<>>
