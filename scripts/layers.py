@@ -29,7 +29,7 @@ def find_breaches(root: Path) -> Iterator[str]:
     above: set[str] = set()
     reach: dict[str, set[str]] = {}
     for folder, named in rows.items():
-        reach[folder] = {folder, "ferry"}
+        reach[folder] = {folder, "ferry", "ferry/detail", "ferry/execution"}
         for other in named:
             if other.removesuffix("+") not in above:
                 yield f"{root}/layers.toml: {folder} names {other}, which is not above it"
