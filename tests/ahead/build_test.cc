@@ -47,7 +47,7 @@ TEST_P(Built, MapsOfCAndLuaFunctions) {
           "gcc -Wall -Werror use_functions.c functions.o ./libmodel.so -Wl,-rpath,$PWD $libs -o built\n"
           "g++ -Wall -Werror -fsyntax-only -include functions.h -x c++ /dev/null; run_on_both ./built"),
       prints("1.0625 10003 5\n4 7\n100 0.25\n24 10027 0 1\n"
-             "1 functions.lua:7: attempt to index a value that has no such field\n  with x = 101\n"
+             "1 functions.lua:7: attempt to index a nil value\n  with x = 101\n"
              "2 blend_map was given a null pointer\n"));
 }
 
