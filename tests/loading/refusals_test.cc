@@ -64,18 +64,6 @@ TEST(Refusals, AFunctionThatOnlyRunsAtExitIsNoTarget) {
             0);
 }
 
-// No processor that ferry compiles for has XOP, and the program's own code never gets there.
-TEST(CompilerFaults, CostOnlySpeedUnlessStrict) {
-  const ScratchFolder folder;
-  save("xop.c", R"(
-    typedef double pair __attribute__((vector_size(16)));
-    __attribute__((target("xop"))) double fraction(double x) { return __builtin_ia32_vfrczpd((pair){x, x})[0]; }
-    double f(double x) { return x < 0 ? fraction(x) : 2 * x; })");
-  const std::string map = " ferry map xop.c --fn f --set x=4 --device cpu";
-  EXPECT_THAT(shell("FERRY_STRICT=0" + map), FieldsAre(0, HasSubstr("8\n"), ""));
-  EXPECT_THAT(shell("FERRY_STRICT=1" + map), FieldsAre(4, testing::_, HasSubstr("Cannot select")));
-}
-
 TEST(CompilerFaults, OnAGpuAreRefusalsUnlessStrict) {
   const ScratchFolder folder;
   save("later.c", R"(

@@ -4,6 +4,7 @@
 
 #include "compiler/cpu/callees.hpp"
 #include "compiler/cpu/kernel_loop.hpp"
+#include "compiler/cpu/prepare/absent_instructions.hpp"
 #include "compiler/cpu/prepare/likely_targets.hpp"
 #include "compiler/ir/passes.hpp"
 #include "compiler/item/address_table.hpp"
@@ -49,6 +50,8 @@ void finish(Job& job, llvm::Function& loop, const ThreadNeeds& needs) {
 std::vector<abi::Address> compile_for_cpu(Job& job, const std::vector<FrozenLoad>& frozen) {
   job.run("promote-calls", [&] { promote_calls(job); });
   job.run("optimise", [&] { optimise(job); });
+  if (job.request.instructions == abi::InstructionSet::this_cpu)
+    job.run("absent-instructions", [&] { cpu::trap_at_absent_instructions(job.module); });
   ThreadNeeds needs;
   job.run("thread-variables", [&] { needs = settle_thread_variables(job); });
   std::vector<abi::Address> unproved;
