@@ -92,6 +92,7 @@ struct Access {
 };
 
 inline constexpr unsigned most_accesses = 256;
+inline constexpr unsigned most_phases = 4;
 
 /// The loop again, with an iteration for each turn of its inner loops. That is right only if no two turns in
 /// one iteration touch the same bytes, which the addresses decide.
@@ -119,6 +120,9 @@ struct Loop {
   void (*fold)(Closure* closure, char* partials, std::uint64_t count);
   detail::Body merge;  // null unless partial results are small and plain
   Nest nest;           // or nulls
+  /// Failing that, each of the inner loops side by side may be a nest, and run after the one before.
+  const Nest* phases;
+  std::uint64_t phase_count;
   Schedule schedule;
   Shape shape;
   std::uint64_t traits;
@@ -141,6 +145,9 @@ extern "C" {
 /// Each file calls these when it is loaded and unloaded.
 void ferry_register_facts(const char* facts);
 void ferry_unregister_facts(const char* facts);
+
+/// Before the program reads a clock, which must not stop while a device is still at a loop.
+void ferry_await_loops() noexcept;
 
 /// Before a region. True if the caller is to run it without a team, and then call ferry_openmp_leave.
 /// `loops` ends with null, and is empty if the region needs its team. `threads` is a clause's value, or 0.

@@ -123,6 +123,8 @@ void run_compiler(bool cxx, std::span<char* const> arguments) {
     insert_quietly(
         command, command.begin() + 1,
         {"-isystem" + headers.string(), "-fpass-plugin=" + runtime::plugin_path("offload").string()});
+    // Programs that are built with GCC have this fault, which Clang 19 made an error.
+    insert_quietly(command, command.begin() + 1, {"-Wno-error=missing-template-arg-list-after-template-kw"});
   }
   become(std::move(command));
 }

@@ -3,6 +3,7 @@
 #include <llvm/IR/Module.h>
 
 #include "compiler/ir/source_lines.hpp"
+#include "compiler/openmp/clocks.hpp"
 #include "compiler/openmp/facts.hpp"
 #include "compiler/openmp/loop/libomp.hpp"
 #include "compiler/openmp/loop/prepare.hpp"
@@ -28,7 +29,7 @@ struct Twin {
   llvm::Function* body = build_body(plan, layout);
   llvm::Function* fold = build_fold(plan, layout);
   llvm::Function* merge = build_merge(plan, layout);
-  Nest nest = build_nest(plan, layout, analyses);
+  Nests nests = build_nests(plan, layout, analyses);
 };
 
 Constant* define_text(llvm::Module& module, llvm::StringRef text, llvm::StringRef name = "ferry.text") {
@@ -65,12 +66,20 @@ Constant* describe_loop(const Worksharing& loop, const Twin* twin, Constant* uni
   if (twin == nullptr) {
     fields.push_back(define_text(module, loop.obstacle));
   } else {
-    llvm::append_range(fields, std::initializer_list<Constant*>{
-                                   none, define_text(module, twin->body->getName()), twin->body,
-                                   or_null(twin->fold), or_null(twin->merge), or_null(twin->nest.body),
-                                   or_null(twin->nest.survey), word(loop.schedule), word(twin->plan.shape),
-                                   word(twin->plan.traits), word(twin->layout.common_begin),
-                                   word(twin->layout.end), word(twin->layout.partial_alignment.value())});
+    const Nests& nests = twin->nests;
+    std::vector<Constant*> phases;
+    for (const Nest& phase : nests.phases) phases.insert(phases.end(), {phase.body, phase.survey});
+    fields.insert(fields.end(), {none, define_text(module, twin->body->getName()), twin->body,
+                                 or_null(twin->fold), or_null(twin->merge)});
+    fields.insert(
+        fields.end(),
+        {or_null(nests.whole.body), or_null(nests.whole.survey),
+         phases.empty() ? none
+                        : define_constant(module, llvm::ConstantStruct::getAnon(phases), "ferry.phases"),
+         word(nests.phases.size())});
+    fields.insert(fields.end(), {word(loop.schedule), word(twin->plan.shape), word(twin->plan.traits),
+                                 word(twin->layout.common_begin), word(twin->layout.end),
+                                 word(twin->layout.partial_alignment.value())});
   }
   fields.resize(sizeof(abi::openmp::Loop) / sizeof(void*), none);
   llvm::GlobalVariable* description =
@@ -162,7 +171,10 @@ void offload(llvm::Module& module, llvm::FunctionAnalysisManager& analyses) {
 
   Constant* facts = define_text(module, write_facts(module), facts_name);
   register_while_loaded(module, facts, "ferry_register_facts", "ferry_unregister_facts");
-  if (location == nullptr) return add_serial_forms(module);
+  if (location == nullptr) {
+    await_loops_at_clocks(module);
+    return add_serial_forms(module);
+  }
 
   std::vector<std::pair<Fork, std::vector<const Worksharing*>>> forks;
   for (llvm::Function& function : module) {
@@ -184,6 +196,7 @@ void offload(llvm::Module& module, llvm::FunctionAnalysisManager& analyses) {
     for (const Worksharing* loop : plain_loops) described.push_back(descriptions[loop]);
     rewrite_fork(fork, unit, std::move(described));
   }
+  await_loops_at_clocks(module);
 }
 
 }  // namespace ferry::compiler::openmp

@@ -80,10 +80,7 @@ class Serialiser {
 
   void add_alternative(llvm::CallBase& call) {
     llvm::IRBuilder<> builder(&call);
-    llvm::CallInst* is_inside = builder.CreateCall(
-        function_.getParent()->getOrInsertFunction("ferry_inside_item", builder.getInt1Ty()));
-    is_inside->addRetAttr(llvm::Attribute::ZExt);
-    is_inside->setDoesNotThrow();
+    Value* is_inside = ask_if_inside_item(builder);
     llvm::Instruction *inside = nullptr, *outside = nullptr;
     llvm::SplitBlockAndInsertIfThenElse(is_inside, call.getIterator(), &inside, &outside);
     llvm::BasicBlock* after = call.getParent();
@@ -139,6 +136,14 @@ class Serialiser {
 };
 
 }  // namespace
+
+Value* ask_if_inside_item(llvm::IRBuilder<>& builder) {
+  llvm::CallInst* call = builder.CreateCall(
+      builder.GetInsertBlock()->getModule()->getOrInsertFunction("ferry_inside_item", builder.getInt1Ty()));
+  call->addRetAttr(llvm::Attribute::ZExt);
+  call->setDoesNotThrow();
+  return call;
+}
 
 bool has_serial_form(llvm::StringRef construct) {
   construct.consume_front("end_");

@@ -2,10 +2,11 @@
 // each call of libomp gets a plain alternative under ferry_inside_item(), and a kernel keeps only that.
 #pragma once
 
-#include <llvm/ADT/STLFunctionalExtras.h>
 #include <llvm/IR/IRBuilder.h>
 
 namespace ferry::compiler::openmp {
+
+llvm::Value* ask_if_inside_item(llvm::IRBuilder<>& builder);
 
 bool has_serial_form(llvm::StringRef construct);
 

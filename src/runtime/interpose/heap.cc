@@ -18,6 +18,7 @@ FERRY_WRAPPED(calloc);
 FERRY_WRAPPED(free);
 FERRY_WRAPPED(memset);
 
+constexpr std::uint64_t most_kept_on_host = 16 << 20;  // of one freed block
 constexpr std::uint64_t largest_margin = 64 << 20;
 constexpr std::uint64_t largest_size = Block::largest_span / 2;
 
@@ -40,22 +41,23 @@ class SpareBlocks {
     const std::scoped_lock lock(mutex_);
     std::size_t best = count_;
     for (std::size_t k = 0; k < count_; ++k) {
-      const std::uint64_t has = size_of(blocks_[k]->pages);
-      if (has >= size && has - size <= size / 8 && (best == count_ || has <= size_of(blocks_[best]->pages)))
-        best = k;
+      const std::uint64_t has = sizes_[k];
+      if (has >= size && has - size <= size / 8 && (best == count_ || has <= sizes_[best])) best = k;
     }
     return best != count_ ? remove(best) : nullptr;
   }
 
   void give(Block& block) {
     const InsideRuntime inside;
-    Block* oldest = nullptr;
-    {
-      const std::scoped_lock lock(mutex_);
-      if (count_ == blocks_.size()) oldest = remove(0);
-      blocks_[count_++] = &block;
+    std::unique_lock lock(mutex_);
+    while (count_ == blocks_.size() || bytes_ + cost_of(block) > most_bytes) {
+      lock.unlock();
+      release_one();
+      lock.lock();
     }
-    if (oldest != nullptr) release(*oldest);
+    sizes_[count_] = size_of(block.pages);
+    blocks_[count_++] = &block;
+    bytes_ += cost_of(block);
   }
 
   /// Returns whether there was any.
@@ -69,14 +71,25 @@ class SpareBlocks {
   }
 
  private:
+  static constexpr std::size_t most_blocks = 512;
+  static constexpr std::uint64_t most_bytes = 48 * most_kept_on_host;
+
+  static std::uint64_t cost_of(const Block& block) {
+    return std::min(size_of(block.pages), most_kept_on_host);
+  }
+
   Block* remove(std::size_t index) {
     Block* block = blocks_[index];
+    bytes_ -= cost_of(*block);
+    std::shift_left(sizes_.begin() + index, sizes_.begin() + count_, 1);
     std::shift_left(blocks_.begin() + index, blocks_.begin() + count_--, 1);
     return block;
   }
 
   std::mutex mutex_;
-  std::array<Block*, 48> blocks_{};  // the oldest first
+  std::array<Block*, most_blocks> blocks_{};  // the oldest first
+  std::array<std::uint64_t, most_blocks> sizes_{};
+  std::uint64_t bytes_ = 0;
   std::atomic<std::size_t> count_ = 0;
 };
 constinit SpareBlocks spare_blocks;
@@ -134,7 +147,6 @@ void* resize_block(Block& block, std::size_t size) {
 }
 
 void free_block(Block& block) {
-  constexpr std::uint64_t most_kept_on_host = 16 << 20;
   Residency* residency = block.residency;
   if (residency == nullptr || residency->history.last_use == 0 || residency->history.promises != 0 ||
       why_held_by_host(block) != nullptr) {

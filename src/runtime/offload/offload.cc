@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 #include <set>
+#include <utility>
 
 #include "base/float_environment.hpp"
 #include "base/settings.hpp"
@@ -52,6 +53,13 @@ class Refusals {
   std::map<detail::Body, Refusal> by_body_;
 };
 
+/// The latest launch that returned before its device had finished.
+struct Queued {
+  std::mutex mutex;
+  std::function<double()> finish;
+};
+constinit std::atomic<bool> has_queued = false;
+
 void report(const Refusal& refusal) {
   const Options options = with_environment({});
   if (abi::is_strict()) {
@@ -96,6 +104,12 @@ Offloaded run_inside(const detail::Loop& loop, std::size_t first, DeviceName dev
                    !result.line.empty() ? result.line : describe_loop(loop));
     return {result.done, 0};
   }
+  if (result.finish) {
+    Queued& queued = per_process<Queued>();
+    const std::scoped_lock lock(queued.mutex);
+    queued.finish.swap(result.finish);
+    has_queued = true;
+  }
   if (is_logged) {
     if (result.report.reason.empty()) result.report.reason = "asked for";
     result.report.items = loop.count - first;
@@ -133,6 +147,17 @@ Offloaded offload_from(const detail::Loop& loop, std::size_t first, DeviceName d
                        const char* place) {
   if (first == loop.count) return {first, 0};
   return enter_runtime([&] { return run_inside(loop, first, device, summed, place); });
+}
+
+void await_offloaded() {
+  // A signal's handler may read a clock.
+  if (!has_queued || is_inside_runtime() || !can_enter_runtime()) return;
+  enter_runtime([] {
+    Queued& queued = per_process<Queued>();
+    const std::scoped_lock lock(queued.mutex);
+    has_queued = false;
+    if (const std::function<double()> finish = std::exchange(queued.finish, nullptr)) finish();
+  });
 }
 
 }  // namespace runtime

@@ -30,4 +30,7 @@ bool report_known_refusal(const detail::Loop& loop, DeviceName device,
 void report_refusal(const detail::Loop& loop, DeviceName device, const NeedsCpu& failure,
                     const std::string& place);
 
+/// Returns once the device has finished what it was given here.
+void await_offloaded();
+
 }  // namespace ferry::runtime

@@ -10,6 +10,7 @@
 #include "base/threads/entry.hpp"
 #include "ferry/error.hpp"
 #include "ferry/offload.hpp"
+#include "runtime/offload/offload.hpp"
 #include "runtime/openmp/facts.hpp"
 #include "runtime/openmp/launch.hpp"
 #include "runtime/openmp/team.hpp"
@@ -186,6 +187,8 @@ void ferry_unregister_facts(const char* facts) {
   const ferry::runtime::InsideRuntime inside;
   openmp::remove_facts(facts);
 }
+
+void ferry_await_loops() noexcept { openmp::or_exit(ferry::runtime::await_offloaded); }
 
 bool ferry_openmp_go_alone(const openmp::Unit* unit, void* member, openmp::Loop* const* loops,
                            int threads) noexcept {

@@ -64,24 +64,26 @@ class Launch {
         has(trait::keeps_last) ? (iterations_.count - 1) / chunk * chunk : iterations_.count;
     if (done == 0) return done;
     closure_.limit = done;
-    if (loop_.nest.body != nullptr && !is_for_cpu()) {
-      if (const std::optional<std::uint64_t> turns = count_independent_turns(loop_.nest, closure_)) {
-        closure_.limit = *turns;
-        body_ = loop_.nest.body;
-      }
+    const bool may_nest = (loop_.nest.body != nullptr || loop_.phase_count != 0) && !is_for_cpu();
+    const std::vector<Turns> nests = may_nest ? take_in_inner_loops(loop_, closure_) : std::vector<Turns>();
+    bool has_run = !nests.empty() || run_body();
+    for (const Turns& turns : nests) {
+      body_ = turns.body;
+      closure_.limit = turns.count;
+      std::ranges::copy(turns.inner, closure_.inner);
+      has_run = run_body();
     }
-    cut();
-    if (loop_.fold == nullptr) {
-      run_on({}, {items_, body_, &closure_});
-    } else if (iterations_.partial_bytes > most_bytes_of_partials / items_) {
-      return std::nullopt;
-    } else {
-      run_and_fold();
-    }
-    return done;
+    return has_run ? std::optional(done) : std::nullopt;
   }
 
  private:
+  bool run_body() {
+    cut();
+    if (iterations_.partial_bytes > most_bytes_of_partials / items_) return false;
+    loop_.fold != nullptr ? run_and_fold() : void(run_on({}, {items_, body_, &closure_}));
+    return true;
+  }
+
   bool has(std::uint64_t wanted) const { return (loop_.traits & wanted) != 0; }
   bool has_block_for_each_chunk() const {
     return has(trait::by_thread) && loop_.schedule == Schedule::cyclic;

@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <span>
 
 namespace ferry::runtime::openmp {
 namespace {
 
 using abi::openmp::Access;
+using abi::openmp::Closure;
 using abi::openmp::inner_levels;
+using abi::openmp::Nest;
 __extension__ using Wide = __int128;
 
 constexpr std::uint64_t fills_gpu = 1 << 16;
@@ -86,26 +89,46 @@ bool may_conflict(const Access& write, const Access& other, std::int64_t iterati
   return may_reach({touched.low - written.high, touched.high - written.low}, axes, false);
 }
 
-}  // namespace
+bool any_conflict(std::span<const Access> accesses, const Closure& closure, const auto& matters) {
+  return std::ranges::any_of(accesses, [&](const Access& write) {
+    return write.kind == Access::write && std::ranges::any_of(accesses, [&](const Access& other) {
+             return matters(other) && may_conflict(write, other, static_cast<std::int64_t>(closure.limit));
+           });
+  });
+}
 
-std::optional<std::uint64_t> count_independent_turns(const abi::openmp::Nest& nest,
-                                                     abi::openmp::Closure& closure) {
+/// Appends the nest's accesses.
+std::optional<Turns> survey(const Nest& nest, Closure& closure, std::vector<Access>& all) {
   Access room[abi::openmp::most_accesses];
   const std::span accesses(room, nest.survey(&closure, room));
-  if (accesses.empty()) return std::nullopt;
-  if (closure.limit >= fills_gpu && closure.inner[inner_levels - 1] < least_row) return std::nullopt;
-  Wide turns = closure.limit;
+  if (accesses.empty() || (closure.limit >= fills_gpu && closure.inner[inner_levels - 1] < least_row))
+    return std::nullopt;
+  Wide count = closure.limit;
   for (const std::uint64_t inner : closure.inner) {
-    turns *= inner;
-    if (turns > most_turns) return std::nullopt;
+    count *= inner;
+    if (count > most_turns) return std::nullopt;
   }
-  for (const Access& write : accesses) {
-    const auto conflicts = [&](const Access& other) {
-      return may_conflict(write, other, static_cast<std::int64_t>(closure.limit));
-    };
-    if (write.kind == Access::write && std::ranges::any_of(accesses, conflicts)) return std::nullopt;
+  if (any_conflict(accesses, closure, [](const Access&) { return true; })) return std::nullopt;
+  all.insert(all.end(), accesses.begin(), accesses.end());
+  return Turns{nest.body, static_cast<std::uint64_t>(count), std::to_array(closure.inner)};
+}
+
+}  // namespace
+
+std::vector<Turns> take_in_inner_loops(const abi::openmp::Loop& loop, Closure& closure) {
+  std::vector<Access> accesses;
+  if (loop.nest.body != nullptr) {
+    if (const std::optional<Turns> whole = survey(loop.nest, closure, accesses)) return {*whole};
   }
-  return turns;
+  std::vector<Turns> phases;
+  for (const Nest& nest : std::span(loop.phases, loop.phase_count)) {
+    const std::optional<Turns> phase = survey(nest, closure, accesses);
+    if (!phase) return {};
+    phases.push_back(*phase);
+  }
+  if (any_conflict(accesses, closure, [](const Access& other) { return other.kind == Access::fixed; }))
+    return {};
+  return phases;
 }
 
 }  // namespace ferry::runtime::openmp

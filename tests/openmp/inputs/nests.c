@@ -49,10 +49,16 @@ int main(void) {
       for (int j = 0; j < size; ++j) product[i][j] += grid[i][k] * other[k][j];
   SHOW(product);
 
-#pragma omp parallel for  // items: 40
+#pragma omp parallel for  // items: 1160
   for (int y = 0; y < 40; ++y) {
     for (int x = 0; x < size; ++x) other[y][x] += x;
-    for (int x = 0; x < size; ++x) grid[y][x] = other[y][size - 1 - x];
+    for (int x = 1; x < size; ++x) grid[y][x] = other[y][size - 1 - x];
+  }
+#pragma omp parallel for  // items: 40
+  for (int y = 0; y < 40; ++y) {
+    const long old = other[y][3];
+    for (int x = 0; x < size; ++x) other[y][x] += x;
+    for (int x = 0; x < size; ++x) grid[y][x] += old;
   }
 #pragma omp parallel for  // items: 40
   for (int y = 0; y < 40; ++y) {

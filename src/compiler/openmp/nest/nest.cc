@@ -1,5 +1,6 @@
 #include "compiler/openmp/nest/nest.hpp"
 
+#include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
@@ -48,12 +49,32 @@ class Collapser {
         analyses_(analyses),
         affine_(iteration) {}
 
-  llvm::Function* run() {
+  /// The iteration's own loops that store to shared memory, in the order that they run.
+  std::vector<llvm::Loop*> find_phases() {
+    const auto stores = [&](llvm::BasicBlock* block) {
+      return llvm::any_of(*block, [&](Instruction& step) {
+        return llvm::isa<llvm::StoreInst>(step) && is_shared_access(step);
+      });
+    };
+    std::vector<llvm::Loop*> phases;
+    for (llvm::BasicBlock* block : llvm::ReversePostOrderTraversal(&body_)) {
+      llvm::Loop* loop = affine_.loops.getLoopFor(block);
+      if (loop != nullptr && loop->isOutermost() && loop->getHeader() == block &&
+          llvm::any_of(loop->blocks(), stores))
+        phases.push_back(loop);
+    }
+    return phases;
+  }
+
+  /// Returns the survey.
+  llvm::Function* run(std::optional<unsigned> phase) {
     for (Instruction& instruction : llvm::instructions(body_)) refuse_hidden_effects(instruction);
-    const Recomputation recomputation = recompute_scratch_rows(affine_);
+    Recomputation recomputation = recompute_scratch_rows(affine_);
+    if (phase) skip_other_phases(*phase, recomputation);
     if (affine_.stripe != nullptr) trace_reductions();
     for (Instruction& instruction : llvm::instructions(body_)) {
-      if (llvm::isa<llvm::StoreInst>(instruction) && is_shared_access(instruction))
+      if (llvm::isa<llvm::StoreInst>(instruction) && is_shared_access(instruction) &&
+          !is_skipped(affine_.loops.getLoopFor(instruction.getParent())))
         effects_.push_back(&instruction);
     }
     if (!choose_levels(inner_levels) && !choose_levels(1)) throw Unfit();
@@ -155,8 +176,25 @@ class Collapser {
            });
   }
 
-  /// It filled a row that is no longer read.
+  /// What the iteration reads outside its loops, each phase reads again.
+  void skip_other_phases(unsigned phase, Recomputation& recomputation) {
+    skipped_ = find_phases();
+    if (!llvm::all_of(skipped_, [&](llvm::Loop* loop) { return has_separate_turns(*loop); })) throw Unfit();
+    const llvm::Loop* kept = skipped_.at(phase);
+    std::erase(skipped_, kept);
+    for (Instruction& instruction : llvm::instructions(body_)) {
+      if (llvm::isa<llvm::LoadInst>(instruction) && !kept->contains(&instruction))
+        recomputation.moved_loads.insert(&instruction);
+    }
+  }
+
+  bool is_skipped(llvm::Loop* loop) const {
+    return loop != nullptr && llvm::is_contained(skipped_, loop->getOutermostLoop());
+  }
+
+  /// It belongs to another phase, or filled a row that is no longer read.
   bool is_idle(llvm::Loop* loop) {
+    if (is_skipped(loop)) return true;
     return loop != affine_.stripe && loop != nullptr && loop->isInnermost() && has_separate_turns(*loop) &&
            llvm::none_of(loop->blocks(), [&](llvm::BasicBlock* block) {
              return llvm::any_of(*block, [&](Instruction& step) {
@@ -270,10 +308,11 @@ class Collapser {
     }
     std::vector<std::pair<llvm::Loop*, Value*>> parted;
     for (llvm::Loop* loop : affine_.inner_loops()) {
-      if (levels_.contains(loop) || is_idle(loop))
+      if (levels_.contains(loop) || (is_idle(loop) && !is_skipped(loop)))
         parted.emplace_back(loop, levels_.contains(loop) ? turns[levels_[loop]] : builder.getInt64(0));
     }
     for (const auto& [loop, turn] : llvm::reverse(parted)) run_one_turn(*loop, turn);
+    for (llvm::Loop* loop : skipped_) loop->getHeader()->getTerminator()->setOperand(0, builder.getFalse());
     iteration_.replaceAllUsesWith(rest);
     iteration_.eraseFromParent();
   }
@@ -287,11 +326,19 @@ class Collapser {
   int variables_ = 0;
   std::vector<Instruction*> effects_;  // stores to shared memory, and updates of those variables
   Levels levels_;
+  std::vector<llvm::Loop*> skipped_;
 };
+
+void erase(Nest& nest, llvm::FunctionAnalysisManager& analyses) {
+  analyses.clear(*nest.body, "");
+  nest.body->eraseFromParent();
+  if (nest.survey != nullptr) nest.survey->eraseFromParent();
+  nest = {};
+}
 
 }  // namespace
 
-Nest build_nest(const Plan& plan, Layout& layout, llvm::FunctionAnalysisManager& analyses) {
+Nests build_nests(const Plan& plan, Layout& layout, llvm::FunctionAnalysisManager& analyses) {
   using abi::openmp::Shape;
   if ((plan.shape != Shape::single && (plan.shape != Shape::stripes || layout.plain_partial_bytes == 0)) ||
       (plan.traits & abi::openmp::trait::is_light) != 0)
@@ -302,18 +349,35 @@ Nest build_nest(const Plan& plan, Layout& layout, llvm::FunctionAnalysisManager&
                                         llvm::GlobalValue::ExternalLinkage, "ferry.iteration", module);
   marker->setDoesNotAccessMemory();
   marker->setDoesNotThrow();
-  Nest nest{build_body(plan, layout, marker)};
-  flatten(*nest.body, analyses);
-  try {
-    if (!marker->hasOneUse()) throw Unfit();
-    nest.survey = Collapser(plan, *llvm::cast<Instruction>(marker->user_back()), analyses).run();
-    simplify(*nest.body, analyses);
-  } catch (const Unfit&) {
-    analyses.clear(*nest.body, "");
-    std::exchange(nest.body, nullptr)->eraseFromParent();
+  std::size_t phase_count = 0;
+  const auto build = [&](std::optional<unsigned> phase) {
+    Nest nest{build_body(plan, layout, marker)};
+    flatten(*nest.body, analyses);
+    try {
+      if (!marker->hasOneUse()) throw Unfit();
+      Collapser collapser(plan, *llvm::cast<Instruction>(marker->user_back()), analyses);
+      phase_count = collapser.find_phases().size();
+      nest.survey = collapser.run(phase);
+      simplify(*nest.body, analyses);
+    } catch (const Unfit&) {
+      erase(nest, analyses);
+    }
+    return nest;
+  };
+
+  Nests nests{build(std::nullopt)};
+  if (plan.shape != Shape::single || phase_count < 2 || phase_count > abi::openmp::most_phases)
+    phase_count = 0;
+  for (unsigned phase = 0; phase < phase_count; ++phase) {
+    if (const Nest nest = build(phase); nest.body != nullptr) {
+      nests.phases.push_back(nest);
+      continue;
+    }
+    for (Nest& earlier : std::exchange(nests.phases, {})) erase(earlier, analyses);
+    break;
   }
   marker->eraseFromParent();
-  return nest;
+  return nests;
 }
 
 }  // namespace ferry::compiler::openmp

@@ -13,6 +13,11 @@ struct Nest {
   llvm::Function* survey = nullptr;
 };
 
-Nest build_nest(const Plan& plan, Layout& layout, llvm::FunctionAnalysisManager& analyses);
+struct Nests {
+  Nest whole;
+  std::vector<Nest> phases;
+};
+
+Nests build_nests(const Plan& plan, Layout& layout, llvm::FunctionAnalysisManager& analyses);
 
 }  // namespace ferry::compiler::openmp
