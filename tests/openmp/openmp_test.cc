@@ -32,6 +32,7 @@ class OpenMp : public OnDevice {
     ASSERT_THAT(plain, prints(Not("")));
     ASSERT_EQ(offloaded.status, 0) << offloaded.err;
     EXPECT_EQ(offloaded.out, plain.out);
+    EXPECT_THAT(offloaded.err, Not(HasSubstr("calling thread alone")));
 
     std::istringstream source(contents(file));
     int number = 0;

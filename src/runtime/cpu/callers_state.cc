@@ -7,6 +7,7 @@
 #include <set>
 #include <span>
 #include <thread>
+#include <utility>
 
 #include "base/process/loaded_objects.hpp"
 #include "runtime/code/registry.hpp"
@@ -19,6 +20,8 @@ using abi::SymbolFacts;
 /// Copying more for each piece of a loop would cost more than threads gain.
 constexpr std::uint64_t largest_copied = 64 << 10;
 constexpr const char* thread_number_name = "omp_get_thread_num";
+
+thread_local bool is_free_of_threads = false;
 
 struct Variable {
   abi::ThreadAccessor accessor;
@@ -174,6 +177,9 @@ void run_alone(LaunchRequest& rest, std::size_t end, const RunPiece& items,
 
 }  // namespace
 
+FreeOfThreads::FreeOfThreads(bool is_so) : outer_(std::exchange(is_free_of_threads, is_so)) {}
+FreeOfThreads::~FreeOfThreads() { is_free_of_threads = outer_; }
+
 CallersState::CallersState(Kernel& kernel, const Library& library) {
   if (const void* reason = library.symbol(abi::needs_caller_name))
     needs_caller_ = static_cast<const char*>(reason);
@@ -208,7 +214,7 @@ void CallersState::add_foreign(Address code) {
 
 bool CallersState::is_idle() const {
   if (!needs_caller_.empty() || !scratch_names_.empty() || !foreign_.empty()) return false;
-  if (unseen_ == abi::Unseen::never) return true;
+  if (unseen_ == abi::Unseen::never || (is_free_of_threads && !ferry_inside_item())) return true;
   const std::shared_ptr<const Listed> listed = listed_variables();
   return listed->exposed.empty() && !listed->asks_thread_number;
 }

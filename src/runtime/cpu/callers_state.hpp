@@ -18,6 +18,19 @@ struct link_map;
 
 namespace ferry::runtime {
 
+/// While one exists, its thread promises that nothing which its loops call through a pointer depends on the
+/// thread that runs it.
+class FreeOfThreads {
+ public:
+  explicit FreeOfThreads(bool is_so);
+  FreeOfThreads(const FreeOfThreads&) = delete;
+  FreeOfThreads& operator=(const FreeOfThreads&) = delete;
+  ~FreeOfThreads();
+
+ private:
+  bool outer_;
+};
+
 class CallersState {
  public:
   /// Runs the items of a request, on as many threads as it says.

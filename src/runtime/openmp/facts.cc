@@ -14,7 +14,11 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/intervals.hpp"
+#include "base/process/loaded_objects.hpp"
+#include "base/threads/entry.hpp"
 #include "format/openmp.hpp"
+#include "runtime/code/registry.hpp"
 
 namespace ferry::runtime::openmp {
 namespace {
@@ -133,6 +137,24 @@ void remove_facts(const char* facts) {
 }
 
 std::uint64_t facts_generation() { return generation; }
+
+bool facts_are_complete() {
+  struct Answer {
+    std::pair<std::uint64_t, std::uint64_t> generations;
+    bool is_so;
+  };
+  thread_local Answer latest{};
+  const InsideRuntime inside;
+  const std::pair<std::uint64_t, std::uint64_t> now{generation, Registry::instance().generation()};
+  if (latest.generations == now) return latest.is_so;
+  std::vector<Address> units;
+  Registry::instance().for_each_unit([&](const abi::Unit& unit) { units.push_back(address_of(&unit)); });
+  const link_map* own = object_at(address_of(&generation));
+  std::erase_if(units, [&](Address unit) { return object_at(unit) == own; });
+  const std::scoped_lock lock(files().mutex);
+  latest = {now, units.size() == files().all.size()};
+  return latest.is_so;
+}
 
 std::string find_hazard(const char* facts, std::string_view function) {
   std::set<std::string> unknown;

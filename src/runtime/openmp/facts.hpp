@@ -12,6 +12,9 @@ void remove_facts(const char* facts);
 /// Changes whenever a file comes or goes. It is never 0.
 std::uint64_t facts_generation();
 
+/// Whether every file that ferry has compiled has them, so that no call through a pointer escapes them.
+bool facts_are_complete();
+
 /// Why that function of that file must run on its own thread, or else empty.
 std::string find_hazard(const char* facts, std::string_view function);
 

@@ -7,8 +7,10 @@
 #include "base/settings.hpp"
 #include "base/threads/per_thread.hpp"
 #include "ferry/array.hpp"
+#include "runtime/cpu/callers_state.hpp"
 #include "runtime/memory/driver_facts.hpp"
 #include "runtime/offload/offload.hpp"
+#include "runtime/openmp/facts.hpp"
 #include "runtime/openmp/nest.hpp"
 
 namespace ferry::runtime::openmp {
@@ -183,6 +185,7 @@ class Launch {
 
 std::optional<std::uint64_t> launch(const Loop& loop, std::span<Closure* const> closures,
                                     const Iterations& iterations) {
+  const FreeOfThreads promise(facts_are_complete());
   return Launch(loop, closures, iterations).run();
 }
 

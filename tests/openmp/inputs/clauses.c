@@ -14,12 +14,19 @@ static long row_total(int row) {
   return total;
 }
 
+static long twice(long x) { return 2 * x; }
+static long negated(long x) { return -x; }
+long (*changes[])(long) = {twice, negated};
+int whose_turn(void) { return omp_get_thread_num(); }
+
 int main(void) {
 #pragma omp parallel for schedule(dynamic, 100)  // items: 40001
   for (unsigned i = 0; i < n; ++i) cell[i] = 7919L * i * omp_get_num_threads() + 3;
 #pragma omp parallel for simd collapse(2)
   for (int row = 99; row >= 0; row -= 3)
     for (long* p = cell; p < cell + 400; p += 7) p[row * 400] %= 1009;
+#pragma omp parallel for
+  for (int i = 0; i < n; ++i) cell[i] = changes[i % 2](changes[i % 2](cell[i]));
   SHOW(cell);
 
 #pragma omp parallel for schedule(dynamic, 8)  // items: 5001
