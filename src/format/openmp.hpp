@@ -57,23 +57,26 @@ enum class Shape : std::uint64_t {
 /// An item may run one turn each of so many inner loops.
 inline constexpr unsigned inner_levels = 2;
 
+/// An item that has reductions leaves a *partial result* in this table. Item j of a Loop's `merge`, whose
+/// context this is, combines those at j, j + groups ... into its one column. Under trait::by_thread they are
+/// those of neighbouring items, in order.
+struct Partials {
+  char* table;
+  std::uint64_t groups;
+  std::uint64_t width;  // of a group
+};
+
 /// How a body's context begins. The runtime fills this in. After it come the values that the loop takes from
 /// its thread: first its own, and then those that must be the same in all threads.
 struct Closure {
   std::uint64_t limit;
   std::uint64_t length;
   std::uint64_t blocks_in_share;
-  std::uint64_t share;                // the iterations of one thread, or of one stripe
-  std::uint64_t longer_shares;        // so many have one more
-  std::uint64_t zero;                 // hides a computation that is too long for a range's formula
-  char* partials;                     // an item that has reductions leaves its *partial result* here
+  std::uint64_t share;          // the iterations of one thread, or of one stripe
+  std::uint64_t longer_shares;  // so many have one more
+  std::uint64_t zero;           // hides a computation that is too long for a range's formula
+  Partials partials;
   std::uint64_t inner[inner_levels];  // the turns of the inner loops
-};
-
-/// The context of a Loop's `merge`. Item j combines `width` partial results, in order, into its one column.
-struct Merging {
-  const char* partials;
-  std::uint64_t width;
 };
 
 /// The bytes that one instruction touches in a nest of loops.

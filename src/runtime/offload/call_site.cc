@@ -38,6 +38,7 @@ LaunchResult run_anywhere(DeviceName device, const LaunchRequest& request) {
 LaunchResult run_at_site(DeviceName device, const LaunchRequest& request) {
   LaunchResult result = run_anywhere(device, request);
   if (request.wants_line) result.line = describe_site();
+  note_if_queued(result.finish);
   return result;
 }
 

@@ -104,12 +104,7 @@ Offloaded run_inside(const detail::Loop& loop, std::size_t first, DeviceName dev
                    !result.line.empty() ? result.line : describe_loop(loop));
     return {result.done, 0};
   }
-  if (result.finish) {
-    Queued& queued = per_process<Queued>();
-    const std::scoped_lock lock(queued.mutex);
-    queued.finish.swap(result.finish);
-    has_queued = true;
-  }
+  note_if_queued(std::move(result.finish));
   if (is_logged) {
     if (result.report.reason.empty()) result.report.reason = "asked for";
     result.report.items = loop.count - first;
@@ -147,6 +142,14 @@ Offloaded offload_from(const detail::Loop& loop, std::size_t first, DeviceName d
                        const char* place) {
   if (first == loop.count) return {first, 0};
   return enter_runtime([&] { return run_inside(loop, first, device, summed, place); });
+}
+
+void note_if_queued(std::function<double()> finish) {
+  if (!finish) return;
+  Queued& queued = per_process<Queued>();
+  const std::scoped_lock lock(queued.mutex);
+  queued.finish.swap(finish);
+  has_queued = true;
 }
 
 void await_offloaded() {

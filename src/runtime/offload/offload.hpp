@@ -30,7 +30,8 @@ bool report_known_refusal(const detail::Loop& loop, DeviceName device,
 void report_refusal(const detail::Loop& loop, DeviceName device, const NeedsCpu& failure,
                     const std::string& place);
 
-/// Returns once the device has finished what it was given here.
+/// Takes a LaunchResult's `finish`, and the second calls the latest.
+void note_if_queued(std::function<double()> finish);
 void await_offloaded();
 
 }  // namespace ferry::runtime

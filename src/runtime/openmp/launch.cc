@@ -157,13 +157,13 @@ class Launch {
     const std::unique_ptr<char, decltype(&std::free)> on_host(
         static_cast<char*>(std::aligned_alloc(alignment, round_up(count * bytes + 1, alignment))), std::free);
     if (!on_host) throw std::bad_alloc();
-    closure_.partials =
+    char* table =
         width_ == 1 ? on_host.get() : per_thread<DeviceScratch, DeviceScratch>().reserve(items_ * bytes);
+    closure_.partials = {table, count, width_};
     const DeviceName device = run_on({}, {items_, body_, &closure_});
     if (width_ != 1) {
-      abi::openmp::Merging merging{closure_.partials, width_};
       const detail::Column column{on_host.get(), bytes, loop_.partial_alignment, detail::Column::write};
-      run_on(device, {count, loop_.merge, &merging, &column, 1});
+      run_on(device, {count, loop_.merge, &closure_.partials, &column, 1});
     }
     const std::uint64_t in_a_row = loop_.shape == Shape::shares ? count / closures_.size()
                                    : has_block_for_each_chunk() ? 1

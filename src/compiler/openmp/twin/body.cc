@@ -45,9 +45,17 @@ class BodyBuilder {
   Value* closure() { return body_.getArg(1); }
   Value* field(std::size_t offset) { return load_fixed(entry_, entry_.getInt64Ty(), closure(), offset); }
   Value* slot_of_item(llvm::IRBuilder<>& builder) {
-    Value* all = load_fixed(builder, builder.getPtrTy(), closure(), offsetof(Closure, partials));
-    return builder.CreateInBoundsPtrAdd(all,
-                                        builder.CreateNUWMul(body_.getArg(0), own(layout_.partial_bytes)));
+    using abi::openmp::Partials;
+    constexpr std::size_t partials = offsetof(Closure, partials);
+    Value* slot = body_.getArg(0);
+    if ((plan_.traits & abi::openmp::trait::by_thread) != 0) {
+      Value* width = field(partials + offsetof(Partials, width));
+      Value* row =
+          builder.CreateNUWMul(builder.CreateURem(slot, width), field(partials + offsetof(Partials, groups)));
+      slot = builder.CreateNUWAdd(row, builder.CreateUDiv(slot, width));
+    }
+    Value* table = load_fixed(builder, builder.getPtrTy(), closure(), partials + offsetof(Partials, table));
+    return builder.CreateInBoundsPtrAdd(table, builder.CreateNUWMul(slot, own(layout_.partial_bytes)));
   }
   /// A small one is kept in registers until the item ends.
   Value* make_partial() {

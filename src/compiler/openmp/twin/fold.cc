@@ -139,7 +139,7 @@ llvm::Function* build_fold(const Plan& plan, Layout& layout) {
 }
 
 llvm::Function* build_merge(const Plan& plan, Layout& layout) {
-  using abi::openmp::Merging;
+  using abi::openmp::Partials;
   if (layout.plain_partial_bytes == 0) return nullptr;
   llvm::IRBuilder<> builder(plan.loop.header->getContext());
   llvm::Function* merge =
@@ -147,9 +147,10 @@ llvm::Function* build_merge(const Plan& plan, Layout& layout) {
                     {builder.getInt64Ty(), builder.getPtrTy(), builder.getPtrTy()}, "ferry.merge");
   builder.SetInsertPoint(llvm::IRBuilder<>(&merge->getEntryBlock()).CreateRetVoid());
   Value* bytes = builder.getInt64(layout.plain_partial_bytes);
-  Value* partials = load_fixed(builder, builder.getPtrTy(), merge->getArg(1), offsetof(Merging, partials));
-  Value* width = load_fixed(builder, builder.getInt64Ty(), merge->getArg(1), offsetof(Merging, width));
-  Value* first = builder.CreateNUWMul(merge->getArg(0), width);
+  Value* partials = load_fixed(builder, builder.getPtrTy(), merge->getArg(1), offsetof(Partials, table));
+  Value* width = load_fixed(builder, builder.getInt64Ty(), merge->getArg(1), offsetof(Partials, width));
+  Value* groups = load_fixed(builder, builder.getInt64Ty(), merge->getArg(1), offsetof(Partials, groups));
+  Value* first = merge->getArg(0);
   const auto partial_at = [&](Value* index) {
     return builder.CreateInBoundsPtrAdd(partials, builder.CreateNUWMul(index, bytes));
   };
@@ -160,10 +161,10 @@ llvm::Function* build_merge(const Plan& plan, Layout& layout) {
   const auto whole_of = [&](Value* variable) {
     return builder.CreateInBoundsPtrAdd(whole, layout.result_for(variable).offset);
   };
-  Value* second = builder.CreateNUWAdd(first, builder.getInt64(1));
+  Value* second = builder.CreateNUWAdd(first, groups);
   repeat(builder, builder.CreateNUWSub(width, builder.getInt64(1)), [&](Value* index) {
     Combiner{plan, layout, builder, constant, whole_of, true}.add(
-        partial_at(builder.CreateNUWAdd(second, index)));
+        partial_at(builder.CreateNUWAdd(second, builder.CreateNUWMul(index, groups))));
   });
   return merge;
 }
