@@ -63,6 +63,21 @@ class Decomposer {
     if (match(value, pattern::m_Shl(m_Value(left), m_ConstantInt(constant))) && constant < 64) {
       return add(left, factor << constant);
     }
+    // The optimiser widens an int by shifting it to the top and back.
+    std::uint64_t up = 0;
+    std::uint64_t down = 0;
+    if ((match(value, pattern::m_LShr(pattern::m_NUWAdd(pattern::m_NUWShl(m_Value(left), m_ConstantInt(up)),
+                                                        m_ConstantInt(constant)),
+                                      m_ConstantInt(down))) ||
+         match(value, pattern::m_AShr(pattern::m_NSWAdd(pattern::m_NSWShl(m_Value(left), m_ConstantInt(up)),
+                                                        m_ConstantInt(constant)),
+                                      m_ConstantInt(down)))) &&
+        down <= up && up < 64) {
+      const bool is_signed = llvm::isa<llvm::AShrOperator>(value);
+      sum.expression.constant +=
+          factor * (is_signed ? static_cast<std::int64_t>(constant) >> down : constant >> down);
+      return add(left, factor << (up - down));
+    }
     if (add_word(*value, 64, factor)) return true;
     const std::optional<llvm::Value*> rest = take_other_ ? take_other_(*value, factor) : std::nullopt;
     return rest && (*rest == nullptr || add(*rest, factor));

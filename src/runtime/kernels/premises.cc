@@ -32,9 +32,12 @@ std::optional<PremisesHeld> test_premises(const abi::Kernel& kernel, const std::
   held.loaded.reserve(kernel.premises.index_arrays.size());
   for (const auto& [range, period, is_signed] : kernel.premises.index_arrays) {
     const std::optional<Range::Reach> reach = reach_of(range);
-    if (!reach || reach->bytes.begin % range.size != 0 || !is_worth_reaching(*reach)) return std::nullopt;
+    if (!reach || !is_worth_reaching(*reach)) return std::nullopt;
+    // Each load is aligned, but the ends of its range need not be.
+    const Interval bytes{(reach->bytes.begin + range.size - 1) & -range.size, reach->bytes.end & -range.size};
+    if (is_empty(bytes) || (bytes != reach->bytes && period != range.size)) return std::nullopt;
     const std::optional<Extremes> extremes =
-        find_extremes({reach->bytes, period, static_cast<std::uint32_t>(range.size), is_signed});
+        find_extremes({bytes, period, static_cast<std::uint32_t>(range.size), is_signed});
     if (!extremes) return std::nullopt;
     held.loaded.push_back({extremes->least, extremes->greatest, reach->visits});
     must_stay.push_back(reach->bytes);

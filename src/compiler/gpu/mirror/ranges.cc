@@ -94,8 +94,9 @@ class RangeFinder::IndexSearch {
       return std::nullopt;
     }
     std::optional<PeriodicRange> found = find(accesses_of(load).front());
-    if (!found || found->period % (bits / 8) != 0) return std::nullopt;
-    const abi::IndexArray array{std::move(found->range), std::max<std::uint64_t>(found->period, bits / 8),
+    if (!found) return std::nullopt;
+    const bool has_period = found->period != 0 && found->period % (bits / 8) == 0;
+    const abi::IndexArray array{std::move(found->range), has_period ? found->period : bits / 8,
                                 bits >= 32 || llvm::any_of(load.users(), llvm::IsaPred<llvm::SExtInst>)};
     if (!llvm::is_contained(arrays_, array)) arrays_.push_back(array);
     return numbers_[&load] = llvm::find(arrays_, array) - arrays_.begin();

@@ -358,8 +358,12 @@ std::vector<abi::Window> LaunchBlocks::windows(const Intervals& frozen) const {
   return windows;
 }
 
-bool LaunchBlocks::needs_marks() const {
-  return std::ranges::any_of(uses_, [](const auto& use) { return use->needs_marks(); });
+Intervals LaunchBlocks::needing_marks() const {
+  Intervals pages;
+  for (const auto& use : uses_) {
+    if (use->needs_marks()) pages.push_back(use->block->pages);
+  }
+  return pages;
 }
 
 std::optional<std::vector<SettledBlock>> LaunchBlocks::settled(const Intervals& indices) const {

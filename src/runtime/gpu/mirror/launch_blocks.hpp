@@ -74,8 +74,8 @@ class LaunchBlocks {
   /// A block is read-only until a store is known to reach it, so that only such blocks are saved.
   void describe(PageTable& table) const;
   std::vector<abi::Window> windows(const Intervals& frozen) const;
-  /// Whether any block counts as written only if the kernel marks one of its pages.
-  bool needs_marks() const;
+  /// The blocks that count as written only if the kernel marks one of their pages.
+  Intervals needing_marks() const;
 
   /// After a commit. Nothing unless all were taken. Those that meet `indices` must also keep their contents.
   std::optional<std::vector<SettledBlock>> settled(const Intervals& indices) const;

@@ -14,18 +14,40 @@ constexpr std::size_t leaves_kept = 64;
 
 std::uint64_t index_in_leaf(Address address) { return (address >> abi::page_bits) % abi::leaf_pages; }
 
+/// Two copies take longer than one that also has so many entries between them.
+Intervals bridged(const Intervals& merged) {
+  constexpr std::uint64_t widest_gap = (16 << 10) * abi::page_size;
+  Intervals joined;
+  for (const Interval interval : merged) {
+    if (joined.empty() || interval.begin - joined.back().end > widest_gap) joined.push_back(interval);
+    joined.back().end = interval.end;
+  }
+  return joined;
+}
+
 }  // namespace
+
+void PageTable::for_each_run(const Intervals& intervals, const auto& visit) {
+  for (const Interval interval : intervals) {
+    for (Address at = interval.begin; at < interval.end;) {
+      const Address end = std::min(interval.end, ((at >> entry_shift) + 1) << entry_shift);
+      visit(leaf_of(at), index_in_leaf(at), (end - at) / abi::page_size);
+      at = end;
+    }
+  }
+}
 
 void PageTable::clear() {
   if (by_entry_.size() > leaves_kept) {
     by_entry_.clear();
     leaves_.release();
+    used_.clear();
+    on_device_.clear();
   }
-  for (auto& [entry, leaf] : by_entry_) {
-    if (leaf.used.bytes() != 0)
-      std::fill(&leaf.pages[leaf.used.begin], leaf.pages.data() + leaf.used.end, abi::Page{});
-    leaf.used = {};
-  }
+  for_each_run(used_, [](Leaf& leaf, std::uint64_t first, std::uint64_t count) {
+    std::fill_n(&leaf.pages[first], count, abi::Page{});
+  });
+  used_.clear();
 }
 
 PageTable::Leaf& PageTable::leaf_of(Address address) {
@@ -46,54 +68,61 @@ bool PageTable::has_dirty(Interval pages) {
 }
 
 void PageTable::set(Interval interval, abi::PageState state) {
-  for (Address at = interval.begin; at < interval.end;) {
-    const Address end = std::min(interval.end, ((at >> entry_shift) + 1) << entry_shift);
-    Leaf& leaf = leaf_of(at);
-    const Span span{index_in_leaf(at), index_in_leaf(end - 1) + 1};
-    std::fill(&leaf.pages[span.begin], leaf.pages.data() + span.end, abi::Page{state, false});
-    leaf.used = {std::min(leaf.used.begin, span.begin), std::max(leaf.used.end, span.end)};
-    at = end;
-  }
+  if (is_empty(interval)) return;
+  add_to(used_, pages_around(interval));
+  for_each_run({pages_around(interval)}, [&](Leaf& leaf, std::uint64_t first, std::uint64_t count) {
+    std::fill_n(&leaf.pages[first], count, abi::Page{state, false});
+  });
 }
 
 Address PageTable::device_address(const Leaf& leaf, std::uint64_t page) const {
   return leaves_.address() + leaf.number * leaf_bytes + page * sizeof(abi::Page);
 }
 
-void PageTable::upload(abi::LaunchBlock& block, bool will_mark) {
+void PageTable::grow_if_needed() {
   if (const std::uint64_t needed = (by_entry_.size() + 1) * leaf_bytes; needed > leaves_.size()) {
     directory_.zeroed(abi::directory_size * sizeof(std::uint32_t));
     leaves_.zeroed(std::bit_ceil(needed));
-    for (auto& [entry, leaf] : by_entry_) leaf.listed = false, leaf.sent.clear();
+    for (auto& [entry, leaf] : by_entry_) leaf.listed = false, std::ranges::fill(leaf.sent, abi::Page{});
   }
   for (auto& [entry, leaf] : by_entry_) {
-    if (!std::exchange(leaf.listed, true)) {
+    if (!std::exchange(leaf.listed, true))
       memory_.upload(directory_.address() + entry * sizeof leaf.number, &leaf.number, sizeof leaf.number);
-    }
-    const std::span pages(leaf.pages.data() + leaf.used.begin, leaf.used.bytes() / sizeof(abi::Page));
-    const bool is_there =
-        leaf.used == leaf.on_device && pages.size() == leaf.sent.size() &&
-        (pages.empty() || std::memcmp(pages.data(), leaf.sent.data(), pages.size_bytes()) == 0);
-    if (will_mark) {
-      leaf.sent.clear();
-    } else if (!is_there) {
-      leaf.sent.assign(pages.begin(), pages.end());
-    }
-    if (is_there) continue;
-    const Span both{std::min(leaf.used.begin, leaf.on_device.begin),
-                    std::max(leaf.used.end, leaf.on_device.end)};
-    memory_.upload(device_address(leaf, both.begin), leaf.pages.data() + both.begin, both.bytes());
-    leaf.on_device = leaf.used;
   }
+}
+
+void PageTable::upload(abi::LaunchBlock& block, const Intervals& markable) {
+  grow_if_needed();
+  for (const Interval pages : used_) add_to(on_device_, pages);
+  for_each_run(bridged(on_device_), [&](Leaf& leaf, std::uint64_t first, std::uint64_t count) {
+    constexpr std::uint64_t step = 256;
+    std::uint64_t end = first + count;
+    const auto is_there = [&](std::uint64_t from) {
+      return std::memcmp(&leaf.pages[from], &leaf.sent[from], step * sizeof(abi::Page)) == 0;
+    };
+    while (end - first >= step && is_there(first)) first += step;
+    while (end - first >= step && is_there(end - step)) end -= step;
+    const std::uint64_t bytes = (end - first) * sizeof(abi::Page);
+    if (std::memcmp(leaf.pages.data() + first, leaf.sent.data() + first, bytes) == 0) return;
+    memory_.upload(device_address(leaf, first), &leaf.pages[first], bytes);
+    std::memcpy(&leaf.sent[first], &leaf.pages[first], bytes);
+  });
+  on_device_ = used_;
+  markable_ = markable;
+  // Until they are read back, these entries are not known.
+  for_each_run(markable_, [](Leaf& leaf, std::uint64_t first, std::uint64_t count) {
+    std::memset(static_cast<void*>(&leaf.sent[first]), 0xff, count * sizeof(abi::Page));
+  });
   block.directory = directory_.address();
   block.leaves = leaves_.address();
 }
 
 void PageTable::download() {
-  for (auto& [entry, leaf] : by_entry_) {
-    memory_.download(leaf.pages.data() + leaf.used.begin, device_address(leaf, leaf.used.begin),
-                     leaf.used.bytes());
-  }
+  for_each_run(bridged(std::exchange(markable_, {})),
+               [&](Leaf& leaf, std::uint64_t first, std::uint64_t count) {
+                 memory_.download(&leaf.pages[first], device_address(leaf, first), count * sizeof(abi::Page));
+                 std::copy_n(&leaf.pages[first], count, &leaf.sent[first]);
+               });
 }
 
 }  // namespace ferry::runtime

@@ -74,15 +74,16 @@ void Snapshot::fetch_absent(Interval interval, bool with_twin) {
 
 void Snapshot::fetch_pages(Interval interval, bool with_twin) {
   if (is_empty(interval)) return;
-  if (is_plain(interval)) return fetch_absent(interval, with_twin);
+  if (blocks_.is_plain(interval)) return fetch_absent(interval, with_twin);
+  if (const std::optional<Intervals> plain = known_plain_parts(interval)) {
+    for (const Interval part : *plain) fetch_absent(part, with_twin);
+    for (const Interval part : without({interval}, *plain)) fetch_absent(part, false);
+    return;
+  }
   for (const Mapping& mapping : mappings_->overlapping(interval)) {
     if (mapping.unfit == nullptr)
       fetch_absent(intersection(interval, mapping.interval), with_twin && mapping.writable);
   }
-}
-
-bool Snapshot::is_plain(Interval interval) const {
-  return blocks_.is_plain(interval) || is_known_plain(interval);
 }
 
 void Snapshot::fetch(std::vector<Interval> wanted) {
@@ -122,12 +123,13 @@ void Snapshot::follow_pointers(std::vector<Address> from, std::uint64_t budget, 
 bool Snapshot::fetch_again(Address address) {
   if (char byte = 0; read_host(address, &byte, 1) == 0) return false;
   mappings_.forget();
+  note_mappings_changed();
   fetch({{address, address + 1}});
   return true;
 }
 
 bool Snapshot::could_hold(Interval interval) const {
-  return is_plain(interval) || mappings_->is_fit(interval);
+  return blocks_.is_plain(interval) || known_plain_parts(interval) || mappings_->is_fit(interval);
 }
 
 bool Snapshot::holds_with_outputs(Interval interval) const {

@@ -68,7 +68,6 @@ class Snapshot {
 
   void fetch_run(Interval interval, bool with_twin);
   void fetch_absent(Interval interval, bool with_twin);
-  bool is_plain(Interval interval) const;
   void fetch_pages(Interval interval, bool with_twin);
   /// Calls visit(interval, twin, atomic) on each stretch of dirty pages.
   void for_each_dirty(PageTable& table, const auto& visit) const;

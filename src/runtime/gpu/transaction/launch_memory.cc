@@ -109,7 +109,7 @@ void LaunchMemory::undo_round() {
 }
 
 bool LaunchMemory::allow_stores(Address address) {
-  if (!blocks_.allow_stores(address)) return false;
+  if (!blocks_.allow_stores(address)) return paged_.has_become_writable(address);
   // The next launch may be given another block in the same place, as when two buffers swap roles.
   const std::vector<Address> targets = likely_targets(choice_, items_);
   for (std::size_t k = 0; k < targets.size(); ++k) {

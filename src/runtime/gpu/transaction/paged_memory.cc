@@ -7,6 +7,7 @@
 #include "base/needs_cpu.hpp"
 #include "format/probe.hpp"
 #include "runtime/gpu/transaction/windows.hpp"
+#include "runtime/memory/plain_memory.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -55,7 +56,7 @@ Snapshot::Writes PagedMemory::find_writes(const std::vector<Extent>& extents) {
 
 std::vector<Range> PagedMemory::fetch(const std::vector<Extent>& extents) {
   Snapshot::Writes writes = find_writes(extents);
-  if (snapshot_ && snapshot_->writes() != writes) start_afresh();
+  if (snapshot_ && (snapshot_->writes() != writes || std::exchange(is_outdated_, false))) start_afresh();
   Intervals wanted{choice_.kernel().image()};
   if (!snapshot_) {
     // Allocating changes the host's heap, so it comes before the copy.
@@ -120,6 +121,13 @@ void PagedMemory::watch_frozen_pages() {
   }
 }
 
+Intervals PagedMemory::markable_pages() const {
+  if (!compiled().needs.checked_stores) return {};
+  Intervals pages = snapshot_->intervals();
+  for (const Interval guessed : blocks_.needing_marks()) add_to(pages, guessed);
+  return pages;
+}
+
 void PagedMemory::begin_round(abi::LaunchBlock& block, std::uint64_t threads) {
   const abi::Needs& needs = compiled().needs;
   Scratch& scratch = workspace_.scratch();
@@ -144,7 +152,7 @@ void PagedMemory::begin_round(abi::LaunchBlock& block, std::uint64_t threads) {
     pages.set({at, at + 1}, PageState::absent);  // so that it is uploaded
     pages.page(at) = abi::unreadable_page;
   }
-  pages.upload(block, may_mark_pages());
+  pages.upload(block, markable_pages());
   place_windows(block.heap);
   if (needs.checked_stores) {
     block.frozen = scratch.frozen.holding(choice_.arguments().frozen);
@@ -153,10 +161,18 @@ void PagedMemory::begin_round(abi::LaunchBlock& block, std::uint64_t threads) {
 }
 
 void PagedMemory::end_round() {
-  if (may_mark_pages()) workspace_.scratch().pages.download();
+  if (compiled().needs.page_table) workspace_.scratch().pages.download();
 }
 
 void PagedMemory::undo_round() { snapshot_->restore(workspace_.scratch().pages); }
+
+bool PagedMemory::has_become_writable(Address address) {
+  constexpr unsigned most_doubts = 3;
+  if (is_outdated_) return true;
+  if (doubts_++ >= most_doubts || !Mappings().is_plain({address, address + 1})) return false;
+  note_mappings_changed();
+  return is_outdated_ = true;
+}
 
 /// A block is one object, so all of it is likely to be used, and what lies beside it is not.
 Interval PagedMemory::wanted_for(const abi::Stop& miss, std::uint64_t window) {
@@ -244,8 +260,9 @@ bool PagedMemory::commit(DeferredLog& log) {
   snapshot_->download_outputs();
   host_locks_.release();
   if (!pools_->keep_live()) plan_.pool_sizes = {};
-  plan_.remember(missed_);
-  blocks_.note_copied(snapshot_->intervals());
+  const Intervals copied = snapshot_->intervals();
+  plan_.remember(without(missed_, without(missed_, copied)));
+  blocks_.note_copied(copied);
   return true;
 }
 

@@ -32,6 +32,8 @@ class PagedMemory {
 
   /// Returns a miss that nothing can satisfy, if there is one.
   const abi::Stop* fetch_missed(const std::vector<abi::Stop>& misses);
+  /// For a store to a page that was taken for read-only. If so, the next round has it right.
+  bool has_become_writable(Address address);
   /// Why the memory at the address cannot be mirrored, if it is mapped at all.
   const char* why_unfit(Address address) const { return snapshot_->why_unfit(address); }
 
@@ -45,9 +47,7 @@ class PagedMemory {
  private:
   const abi::Kernel& compiled() const { return choice_.kernel().compiled(); }
   /// The pages of most taken blocks are read-only, or dirty from the start.
-  bool may_mark_pages() const {
-    return compiled().needs.checked_stores && (snapshot_->bytes() != 0 || blocks_.needs_marks());
-  }
+  Intervals markable_pages() const;
   Snapshot::Writes find_writes(const std::vector<Extent>& extents);
   void watch_frozen_pages();
   void place_windows(Interval heap);
@@ -71,6 +71,8 @@ class PagedMemory {
   std::uint64_t read_ahead_ = 64 << 10;
   unsigned rounds_with_misses_ = 0;
   unsigned conflicts_ = 0;
+  unsigned doubts_ = 0;
+  bool is_outdated_ = false;
 };
 
 }  // namespace ferry::runtime
