@@ -15,6 +15,7 @@ import numpy as np
 
 SOURCE = Path(__file__).parent / "inputs" / "from_python.c"
 DEPTH = 64
+NODES = DEPTH + 2
 Ufunc = Callable[..., Any]
 
 
@@ -25,25 +26,36 @@ def black_scholes(spot: float, strike: float, rate: float, sigma: float, years: 
     return 0.5 * (spot * math.erfc(scale * upper) - owed * math.erfc(scale * (upper - deviation)))
 
 
-def make_lattice(scratch: Any) -> Ufunc:
-    def lattice(spot: float, strike: float, rate: float, sigma: float, years: float) -> float:
-        jump = sigma * math.sqrt(years / DEPTH)
-        rise, growth = math.exp(jump), math.exp(rate * years / DEPTH)
-        chance = (growth * rise - 1) / (rise * rise - 1)
-        if_up, if_down, bottom = chance / growth, (1 - chance) / growth, spot * math.exp(-DEPTH * jump)
-        worth = scratch(66, np.float64)  # Numba's local arrays need a literal size
-        for node in range(DEPTH + 2):
-            worth[node] = 0
-        for level in range(DEPTH, -1, -1):
-            price = bottom
-            for node in range(level + 1):
-                held = if_up * worth[node + 1] + if_down * worth[node]
-                worth[node] = held if held > strike - price else strike - price
-                price *= rise * rise
-            bottom *= rise
-        return worth[0]
+def on_lattice(spot: float, strike: float, rate: float, sigma: float, years: float, worth: Any) -> float:
+    jump = sigma * math.sqrt(years / DEPTH)
+    rise, growth = math.exp(jump), math.exp(rate * years / DEPTH)
+    chance = (growth * rise - 1) / (rise * rise - 1)
+    if_up, if_down, bottom = chance / growth, (1 - chance) / growth, spot * math.exp(-DEPTH * jump)
+    for node in range(NODES):
+        worth[node] = 0
+    for level in range(DEPTH, -1, -1):
+        price = bottom
+        for node in range(level + 1):
+            held = if_up * worth[node + 1] + if_down * worth[node]
+            worth[node] = held if held > strike - price else strike - price
+            price *= rise * rise
+        bottom *= rise
+    return worth[0]
 
-    return lattice
+
+def make_lattice(place: str) -> Ufunc:
+    """Numba has one way to make a local array for each device."""
+    from numba import cuda, float64, njit
+
+    walk = njit(on_lattice, inline="always") if place == "cpu" else cuda.jit(on_lattice, device=True)
+
+    def on_cpu(spot: float, strike: float, rate: float, sigma: float, years: float) -> float:
+        return walk(spot, strike, rate, sigma, years, np.empty(NODES))
+
+    def on_gpu(spot: float, strike: float, rate: float, sigma: float, years: float) -> float:
+        return walk(spot, strike, rate, sigma, years, cuda.local.array(NODES, float64))
+
+    return on_cpu if place == "cpu" else on_gpu
 
 
 def newton(mean: float, eccentricity: float) -> float:
@@ -67,12 +79,7 @@ def in_numba(name: str, inputs: int, place: str) -> Ufunc:
     np.row_stack = np.vstack  # type: ignore[attr-defined]  # numba-cuda still uses the name
     import numba
 
-    scratch = np.empty
-    if place != "cpu":
-        from numba import cuda
-
-        scratch = cuda.local.array
-    function = {"black_scholes": black_scholes, "lattice": make_lattice(scratch), "newton": newton}[name]
+    function = {"black_scholes": black_scholes, "lattice": make_lattice(place), "newton": newton}[name]
     signature = f"float64({', '.join(['float64'] * inputs)})"
     return numba.vectorize([signature], target="parallel" if place == "cpu" else "cuda")(function)
 
