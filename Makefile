@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 CCACHE = env;CCACHE_DIR=$(abspath $(BUILD))/ccache;CCACHE_BASEDIR=$(CURDIR);$(CURDIR)/scripts/ccache
 BUILD_TARGET = cmake --build $(BUILD) -j $(JOBS) --target
 
-.PHONY: all setup configure demo test bench lint install deb clean
+.PHONY: all setup configure demo test bench lint install deb wheel clean
 
 all: configure
 	$(BUILD_TARGET) product
@@ -40,6 +40,14 @@ install: all
 
 deb: all
 	cd $(BUILD) && cpack
+
+wheel: all
+	@scripts/setup $(BUILD) wheel
+	rm -rf $(BUILD)/dist $(BUILD)/plain-wheel
+	"$$(sed -n 's/^FERRY_PYTHON:INTERNAL=//p' $(BUILD)/CMakeCache.txt)" -m pip wheel --no-deps \
+	  --config-settings cmake.define.FERRY_BUILD=$(abspath $(BUILD)) --wheel-dir $(BUILD)/plain-wheel .
+	PATH=$(abspath $(BUILD))/wheel-tools/bin:$$PATH PYTHONPATH=$(BUILD)/wheel-tools \
+	  python3 -m auditwheel repair --plat manylinux_2_35_x86_64 --wheel-dir $(BUILD)/dist $(BUILD)/plain-wheel/*.whl
 
 clean:
 	rm -rf $(BUILD)

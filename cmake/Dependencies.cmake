@@ -18,7 +18,7 @@ target_compile_options(ferry-llvm INTERFACE -O1)
 find_file(FERRY_LIBDEVICE libdevice.10.bc
   HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda /usr/lib/nvidia-cuda-toolkit
         ${PROJECT_BINARY_DIR}/nvvm/nvidia/cu13
-  PATH_SUFFIXES nvvm/libdevice libdevice
+  PATH_SUFFIXES nvvm/libdevice libdevice nvidia/cu13/nvvm/libdevice
   DOC "NVIDIA's mathematical library for GPUs")
 if(NOT FERRY_LIBDEVICE)
   message(WARNING "libdevice.10.bc was not found, so this ferry runs on the CPU alone. "

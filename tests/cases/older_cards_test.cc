@@ -31,6 +31,7 @@ class OlderCards : public testing::Test {
     EXPECT_EQ(assembled.status, 0) << assembled.err;
   }
 
+ private:
   ScratchFolder folder_;
 };
 

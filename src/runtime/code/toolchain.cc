@@ -37,6 +37,15 @@ void watch_for_exit() {
   });
 }
 
+/// A wheel brings Clang, but not what Clang takes from GCC. Red Hat's newer toolsets are under /opt/rh.
+void require_system_tools() {
+  const auto exists = [](const char* path) { return access(path, F_OK) == 0; };
+  if (exists("/opt/rh") || (exists("/usr/include/c++") && exists("/usr/bin/ld"))) return;
+  throw NeedsCpu(Cause::environment,
+                 "compiling needs the system's C++ headers and linker; install g++, as with "
+                 "'apt install g++' or 'dnf install gcc-c++'");
+}
+
 void* load_plugin(std::string_view name) {
   // A host's own LLVM or Lua must not answer the plugin's calls. The same flag would also hide a host's own
   // allocator, so it is kept for hosts that need it.
@@ -87,6 +96,10 @@ std::string toolchain_identity() {
 }
 
 fs::path find_clang() {
+  if (fs::path bundled = library_folder() / "ferry/llvm/bin/clang"; access(bundled.c_str(), X_OK) == 0) {
+    require_system_tools();
+    return bundled;
+  }
   std::vector<fs::path> candidates{FERRY_CLANG};
   const char* search_path = std::getenv("PATH");
   std::istringstream folders(search_path != nullptr ? search_path : "");

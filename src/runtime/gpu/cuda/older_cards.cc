@@ -41,7 +41,7 @@ class PascalRewriter {
     const std::size_t begin = std::min(line.find_first_not_of(" \t"), line.size());
     const std::size_t end = std::min(line.find_first_of(" \t;", begin), line.size());
     Opcode opcode(std::string_view(line).substr(begin, end - begin));
-    const std::string barrier = opcode.has("sys")   ? "membar.sys;"
+    const char* barrier = opcode.has("sys")   ? "membar.sys;"
                                 : opcode.has("cta") ? "membar.cta;"
                                                     : "membar.gl;";
     note(opcode, line);
