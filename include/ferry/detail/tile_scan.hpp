@@ -105,7 +105,7 @@ struct Carries {
     unsigned level = 0;
     if (tile + 1 < board.tiles) {
 #pragma GCC unroll 1
-      for (std::size_t node = tile;; node /= width, ++level) {
+      for (std::size_t node = tile; true; node /= width, ++level) {
         if (lane == 0) {
           const Room<T> total = total_of(level == 0 ? groups : elders + (level - 1) * width);
           board.post(level, node, total);
