@@ -96,6 +96,7 @@ std::string toolchain_identity() {
 }
 
 fs::path find_clang() {
+  // A wheel has its own.
   if (fs::path bundled = library_folder() / "ferry/llvm/bin/clang"; access(bundled.c_str(), X_OK) == 0) {
     require_system_tools();
     return bundled;

@@ -42,8 +42,8 @@ class PascalRewriter {
     const std::size_t end = std::min(line.find_first_of(" \t;", begin), line.size());
     Opcode opcode(std::string_view(line).substr(begin, end - begin));
     const char* barrier = opcode.has("sys")   ? "membar.sys;"
-                                : opcode.has("cta") ? "membar.cta;"
-                                                    : "membar.gl;";
+                          : opcode.has("cta") ? "membar.cta;"
+                                              : "membar.gl;";
     note(opcode, line);
     if (opcode.is("nanosleep")) return "";
     if (opcode.is("fence")) return barrier;
