@@ -1,5 +1,6 @@
 // The compiler passes the pointer of each access through one of these, which checks it and gives the device's
 // address. The singular forms are for accesses that their alignment keeps within one page.
+#include "format/fields.hpp"
 #include "format/probe.hpp"
 #include "support/device/device.hpp"
 
@@ -68,8 +69,10 @@ Address bits(const char* pointer) { return reinterpret_cast<Address>(pointer); }
   }
 }
 
-bool is_readable(const char* pointer, std::uint32_t window) {
-  return bits(pointer) - ferry_windows[window].begin < ferry_windows[window].readable;
+/// The fields of an object share this test. A window is empty, or has whole pages.
+bool are_fields_readable(Address object, std::uint32_t window) {
+  const std::uint64_t size = ferry_windows[window].readable;
+  return object - ferry_windows[window].begin < (size != 0 ? size - abi::field_reach : 0);
 }
 
 std::uint64_t bytes_from(const char* pointer, std::uint32_t window, std::uint64_t abi::Window::* size) {
@@ -91,10 +94,10 @@ char* ferry_device_reach(char* pointer) { return mirrored<char>(bits(pointer)); 
 Address ferry_device_distance(Address address) { return bits(mirrored<char>(address)) - address; }
 
 /// A page never arrives during a round, so the compiler marks the loads here as invariant.
-char* ferry_device_reach_load(char* pointer, bool may_be_local, std::uint64_t /*size*/, std::uint32_t site,
+char* ferry_device_reach_load(char* pointer, bool may_be_local, std::uint64_t field_offset, std::uint32_t site,
                               std::uint32_t window) {
   if (may_be_local && ferry_device_is_local(pointer)) return pointer;
-  if (!is_readable(pointer, window) && page_of(bits(pointer)).state == PageState::absent) [[unlikely]] {
+  if (!are_fields_readable(bits(pointer) - field_offset, window) && page_of(bits(pointer)).state == PageState::absent) [[unlikely]] {
     stop(StopReason::absent_page, site, bits(pointer), 1);
   }
   return ferry_device_reach(pointer);

@@ -10,6 +10,7 @@
 #include "compiler/gpu/mirror/hot_checks.hpp"
 #include "compiler/gpu/stops/device_calls.hpp"
 #include "compiler/item/argument_words.hpp"
+#include "format/fields.hpp"
 
 namespace ferry::compiler {
 namespace {
@@ -73,6 +74,12 @@ class Translator {
     return access.writes ? "reach_stores" : "reach_loads";
   }
 
+  std::uint64_t field_offset(const llvm::Value& pointer) const {
+    llvm::APInt offset(64, 0);
+    pointer.stripAndAccumulateConstantOffsets(job_.module.getDataLayout(), offset, true);
+    return offset.ult(abi::field_reach) ? offset.getZExtValue() : 0;
+  }
+
   llvm::Value* reach(llvm::Value* pointer) {
     llvm::CallInst* reached = call_device(builder_, "reach", pointer->getType(), {pointer});
     reached->setDoesNotAccessMemory();
@@ -125,7 +132,9 @@ class Translator {
     }
     llvm::Value* size =
         planned.sweep ? planned.sweep->size : builder_.CreateZExt(access.size, builder_.getInt64Ty());
-    llvm::CallInst* reached = call_device(builder_, check_for(access, *size), pointer->getType(),
+    const llvm::StringRef check = check_for(access, *size);
+    if (check == "reach_load") size = builder_.getInt64(field_offset(*pointer));
+    llvm::CallInst* reached = call_device(builder_, check, pointer->getType(),
                                           {pointer, builder_.getInt1(memory == Memory::either), size,
                                            site_of(job_, instruction), builder_.getInt32(planned.window)});
     reached->addFnAttr(inline_checks_ ? llvm::Attribute::AlwaysInline : llvm::Attribute::NoInline);
