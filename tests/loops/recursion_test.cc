@@ -1,5 +1,6 @@
 // Recursion that a GPU runs as a loop over frames of its own, until it goes too deep for those.
 #include <memory>
+#include <mutex>
 
 #include "loops/loops.hpp"
 
@@ -63,6 +64,21 @@ TEST_P(Recursion, ParametersMayChangePlaces) {
     swap_and_mix(i, 7, i % 9, mixed);
     return mixed;
   });
+}
+
+void count_under_lock(std::mutex& mutex, int& count, int depth) {
+  if (depth == 0) return void(++count);
+  if (depth == 3) mutex.lock();
+  count_under_lock(mutex, count, depth - 1);
+  count_under_lock(mutex, count, depth - 1);
+  if (depth == 3) mutex.unlock();
+}
+
+TEST_P(Recursion, ALockMayBeHeldAcrossItsCalls) {
+  std::mutex mutex;
+  int count = 0;
+  for_each(64, [&](size_t i) { count_under_lock(mutex, count, static_cast<int>(3 + i % 2)); }, options);
+  EXPECT_EQ(count, 32 * 8 + 32 * 16);
 }
 
 struct Node {

@@ -94,10 +94,11 @@ char* ferry_device_reach(char* pointer) { return mirrored<char>(bits(pointer)); 
 Address ferry_device_distance(Address address) { return bits(mirrored<char>(address)) - address; }
 
 /// A page never arrives during a round, so the compiler marks the loads here as invariant.
-char* ferry_device_reach_load(char* pointer, bool may_be_local, std::uint64_t field_offset, std::uint32_t site,
-                              std::uint32_t window) {
+char* ferry_device_reach_load(char* pointer, bool may_be_local, std::uint64_t field_offset,
+                              std::uint32_t site, std::uint32_t window) {
   if (may_be_local && ferry_device_is_local(pointer)) return pointer;
-  if (!are_fields_readable(bits(pointer) - field_offset, window) && page_of(bits(pointer)).state == PageState::absent) [[unlikely]] {
+  if (!are_fields_readable(bits(pointer) - field_offset, window) &&
+      page_of(bits(pointer)).state == PageState::absent) [[unlikely]] {
     stop(StopReason::absent_page, site, bits(pointer), 1);
   }
   return ferry_device_reach(pointer);

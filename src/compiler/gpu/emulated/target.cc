@@ -61,6 +61,12 @@ define void @ferry_device_prefetch(ptr %pointer) alwaysinline {{
   %byte = load volatile i8, ptr %pointer
   ret void
 }}
+define i32 @ferry_device_threads_here() alwaysinline {{
+  ret i32 1
+}}
+define i1 @ferry_device_any_thread(i32 %threads, i1 zeroext %own) alwaysinline {{
+  ret i1 %own
+}}
 define void @ferry_device_exit() noreturn {{
   %address = call i64 @own_word(i64 3)
   %exit = inttoptr i64 %address to ptr

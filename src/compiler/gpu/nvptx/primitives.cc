@@ -64,6 +64,14 @@ define i32 @ferry_device_count_at_barrier() alwaysinline convergent {{
   %count = call i32 asm sideeffect "barrier.red.popc.u32 $0, 0, 1;", "=r,~{{memory}}"() convergent
   ret i32 %count
 }}
+define i32 @ferry_device_threads_here() alwaysinline convergent {{
+  %threads = call i32 @llvm.nvvm.activemask()
+  ret i32 %threads
+}}
+define i1 @ferry_device_any_thread(i32 %threads, i1 zeroext %own) alwaysinline convergent {{
+  %any = call i1 @llvm.nvvm.vote.any.sync(i32 %threads, i1 %own)
+  ret i1 %any
+}}
 define void @ferry_device_pause() alwaysinline {{
   call void @llvm.nvvm.nanosleep(i32 100)
   ret void

@@ -1,15 +1,15 @@
 #include "compiler/gpu/tune/explicit_stack.hpp"
 
-#include <llvm/ADT/DepthFirstIterator.h>
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
-#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include "compiler/gpu/stops/device_calls.hpp"
+#include "compiler/gpu/tune/frame_contents.hpp"
 #include "compiler/ir/rewriting.hpp"
 
 namespace ferry::compiler {
@@ -51,102 +51,6 @@ class FrameLayout {
   llvm::Align alignment_{sizeof(std::uint32_t)};
 };
 
-/// A call no longer copies them.
-void copy_parameters(llvm::Function& function) {
-  for (llvm::Argument& parameter : function.args()) {
-    if (!parameter.hasByValAttr()) continue;
-    llvm::AllocaInst* copy = add_local(function, parameter.getParamByValType());
-    copy->setAlignment(std::max(copy->getAlign(), parameter.getParamAlign().valueOrOne()));
-    parameter.replaceAllUsesWith(copy);
-    llvm::IRBuilder<>(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca())
-        .CreateMemCpy(copy, copy->getAlign(), &parameter, parameter.getParamAlign(),
-                      function.getDataLayout().getTypeAllocSize(copy->getAllocatedType()));
-  }
-}
-
-/// These hold for one activation of the function, and the loop runs many.
-void drop_local_promises(llvm::Function& function) {
-  for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    instruction.setMetadata(llvm::LLVMContext::MD_alias_scope, nullptr);
-    instruction.setMetadata(llvm::LLVMContext::MD_noalias, nullptr);
-    if (auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction))
-      call->setTailCallKind(llvm::CallInst::TCK_None);
-  }
-}
-
-/// An address at a constant offset is found again at each use, so that only its base is saved, or nothing.
-void repeat_offsets(llvm::Function& function) {
-  const std::vector offsets = instructions_of<llvm::GetElementPtrInst>(function);
-  for (llvm::GetElementPtrInst* offset : llvm::reverse(offsets)) {
-    if (!offset->hasAllConstantIndices()) continue;
-    for (llvm::Use& use : llvm::make_early_inc_range(offset->uses())) {
-      if (llvm::isa<llvm::PHINode>(use.getUser())) continue;
-      llvm::Instruction* copy = offset->clone();
-      copy->insertBefore(llvm::cast<llvm::Instruction>(use.getUser())->getIterator());
-      use.set(copy);
-    }
-    if (offset->use_empty()) offset->eraseFromParent();
-  }
-}
-
-/// Where code for a use goes.
-llvm::Instruction* place_of(const llvm::Use& use) {
-  auto* user = llvm::cast<llvm::Instruction>(use.getUser());
-  const auto* phi = llvm::dyn_cast<llvm::PHINode>(user);
-  return phi != nullptr ? phi->getIncomingBlock(use)->getTerminator() : user;
-}
-
-/// Gives each use a value of its own. A phi has one for each block that it comes from.
-void replace_each_use(llvm::Value& value, llvm::function_ref<llvm::Value*(llvm::IRBuilder<>&)> make) {
-  llvm::DenseMap<const llvm::Instruction*, llvm::Value*> made;
-  for (llvm::Use& use : llvm::make_early_inc_range(value.uses())) {
-    llvm::IRBuilder<> builder(place_of(use));
-    llvm::Value*& replacement = made[place_of(use)];
-    if (replacement == nullptr) replacement = make(builder);
-    use.set(replacement);
-  }
-}
-
-using Blocks = llvm::df_iterator_default_set<const llvm::BasicBlock*>;
-
-/// The blocks at whose start the value is live. The set holds its own block too.
-Blocks live_blocks(const llvm::Value& value, const llvm::BasicBlock& definition) {
-  Blocks blocks;
-  blocks.insert(&definition);
-  for (const llvm::Use& use : value.uses()) {
-    const llvm::BasicBlock* user = place_of(use)->getParent();
-    for ([[maybe_unused]] const llvm::BasicBlock* block : llvm::inverse_depth_first_ext(user, blocks))
-      continue;
-  }
-  return blocks;
-}
-
-/// Whether a local's life, as far as its markers tell, reaches into one of the blocks from outside.
-bool lives_into(const llvm::AllocaInst& local,
-                const llvm::SmallPtrSetImpl<const llvm::BasicBlock*>& targets) {
-  llvm::DenseMap<const llvm::BasicBlock*, const llvm::LifetimeIntrinsic*> last_marker;
-  for (const llvm::User* user : local.users()) {
-    const auto* marker = llvm::dyn_cast<llvm::LifetimeIntrinsic>(user);
-    if (marker == nullptr) continue;
-    const llvm::LifetimeIntrinsic*& last = last_marker[marker->getParent()];
-    if (last == nullptr || last->comesBefore(marker)) last = marker;
-  }
-  llvm::SetVector<const llvm::BasicBlock*> alive_at_end;
-  for (const auto& [block, marker] : last_marker) {
-    if (marker->getIntrinsicID() == llvm::Intrinsic::lifetime_start) alive_at_end.insert(block);
-  }
-  for (std::size_t k = 0; k < alive_at_end.size(); ++k) {
-    for (const llvm::BasicBlock* next : llvm::successors(alive_at_end[k])) {
-      if (targets.contains(next)) return true;
-      if (!last_marker.contains(next)) alive_at_end.insert(next);
-    }
-  }
-  return llvm::none_of(local.users(), [](const llvm::User* user) {
-    const auto* marker = llvm::dyn_cast<llvm::LifetimeIntrinsic>(user);
-    return marker != nullptr && marker->getIntrinsicID() == llvm::Intrinsic::lifetime_start;
-  });
-}
-
 struct Member {
   llvm::Function* function;
   llvm::BasicBlock* entry = nullptr;
@@ -179,8 +83,8 @@ class Flattener {
     return stride_ <= largest_frame;
   }
 
-  void build(llvm::function_ref<void(llvm::Instruction&)> overflow) {
-    begin_loop();
+  void build(bool is_in_step, llvm::function_ref<void(llvm::Instruction&)> overflow) {
+    begin_loop(is_in_step);
     for (Member& member : members_) absorb(member);
     for (const Member& member : members_) {
       for (const Recursion& recursion : member.recursions) replace_call(recursion);
@@ -269,7 +173,7 @@ class Flattener {
 
   /// Its parameters are the number of the member to run and the slots. It returns one value of each result's
   /// type.
-  void begin_loop() {
+  void begin_loop(bool is_in_step) {
     llvm::Function& first = *members_.front().function;
     llvm::IRBuilder<> builder(first.getContext());
     std::vector<llvm::Type*> parameters{builder.getInt32Ty()};
@@ -299,28 +203,50 @@ class Flattener {
     }
     for (auto& [type, variable] : results_) variable = add_variable(type);
 
-    // Every call and return comes through one switch, where the threads of a warp meet again.
-    llvm::BasicBlock* head = add_block();
-    llvm::BasicBlock* impossible = add_block();
-    builder.CreateBr(head);
-    builder.SetInsertPoint(head);
-    dispatch_ = builder.CreateSwitch(read(builder, state_), impossible);
-    builder.SetInsertPoint(impossible);
-    builder.CreateUnreachable();
-
-    llvm::BasicBlock* finished = add_block();
-    llvm::BasicBlock* pop = add_block();
-    builder.SetInsertPoint(leave_ = add_block());
-    builder.CreateCondBr(builder.CreateIsNull(read(builder, top_)), finished, pop);
-    builder.SetInsertPoint(pop);
-    builder.CreateStore(builder.CreateNUWSub(read(builder, top_), builder.getInt32(stride_)), top_);
-    builder.CreateStore(builder.CreateLoad(builder.getInt32Ty(), in_frame(builder, 0)), state_);
-    builder.CreateBr(head);
-    builder.SetInsertPoint(finished);
+    add_loop(builder, is_in_step);
     llvm::Value* all = llvm::PoisonValue::get(result);
     for (const auto [number, entry] : llvm::enumerate(results_))
       all = builder.CreateInsertValue(all, read(builder, entry.second), number);
     builder.CreateRet(all);
+  }
+
+  /// Every call and return goes round it once. It leaves the builder after the loop.
+  void add_loop(llvm::IRBuilder<>& builder, bool is_in_step) {
+    const auto ask_warp = [&](llvm::StringRef name, llvm::Type* result,
+                              llvm::ArrayRef<llvm::Value*> arguments) {
+      llvm::CallInst* call = call_device(builder, name, result, arguments);
+      call->setConvergent();
+      call->setOnlyAccessesInaccessibleMemory();
+      call->addFnAttr(llvm::Attribute::WillReturn);
+      return call;
+    };
+    llvm::Value* threads = is_in_step ? ask_warp("threads_here", builder.getInt32Ty(), {}) : nullptr;
+    llvm::ConstantInt* finished = builder.getInt32(-1);
+    llvm::BasicBlock* head = add_block();
+    builder.CreateBr(head);
+    builder.SetInsertPoint(head);
+    dispatch_ = builder.CreateSwitch(read(builder, state_), latch_ = add_block());
+
+    llvm::BasicBlock* last = add_block();
+    llvm::BasicBlock* pop = add_block();
+    builder.SetInsertPoint(leave_ = add_block());
+    builder.CreateCondBr(builder.CreateIsNull(read(builder, top_)), last, pop);
+    builder.SetInsertPoint(last);
+    builder.CreateStore(finished, state_);
+    builder.CreateBr(latch_);
+    builder.SetInsertPoint(pop);
+    builder.CreateStore(builder.CreateNUWSub(read(builder, top_), builder.getInt32(stride_)), top_);
+    builder.CreateStore(builder.CreateLoad(builder.getInt32Ty(), in_frame(builder, 0)), state_);
+    builder.CreateBr(latch_);
+
+    // Threads that part ways do not meet again by themselves. So those that have finished idle until all
+    // have.
+    builder.SetInsertPoint(latch_);
+    llvm::Value* goes_on = builder.CreateICmpNE(read(builder, state_), finished);
+    if (is_in_step) goes_on = ask_warp("any_thread", builder.getInt1Ty(), {threads, goes_on});
+    llvm::BasicBlock* after = add_block();
+    builder.CreateCondBr(goes_on, head, after);
+    builder.SetInsertPoint(after);
   }
 
   std::uint64_t capacity() const { return std::min(most_frames, most_bytes / stride_) * stride_; }
@@ -409,7 +335,7 @@ class Flattener {
 
     llvm::BasicBlock* full = add_block();
     overflows_.push_back(llvm::IRBuilder<>(full).CreateUnreachable());
-    caller.CreateCondBr(caller.CreateICmpULT(top, caller.getInt32(capacity())), dispatch_->getParent(), full);
+    caller.CreateCondBr(caller.CreateICmpULT(top, caller.getInt32(capacity())), latch_, full);
   }
 
   void call_loop_from(llvm::Function& function, unsigned number) {
@@ -446,6 +372,7 @@ class Flattener {
   llvm::AllocaInst* state_ = nullptr;
   llvm::SwitchInst* dispatch_ = nullptr;
   llvm::BasicBlock* leave_ = nullptr;
+  llvm::BasicBlock* latch_ = nullptr;
   llvm::DenseMap<Slot, llvm::Value*> sources_;
   llvm::MapVector<llvm::Type*, llvm::AllocaInst*> results_;
   llvm::DenseMap<llvm::Value*, llvm::AllocaInst*> variables_;
@@ -471,11 +398,11 @@ bool can_use_explicit_stack(const llvm::Function& function) {
          });
 }
 
-bool use_explicit_stack(llvm::ArrayRef<llvm::Function*> cycle,
+bool use_explicit_stack(llvm::ArrayRef<llvm::Function*> cycle, bool is_in_step,
                         llvm::function_ref<void(llvm::Instruction&)> overflow) {
   Flattener flattener(cycle);
   if (!flattener.plan()) return false;
-  flattener.build(overflow);
+  flattener.build(is_in_step, overflow);
   return true;
 }
 

@@ -57,14 +57,12 @@ bool stops_if_last(const llvm::Instruction& count) {
 
 /// A shared_ptr's count is ordered only so that its object is destroyed after the last use.
 void relax_reference_counts(Instructions& ordered) {
-  const auto lowers_count = [](const llvm::Instruction* atomic) {
-    return is_written_in(*atomic, "_M_release");
-  };
   const bool destroys = llvm::any_of(ordered, [&](const llvm::Instruction* atomic) {
-    return lowers_count(atomic) && !stops_if_last(*atomic);
+    return lowers_reference_count(*atomic) && !stops_if_last(*atomic);
   });
   std::erase_if(ordered, [&](llvm::Instruction* atomic) {
-    const bool is_needless = is_written_in(*atomic, "_M_add_ref_copy") || (!destroys && lowers_count(atomic));
+    const bool is_needless =
+        is_written_in(*atomic, "_M_add_ref_copy") || (!destroys && lowers_reference_count(*atomic));
     if (is_needless) relax(*atomic);
     return is_needless;
   });
@@ -122,6 +120,8 @@ bool can_be_observed(const Instructions& ordered) {
 }
 
 }  // namespace
+
+bool lowers_reference_count(const llvm::Instruction& atomic) { return is_written_in(atomic, "_M_release"); }
 
 void relax_orderings(llvm::Module& module) {
   Instructions ordered = instructions_of<llvm::Instruction>(module);

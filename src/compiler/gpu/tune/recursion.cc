@@ -5,7 +5,9 @@
 
 #include "compiler/gpu/stops/device_calls.hpp"
 #include "compiler/gpu/tune/explicit_stack.hpp"
+#include "compiler/gpu/tune/orderings.hpp"
 #include "compiler/ir/call_graph.hpp"
+#include "compiler/ir/rewriting.hpp"
 
 namespace ferry::compiler {
 namespace {
@@ -33,6 +35,15 @@ std::vector<Cycle> innermost_cycles(llvm::Module& module) {
   return cycles;
 }
 
+/// A thread would wait in vain for a lock whose holder waits for the warp.
+bool may_wait(llvm::Module& module) {
+  return module.getFunction("__cxa_guard_acquire") != nullptr ||
+         llvm::any_of(instructions_of<llvm::Instruction>(module), [](const llvm::Instruction* access) {
+           return (access->isAtomic() || access->isVolatile()) && !access->use_empty() &&
+                  !lowers_reference_count(*access);
+         });
+}
+
 bool is_worth_trying(llvm::Module& module) {
   unsigned instructions = 0;
   for (const llvm::Function* function : recursive_functions(module)) {
@@ -53,8 +64,10 @@ void flatten_recursion(Job& job, llvm::function_ref<void()> optimise) {
     replace_with_stop(end, abi::StopReason::frames_full, site_of(job, end));
   };
   for (unsigned level = 0; level < most_levels && is_worth_trying(job.module); ++level) {
+    const bool is_in_step = !may_wait(job.module);
     bool has_changed = false;
-    for (const Cycle& cycle : innermost_cycles(job.module)) has_changed |= use_explicit_stack(cycle, stop);
+    for (const Cycle& cycle : innermost_cycles(job.module))
+      has_changed |= use_explicit_stack(cycle, is_in_step, stop);
     if (!has_changed) return;
     optimise();
   }
