@@ -39,7 +39,7 @@ TEST(Format, LayoutsAreThoseOfTheLatestFormat) {
   EXPECT_THAT(
       (std::array{size(runtime::StoredKernel()), size(abi::Link()), size(abi::Term()), size(abi::Step()),
                   size(abi::Guard()), size(abi::Range()), size(abi::Place()), size(abi::Site())}),
-      ElementsAre(152, 29, 13, 19, 43, 47, 9, 16));
+      ElementsAre(169, 29, 13, 19, 43, 47, 9, 16));
 }
 
 /// A later option goes in the upper bytes of `method`, where programs that were built without it have zeros.

@@ -58,11 +58,14 @@ void expand_pointer_masks(llvm::Module& module) {
 
 /// Told the size of a block, ptxas spills registers so that more blocks fit. In a large kernel it spills
 /// thousands.
-void free_registers_if_large(llvm::Module& module) {
+void free_registers_if_large(Job& job) {
   constexpr unsigned large = 2500;
-  if (module.getInstructionCount() <= large) return;
-  for (const char* limit : {"nvvm.maxntid", "nvvm.minctasm"})
-    module.getFunction(abi::kernel_name)->removeFnAttr(limit);
+  const unsigned size = job.module.getInstructionCount();
+  if (size <= large) return;
+  llvm::Function& kernel = *job.module.getFunction(abi::kernel_name);
+  for (const char* limit : {"nvvm.maxntid", "nvvm.minctasm"}) kernel.removeFnAttr(limit);
+  // One that follows pointers mostly waits for memory, and gains more from threads than from registers.
+  if (job.kernel.needs.page_table && size <= 2 * large) kernel.addFnAttr("nvvm.maxnreg", "96");
 }
 
 void branch_around_all_slow_choices(llvm::Module& module) {
@@ -83,7 +86,7 @@ constexpr Pass<Job> passes[] = {
      [](Job& job) { quicken_arithmetic(job.module, job.machine, &nvptx_rough_arithmetic); }},
     {"coefficients", on_module<tabulate_coefficients>},
     {"fences", on_module<fence_atomics>},
-    {"free-registers", on_module<free_registers_if_large>},
+    {"free-registers", free_registers_if_large},
     {"pointer-masks", on_module<expand_pointer_masks>},
 };
 
