@@ -17,7 +17,11 @@ inline constexpr std::uint64_t format = 1;
 ///
 /// A callee is a line's number from 0, and is followed by `repeated` or a space. A call through a pointer has
 /// a pretended callee, named for its type, which calls each function of that type whose address is taken.
+///
+/// A line whose name begins with `restraint` says that some code writes no shared memory. It holds if it and
+/// its callees are defined. If that of a loop's body holds, the loop's chunks do not matter.
 namespace mark {
+inline constexpr char restraint = '#';
 inline constexpr char defined = 'd';
 inline constexpr char local = 'l';
 inline constexpr char observes = 'o';  // it reads what another thread may be changing

@@ -81,6 +81,11 @@ TEST_P(OpenMpOnce, CallsAreFollowedAcrossFiles) {
               testing::FieldsAre(0, "499500\n", ContainsRegex("main.c:7 +1 +host .* may call term")));
 }
 
+TEST_P(OpenMpOnce, ChunksStayWholeIfAnotherFileWrites) {
+  EXPECT_THAT(run("ferry cc --offload -fopenmp -DIN_CHUNKS project/*.c; FERRY_LOG=1 ./a.out"),
+              testing::FieldsAre(0, "499500\n", HasSubstr("main.c:7: 20 items on emulated")));
+}
+
 TEST_P(OpenMpOnce, OneThreadRunsInOrder) {
   EXPECT_THAT(run("ferry cc --offload -fopenmp project/*.c; OMP_NUM_THREADS=1 ./a.out"),
               testing::FieldsAre(0, "499500\n", HasSubstr("set OMP_NUM_THREADS to 2 or more")));

@@ -11,6 +11,7 @@
 
 #include "compiler/ir/source_lines.hpp"
 #include "compiler/openmp/loop/libomp.hpp"
+#include "compiler/openmp/loop/writes.hpp"
 #include "compiler/openmp/serial.hpp"
 #include "format/openmp.hpp"
 
@@ -134,6 +135,29 @@ bool is_counted(const llvm::Loop& loop, const llvm::DominatorTree& dominators) {
 
 class Writer {
  public:
+  /// A line that holds if the others do.
+  void add_restraint(const std::string& name, const std::set<std::string>& conditions, bool is_local) {
+    Line& line = lines_[number_of(name)];
+    line.marks = is_local ? std::string{mark::defined, mark::local} : std::string{mark::defined};
+    for (const std::string& condition : conditions) line.callees.insert({number_of(condition), false});
+  }
+
+  void add_restraints(llvm::Function& function, const std::set<Write>& writes) {
+    const auto add = [&](const llvm::Argument* parameter) {
+      std::set<std::string> conditions;
+      for (const Write& write : writes) {
+        if (write.object == parameter) conditions.insert(write.unless);
+      }
+      if (!conditions.contains(""))
+        add_restraint(name_of_restraint(function, parameter != nullptr ? std::optional(parameter->getArgNo()) : std::nullopt), conditions, false);
+    };
+    if (writes.contains({nullptr})) return;
+    add(nullptr);
+    for (const llvm::Argument& parameter : function.args()) {
+      if (parameter.getType()->isPointerTy()) add(&parameter);
+    }
+  }
+
   std::string write(llvm::Module& module) {
     for (llvm::Function& function : module) {
       if (!function.isDeclarationForLinker()) describe(function);
@@ -185,6 +209,9 @@ class Writer {
       return line;
     });
   }
+  std::size_t number_of(const std::string& name) {
+    return number_of(&*names_.insert(name).first, [&] { return Line{name}; });
+  }
   std::size_t number_of(const llvm::FunctionType& type) {
     return number_of(&type, [&] {
       Line line{"", {mark::defined}};
@@ -229,11 +256,20 @@ class Writer {
   }
 
   std::deque<Line> lines_;
+  std::set<std::string> names_;  // of restraints
   llvm::DenseMap<const void*, std::size_t> numbers_;
 };
 
 }  // namespace
 
-std::string write_facts(llvm::Module& module) { return Writer().write(module); }
+std::string write_facts(llvm::Module& module, const std::map<std::string, std::set<std::string>>& restraints, llvm::FunctionAnalysisManager& analyses) {
+  Writer writer;
+  Writes writes(analyses);
+  for (const auto& [name, conditions] : restraints) writer.add_restraint(name, conditions, true);
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration() && function.hasExternalLinkage() && !function.isInterposable()) writer.add_restraints(function, writes.within(function));
+  }
+  return writer.write(module);
+}
 
 }  // namespace ferry::compiler::openmp

@@ -1,7 +1,8 @@
 #include "runtime/kernels/premises.hpp"
 
-#include "runtime/memory/block.hpp"
+#include "runtime/memory/admission.hpp"
 #include "runtime/memory/extremes.hpp"
+#include "runtime/memory/residency.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -19,6 +20,14 @@ bool is_worth_reaching(const Range::Reach& reach) {
 }
 
 }  // namespace
+
+bool is_dense_or_in_use(const Range::Reach& reach) {
+  if (!reach.is_sparse) return true;
+  const Block* block = first_block_in(reach.bytes);
+  if (block == nullptr || !contains(block->kind == Block::array ? block->pages : block->span(), reach.bytes)) return false;
+  const Residency* residency = block->residency;
+  return block->is_resident || (residency != nullptr && residency->history.launches_to_wait == 0 && why_held_by_host(*block) == nullptr);
+}
 
 std::optional<PremisesHeld> test_premises(const abi::Kernel& kernel, const std::vector<std::uint64_t>& words,
                                           std::uint64_t items,
@@ -47,7 +56,7 @@ std::optional<PremisesHeld> test_premises(const abi::Kernel& kernel, const std::
   held.extents.reserve(ranges.size());
   for (const Range& range : ranges) {
     const std::optional<Range::Reach> reach = reach_of(range);
-    if (!reach || (uses_loaded(range.spread) ? !is_worth_reaching(*reach) : reach->is_sparse))
+    if (!reach || (uses_loaded(range.spread) ? !is_worth_reaching(*reach) : !is_dense_or_in_use(*reach)))
       return std::nullopt;
     held.extents.push_back(reach->bytes);
   }

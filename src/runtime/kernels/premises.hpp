@@ -20,4 +20,7 @@ std::optional<PremisesHeld> test_premises(const abi::Kernel& kernel, const std::
                                           std::uint64_t items,
                                           const std::function<Address(const abi::Range&)>& base_of);
 
+/// A loop over a grid's faces uses little of its range, which costs nothing if the grid stays on the device.
+bool is_dense_or_in_use(const abi::Range::Reach& reach);
+
 }  // namespace ferry::runtime

@@ -36,6 +36,7 @@ thread_local Member* current = nullptr;
 struct Verdict {
   std::atomic<std::uint64_t> generation = 0;  // of the facts
   std::atomic<const char*> hazard = nullptr;
+  std::atomic<bool> ignores_chunks = false;
   std::atomic<unsigned> failed_meetings = 0;  // in a row
   std::atomic<const char*> last_failure = nullptr;
 
@@ -72,13 +73,15 @@ const char* why_as_written(Loop& loop) {
   if (const std::uint64_t generation = facts_generation(); verdict.generation != generation) {
     const std::string hazard = enter_runtime([&] { return find_hazard(loop.unit->facts, loop.name); });
     verdict.hazard = hazard.empty() ? nullptr : keep<std::string>(hazard).c_str();
+    verdict.ignores_chunks = enter_runtime([&] { return ignores_chunks(loop.unit->facts, loop.name); });
     verdict.generation = generation;
   }
   return verdict.why_as_written();
 }
 
 /// Returns why the loop has not run, or sets each member's answer.
-const char* run_for(std::span<Member* const> members, const Loop& loop, const Iterations& iterations) {
+const char* run_for(std::span<Member* const> members, Loop& loop, Iterations iterations) {
+  if (verdict_on(loop).ignores_chunks) iterations.chunk = 1;
   std::vector<Closure*> closures;
   closures.reserve(members.size());
   const auto common_part = [&](const Member* member) {

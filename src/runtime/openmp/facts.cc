@@ -98,6 +98,7 @@ std::string walk(const char* facts, std::string_view root, std::set<std::string>
   for (const Function& function : files().all[facts]) {
     if (function.name == root) reach(function, false);
   }
+  if (waiting.empty()) unknown.emplace(root);
   for (std::size_t next = 0; next < waiting.size(); ++next) {
     const auto [function, is_repeated] = waiting[next];
     if (!function->hazard.empty()) return std::string(function->hazard);
@@ -137,6 +138,11 @@ void remove_facts(const char* facts) {
 }
 
 std::uint64_t facts_generation() { return generation; }
+
+bool ignores_chunks(const char* facts, std::string_view body) {
+  std::set<std::string> unknown;
+  return walk(facts, mark::restraint + std::string(body), unknown).empty() && unknown.empty();
+}
 
 bool facts_are_complete() {
   struct Answer {

@@ -15,6 +15,9 @@ std::uint64_t facts_generation();
 /// Whether every file that ferry has compiled has them, so that no call through a pointer escapes them.
 bool facts_are_complete();
 
+/// Whether a loop that was given its chunk size turns out to write nothing that could depend on it.
+bool ignores_chunks(const char* facts, std::string_view body);
+
 /// Why that function of that file must run on its own thread, or else empty.
 std::string find_hazard(const char* facts, std::string_view function);
 

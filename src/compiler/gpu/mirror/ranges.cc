@@ -128,8 +128,7 @@ std::optional<abi::Range> RangeFinder::find(const Access& access,
                                             std::vector<abi::IndexArray>& index_arrays) const {
   if (std::optional<abi::Range> known = find(access)) return known;
   const std::optional<PeriodicRange> found = IndexSearch(*this, index_arrays).find(access);
-  return found && (uses_loaded(found->range.spread) || fits(found->range)) ? std::optional(found->range)
-                                                                           : std::nullopt;
+  return found ? std::optional(found->range) : std::nullopt;
 }
 
 std::optional<std::uint32_t> RangeFinder::aligning_word(const Access& access) const {

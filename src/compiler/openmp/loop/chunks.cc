@@ -3,59 +3,13 @@
 #include <llvm/Analysis/ValueTracking.h>
 
 #include "compiler/openmp/loop/libomp.hpp"
-#include "compiler/openmp/loop/prepare.hpp"
+#include "compiler/openmp/loop/writes.hpp"
 
 namespace ferry::compiler::openmp {
 namespace {
 
 using llvm::Instruction;
 using llvm::Value;
-using Places = llvm::SmallVector<const Value*>;
-
-/// Finds the objects that instructions write. Null stands for any.
-class Writes {
- public:
-  explicit Writes(llvm::FunctionAnalysisManager& analyses) : analyses_(analyses) {}
-
-  Places by(Instruction& instruction) {
-    Places places;
-    const auto add = [&](const Value* pointer) { llvm::getUnderlyingObjects(pointer, places, nullptr, 0); };
-    auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-    if (auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) {
-      add(store->getPointerOperand());
-    } else if (auto* fill = llvm::dyn_cast<llvm::MemIntrinsic>(&instruction)) {
-      add(fill->getDest());
-    } else if (call == nullptr) {
-      // The order of updates shows only in what they return.
-      if (instruction.mayWriteToMemory() &&
-          !(llvm::isa<llvm::AtomicRMWInst>(instruction) && instruction.use_empty()))
-        return {nullptr};
-    } else if (!is_arithmetic(*call, analyses_) && !is_team_query(*call) && !call->doesNotReturn()) {
-      for (const Value* place : within(call->getCalledFunction())) {
-        if (!llvm::isa_and_nonnull<llvm::Argument>(place)) return {nullptr};
-        add(call->getArgOperand(llvm::cast<llvm::Argument>(place)->getArgNo()));
-      }
-    }
-    return places;
-  }
-
- private:
-  Places within(llvm::Function* function) {
-    if (function == nullptr || function->isDeclaration() || function->isInterposable() ||
-        !find_constructs(*function).empty())
-      return {nullptr};
-    if (const auto [known, is_new] = functions_.try_emplace(function, Places{nullptr}); !is_new)
-      return known->second;
-    promote_variables(*function, analyses_);
-    llvm::SetVector<const Value*> places;
-    for (Instruction& instruction : llvm::instructions(*function)) places.insert_range(by(instruction));
-    places.remove_if([](const Value* place) { return llvm::isa_and_nonnull<llvm::AllocaInst>(place); });
-    return functions_[function] = Places(places.begin(), places.end());
-  }
-
-  llvm::FunctionAnalysisManager& analyses_;
-  llvm::DenseMap<llvm::Function*, Places> functions_;
-};
 
 /// Whether both are computed in the same way from the same values.
 bool is_alike(const Value* left, const Value* right, int depth = 12) {
@@ -93,25 +47,26 @@ bool is_iterations_own(llvm::StoreInst& store, const Worksharing& loop) {
 
 }  // namespace
 
-bool may_rely_on_chunks(const Plan& plan, llvm::FunctionAnalysisManager& analyses) {
+std::optional<std::set<std::string>> conditions_to_ignore_chunks(const Plan& plan, llvm::FunctionAnalysisManager& analyses) {
   const auto is_read = [&](const Carried& number) {
-    return llvm::any_of(number.phi->users(), [&](const llvm::User* user) {
-      return plan.loop.contains(*llvm::cast<Instruction>(user));
-    });
+    return number.kind == Carried::scratch && llvm::any_of(number.phi->users(), [&](const llvm::User* user) { return plan.loop.contains(*llvm::cast<Instruction>(user)); });
   };
-  if (llvm::any_of(plan.carried, is_read)) return true;
+  if (llvm::any_of(plan.carried, is_read)) return std::nullopt;
   const auto is_forgotten = [&](const Value* place) {
     const auto memory = std::ranges::find(plan.memory, place, &Private::root);
     return memory != plan.memory.end() && (memory->kind != Private::scratch || memory->is_declared_inside);
   };
   Writes writes(analyses);
-  return !llvm::all_of(plan.loop.instructions(), [&](Instruction* instruction) {
-    const Places places = writes.by(*instruction);
+  std::set<std::string> conditions;
+  for (Instruction* instruction : plan.loop.instructions()) {
     auto* store = llvm::dyn_cast<llvm::StoreInst>(instruction);
-    return llvm::all_of(places, is_forgotten) ||
-           (store != nullptr && llvm::none_of(places, llvm::IsaPred<llvm::AllocaInst>) &&
-            is_iterations_own(*store, plan.loop));
-  });
+    for (const auto& [object, unless] : writes.by(*instruction)) {
+      if (is_forgotten(object) || (store != nullptr && !llvm::isa_and_nonnull<llvm::AllocaInst>(object) && is_iterations_own(*store, plan.loop))) continue;
+      if (unless.empty()) return std::nullopt;
+      conditions.insert(unless);
+    }
+  }
+  return conditions;
 }
 
 }  // namespace ferry::compiler::openmp

@@ -6,7 +6,8 @@
 
 namespace ferry::compiler::openmp {
 
-/// False if nothing can pass from one iteration to another, except through reductions and atomics.
-bool may_rely_on_chunks(const Plan& plan, llvm::FunctionAnalysisManager& analyses);
+/// The lines of the facts under which nothing can pass from one iteration to another, except through reductions
+/// and atomics. Nothing if it can anyway.
+std::optional<std::set<std::string>> conditions_to_ignore_chunks(const Plan& plan, llvm::FunctionAnalysisManager& analyses);
 
 }  // namespace ferry::compiler::openmp

@@ -62,7 +62,13 @@ Plan plan_loop(const Worksharing& loop, llvm::ArrayRef<Worksharing> all_loops,
       llvm::any_of(plan.memory, [](const Private& memory) { return memory.kind == Private::tally; });
   if (by_thread && loop.is_chosen_at_run_time)
     throw Obstacle{"its threads keep running results, under a schedule that is chosen at run time"};
-  plan.keeps_chunks = loop.chunk != nullptr && (by_thread || may_rely_on_chunks(plan, analyses));
+  plan.keeps_chunks = loop.chunk != nullptr;
+  if (plan.keeps_chunks && !(by_thread && loop.schedule == Schedule::cyclic)) {
+    if (std::optional<std::set<std::string>> conditions = conditions_to_ignore_chunks(plan, analyses)) {
+      plan.keeps_chunks = !conditions->empty();
+      plan.unless = std::move(*conditions);
+    }
+  }
   if (by_thread) {
     plan.shape = loop.schedule == Schedule::even ? Shape::shares : Shape::blocks;
   } else if (plan.keeps_chunks) {

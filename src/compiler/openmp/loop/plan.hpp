@@ -1,6 +1,8 @@
 // Decides whether a worksharing loop can become one of ferry's, and what its items are.
 #pragma once
 
+#include <set>
+
 #include "compiler/openmp/loop/carried.hpp"
 #include "compiler/openmp/loop/private_memory.hpp"
 
@@ -14,6 +16,7 @@ struct Plan {
   abi::openmp::Shape shape = abi::openmp::Shape::single;
   std::uint64_t traits = 0;
   bool keeps_chunks = false;  // an item runs whole ones
+  std::set<std::string> unless;  // if there are any, and these lines of the facts hold, it need not
 
   bool has_results() const { return reduce != nullptr || (traits & abi::openmp::trait::by_thread) != 0; }
   /// Whether a partial result must stay where it was made.
