@@ -149,7 +149,9 @@ class Writer {
         if (write.object == parameter) conditions.insert(write.unless);
       }
       if (!conditions.contains(""))
-        add_restraint(name_of_restraint(function, parameter != nullptr ? std::optional(parameter->getArgNo()) : std::nullopt), conditions, false);
+        add_restraint(name_of_restraint(function, parameter != nullptr ? std::optional(parameter->getArgNo())
+                                                                       : std::nullopt),
+                      conditions, false);
     };
     if (writes.contains({nullptr})) return;
     add(nullptr);
@@ -262,12 +264,14 @@ class Writer {
 
 }  // namespace
 
-std::string write_facts(llvm::Module& module, const std::map<std::string, std::set<std::string>>& restraints, llvm::FunctionAnalysisManager& analyses) {
+std::string write_facts(llvm::Module& module, const std::map<std::string, std::set<std::string>>& restraints,
+                        llvm::FunctionAnalysisManager& analyses) {
   Writer writer;
   Writes writes(analyses);
   for (const auto& [name, conditions] : restraints) writer.add_restraint(name, conditions, true);
   for (llvm::Function& function : module) {
-    if (!function.isDeclaration() && function.hasExternalLinkage() && !function.isInterposable()) writer.add_restraints(function, writes.within(function));
+    if (!function.isDeclaration() && function.hasExternalLinkage() && !function.isInterposable())
+      writer.add_restraints(function, writes.within(function));
   }
   return writer.write(module);
 }

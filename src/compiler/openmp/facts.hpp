@@ -11,6 +11,7 @@
 namespace ferry::compiler::openmp {
 
 /// `restraints` are more lines, each with those that it rests on.
-std::string write_facts(llvm::Module& module, const std::map<std::string, std::set<std::string>>& restraints, llvm::FunctionAnalysisManager& analyses);
+std::string write_facts(llvm::Module& module, const std::map<std::string, std::set<std::string>>& restraints,
+                        llvm::FunctionAnalysisManager& analyses);
 
 }  // namespace ferry::compiler::openmp

@@ -171,7 +171,8 @@ void offload(llvm::Module& module, llvm::FunctionAnalysisManager& analyses) {
 
   std::map<std::string, std::set<std::string>> restraints;
   for (const auto& twin : llvm::make_second_range(twins)) {
-    if (twin && !twin->plan.unless.empty()) restraints[abi::openmp::mark::restraint + twin->body->getName().str()] = twin->plan.unless;
+    if (twin && !twin->plan.unless.empty())
+      restraints[abi::openmp::mark::restraint + twin->body->getName().str()] = twin->plan.unless;
   }
   Constant* facts = define_text(module, write_facts(module, restraints, analyses), facts_name);
   register_while_loaded(module, facts, "ferry_register_facts", "ferry_unregister_facts");

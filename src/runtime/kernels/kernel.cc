@@ -107,8 +107,10 @@ std::optional<Interval> Kernel::extent(const abi::Range& range, const Arguments&
                                        std::size_t end) const {
   if (first == 0 && end == arguments.items)
     return arguments.held.extents[&range - compiled_.recipe.ranges.data()];
-  const std::optional<abi::Range::Reach> reach = range.reach(arguments.words, evaluate(range.base, arguments.words), first, end, arguments.held.loaded);
-  return reach && (uses_loaded(range.spread) || is_dense_or_in_use(*reach)) ? std::optional(reach->bytes) : std::nullopt;
+  const std::optional<abi::Range::Reach> reach =
+      range.reach(arguments.words, evaluate(range.base, arguments.words), first, end, arguments.held.loaded);
+  return reach && (uses_loaded(range.spread) || is_dense_or_in_use(*reach)) ? std::optional(reach->bytes)
+                                                                            : std::nullopt;
 }
 
 Intervals Kernel::find_blocks(const Arguments& arguments) const {

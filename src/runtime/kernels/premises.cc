@@ -24,9 +24,11 @@ bool is_worth_reaching(const Range::Reach& reach) {
 bool is_dense_or_in_use(const Range::Reach& reach) {
   if (!reach.is_sparse) return true;
   const Block* block = first_block_in(reach.bytes);
-  if (block == nullptr || !contains(block->kind == Block::array ? block->pages : block->span(), reach.bytes)) return false;
+  if (block == nullptr || !contains(block->kind == Block::array ? block->pages : block->span(), reach.bytes))
+    return false;
   const Residency* residency = block->residency;
-  return block->is_resident || (residency != nullptr && residency->history.launches_to_wait == 0 && why_held_by_host(*block) == nullptr);
+  return block->is_resident || (residency != nullptr && residency->history.launches_to_wait == 0 &&
+                                why_held_by_host(*block) == nullptr);
 }
 
 std::optional<PremisesHeld> test_premises(const abi::Kernel& kernel, const std::vector<std::uint64_t>& words,

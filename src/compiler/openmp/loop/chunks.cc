@@ -47,9 +47,12 @@ bool is_iterations_own(llvm::StoreInst& store, const Worksharing& loop) {
 
 }  // namespace
 
-std::optional<std::set<std::string>> conditions_to_ignore_chunks(const Plan& plan, llvm::FunctionAnalysisManager& analyses) {
+std::optional<std::set<std::string>> conditions_to_ignore_chunks(const Plan& plan,
+                                                                 llvm::FunctionAnalysisManager& analyses) {
   const auto is_read = [&](const Carried& number) {
-    return number.kind == Carried::scratch && llvm::any_of(number.phi->users(), [&](const llvm::User* user) { return plan.loop.contains(*llvm::cast<Instruction>(user)); });
+    return number.kind == Carried::scratch && llvm::any_of(number.phi->users(), [&](const llvm::User* user) {
+             return plan.loop.contains(*llvm::cast<Instruction>(user));
+           });
   };
   if (llvm::any_of(plan.carried, is_read)) return std::nullopt;
   const auto is_forgotten = [&](const Value* place) {
@@ -61,7 +64,9 @@ std::optional<std::set<std::string>> conditions_to_ignore_chunks(const Plan& pla
   for (Instruction* instruction : plan.loop.instructions()) {
     auto* store = llvm::dyn_cast<llvm::StoreInst>(instruction);
     for (const auto& [object, unless] : writes.by(*instruction)) {
-      if (is_forgotten(object) || (store != nullptr && !llvm::isa_and_nonnull<llvm::AllocaInst>(object) && is_iterations_own(*store, plan.loop))) continue;
+      if (is_forgotten(object) || (store != nullptr && !llvm::isa_and_nonnull<llvm::AllocaInst>(object) &&
+                                   is_iterations_own(*store, plan.loop)))
+        continue;
       if (unless.empty()) return std::nullopt;
       conditions.insert(unless);
     }

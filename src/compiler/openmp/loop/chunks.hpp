@@ -6,8 +6,9 @@
 
 namespace ferry::compiler::openmp {
 
-/// The lines of the facts under which nothing can pass from one iteration to another, except through reductions
-/// and atomics. Nothing if it can anyway.
-std::optional<std::set<std::string>> conditions_to_ignore_chunks(const Plan& plan, llvm::FunctionAnalysisManager& analyses);
+/// The lines of the facts under which nothing can pass from one iteration to another, except through
+/// reductions and atomics. Nothing if it can anyway.
+std::optional<std::set<std::string>> conditions_to_ignore_chunks(const Plan& plan,
+                                                                 llvm::FunctionAnalysisManager& analyses);
 
 }  // namespace ferry::compiler::openmp

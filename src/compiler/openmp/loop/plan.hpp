@@ -15,7 +15,7 @@ struct Plan {
   std::vector<Private> memory;
   abi::openmp::Shape shape = abi::openmp::Shape::single;
   std::uint64_t traits = 0;
-  bool keeps_chunks = false;  // an item runs whole ones
+  bool keeps_chunks = false;     // an item runs whole ones
   std::set<std::string> unless;  // if there are any, and these lines of the facts hold, it need not
 
   bool has_results() const { return reduce != nullptr || (traits & abi::openmp::trait::by_thread) != 0; }

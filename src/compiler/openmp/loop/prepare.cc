@@ -14,6 +14,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/LoopSimplify.h>
+#include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 #include "compiler/openmp/loop/libomp.hpp"
 #include "compiler/openmp/loop/worksharing.hpp"
@@ -183,6 +184,16 @@ void normalise_constructs(llvm::Function& function) {
 }
 
 void promote_variables(llvm::Function& function, llvm::FunctionAnalysisManager& analyses) {
+  // Otherwise a variable that is declared in a loop, and not always assigned, would seem to outlast its turn.
+  for (llvm::Instruction& start : llvm::instructions(function)) {
+    auto* variable = callee_name(&start).starts_with("llvm.lifetime.start")
+                         ? llvm::dyn_cast<llvm::AllocaInst>(start.getOperand(0))
+                         : nullptr;
+    if (variable != nullptr && !start.getParent()->isEntryBlock() &&
+        variable->getAllocatedType()->isSingleValueType() && llvm::isAllocaPromotable(variable))
+      llvm::IRBuilder<>(start.getNextNode())
+          .CreateStore(llvm::Constant::getNullValue(variable->getAllocatedType()), variable);
+  }
   forget(function, analyses);
   run(llvm::SROAPass(llvm::SROAOptions::ModifyCFG), function, analyses);
 }

@@ -22,15 +22,18 @@ void add_objects(const Value* pointer, const std::string& unless, std::set<Write
     llvm::SmallVector<const Value*> objects;
     llvm::getUnderlyingObjects(pointers[next], objects, nullptr, 0);
     for (const Value* object : objects) {
-      const auto* variable = llvm::dyn_cast_or_null<llvm::AllocaInst>(llvm::getLoadStorePointerOperand(object));
-      if (variable == nullptr || !variable->getAllocatedType()->isPointerTy() || !object->getType()->isPointerTy() || !llvm::isAllocaPromotable(variable)) {
+      const auto* variable =
+          llvm::dyn_cast_or_null<llvm::AllocaInst>(llvm::getLoadStorePointerOperand(object));
+      if (variable == nullptr || !variable->getAllocatedType()->isPointerTy() ||
+          !object->getType()->isPointerTy() || !llvm::isAllocaPromotable(variable)) {
         writes.insert({object, unless});
         continue;
       }
       for (const llvm::User* user : variable->users()) {
         const auto* store = llvm::dyn_cast<llvm::StoreInst>(user);
         if (store != nullptr && !store->getValueOperand()->getType()->isPointerTy()) writes.insert({nullptr});
-        if (store != nullptr && store->getValueOperand()->getType()->isPointerTy()) pointers.insert(store->getValueOperand());
+        if (store != nullptr && store->getValueOperand()->getType()->isPointerTy())
+          pointers.insert(store->getValueOperand());
       }
     }
   }
@@ -38,7 +41,8 @@ void add_objects(const Value* pointer, const std::string& unless, std::set<Write
 
 /// It ends the program, or leaves the iteration by an exception.
 bool is_on_way_out(const llvm::Instruction& instruction) {
-  return llvm::isa<llvm::UnreachableInst>(instruction.getParent()->getTerminator()) && !instruction.getFunction()->hasPersonalityFn() &&
+  return llvm::isa<llvm::UnreachableInst>(instruction.getParent()->getTerminator()) &&
+         !instruction.getFunction()->hasPersonalityFn() &&
          llvm::any_of(*instruction.getParent(), [](const llvm::Instruction& step) {
            return llvm::is_contained({"exit", "abort", "__assert_fail"}, callee_name(&step));
          });
@@ -54,8 +58,10 @@ std::set<Write> Writes::by(llvm::Instruction& instruction) {
   std::set<Write> writes;
   auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
   // The order of updates shows only in what they return.
-  if (!instruction.mayWriteToMemory() || (llvm::isa<llvm::AtomicRMWInst>(instruction) && instruction.use_empty()) ||
-      (call != nullptr && (is_arithmetic(*call, analyses_) || is_team_query(*call) || is_on_way_out(*call)))) {
+  if (!instruction.mayWriteToMemory() ||
+      (llvm::isa<llvm::AtomicRMWInst>(instruction) && instruction.use_empty()) ||
+      (call != nullptr &&
+       (is_arithmetic(*call, analyses_) || is_team_query(*call) || is_on_way_out(*call)))) {
     return writes;
   }
   llvm::Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
@@ -63,16 +69,20 @@ std::set<Write> Writes::by(llvm::Instruction& instruction) {
     add_objects(store->getPointerOperand(), "", writes);
   } else if (auto* fill = llvm::dyn_cast<llvm::MemIntrinsic>(&instruction)) {
     add_objects(fill->getDest(), "", writes);
-  } else if (callee == nullptr || callee->isInterposable() || callee->isIntrinsic() || callee->isVarArg() || depth_ == deepest_call) {
+  } else if (callee == nullptr || callee->isInterposable() || callee->isIntrinsic() || callee->isVarArg() ||
+             depth_ == deepest_call) {
     writes.insert({nullptr});
   } else if (callee->isDeclaration()) {
     writes.insert({nullptr, name_of_restraint(*callee, std::nullopt)});
     for (const llvm::Use& argument : call->args()) {
-      if (argument->getType()->isPointerTy()) add_objects(argument, name_of_restraint(*callee, argument.getOperandNo()), writes);
+      if (argument->getType()->isPointerTy())
+        add_objects(argument, name_of_restraint(*callee, argument.getOperandNo()), writes);
     }
   } else {
     for (const auto& [object, unless] : within(*callee)) {
-      object != nullptr ? add_objects(call->getArgOperand(llvm::cast<llvm::Argument>(object)->getArgNo()), unless, writes) : void(writes.insert({nullptr, unless}));
+      object != nullptr
+          ? add_objects(call->getArgOperand(llvm::cast<llvm::Argument>(object)->getArgNo()), unless, writes)
+          : void(writes.insert({nullptr, unless}));
     }
   }
   return writes;
@@ -86,7 +96,9 @@ const std::set<Write>& Writes::within(llvm::Function& function) {
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
     for (const auto& [object, unless] : by(instruction)) {
       const auto* parameter = llvm::dyn_cast_or_null<llvm::Argument>(object);
-      if (!llvm::isa_and_nonnull<llvm::AllocaInst>(object) && (parameter == nullptr || !parameter->hasByValAttr())) all.insert({parameter, unless});
+      if (!llvm::isa_and_nonnull<llvm::AllocaInst>(object) &&
+          (parameter == nullptr || !parameter->hasByValAttr()))
+        all.insert({parameter, unless});
     }
     if (all.contains({nullptr})) break;
   }

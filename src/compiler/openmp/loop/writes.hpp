@@ -12,7 +12,7 @@ namespace ferry::compiler::openmp {
 
 struct Write {
   const llvm::Value* object;  // null for any
-  std::string unless;         // if not empty, it happens only if the facts lack this line, or find a hazard from it
+  std::string unless;  // if not empty, it happens only if the facts lack this line, or find a hazard from it
 
   auto operator<=>(const Write&) const = default;
 };
