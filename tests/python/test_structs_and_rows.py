@@ -67,3 +67,11 @@ def test_written_rows_do_not_disturb_inputs(m: ferry.Module, device: str) -> Non
     expected = np.cumsum(rows[:-1], axis=1)
     m.running(rows[:-1], rows[1:], 3, device=device)
     assert_array_equal(rows[1:], expected)
+
+
+def test_a_result_that_is_passed_on_is_not_taken_for_a_table(m: ferry.Module) -> None:
+    x, whole = np.array([1.5, 2.5]), np.zeros(2)
+    with pytest.raises(ValueError, match="last axis is a row"):
+        m.split(x, whole)
+    m.split(x, whole[..., None])
+    assert whole.tolist() == [1, 2]

@@ -38,6 +38,7 @@ void running(const double* row, double* sums, int n) {
 }
 std::array<double, 2> ends(const double row[3]) { return {row[0], row[2]}; }
 void count_root(double x, int* count) { *count += 1 + int(checked_root(x)); }
+void split(double x, double* whole) { std::modf(x, whole); }
 int letter(const char* word, int at) { return word[at]; }
 
 void smooth(size_t i, const double* a, double* b, double w) { b[i + 1] = w * (a[i] + a[i + 2]); }

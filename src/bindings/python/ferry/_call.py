@@ -110,6 +110,12 @@ class Call:
                 raise ValueError(
                     f"{written.label} has the shape {written.outer}, but the call has {self.shape}"
                 )
+        elif parameter.is_row and written.shape == self.shape and self.count > 1:
+            # A pointer to one number is taken for a row if the function passes it on, as to sincos.
+            raise ValueError(
+                f"{written.label} may be used as an array, so its last axis is a row; add [..., None] to give "
+                "each item one element, or declare it const if it is a table that the function only reads"
+            )
         elif written.count < self.count and not (parameter.is_row and written.count == 1):
             raise ValueError(
                 f"{written.label} may be written to, so it cannot be broadcast from {written.outer} to "
