@@ -7,9 +7,9 @@
 
 #include "base/float_environment.hpp"
 #include "runtime/gpu/device/early_start.hpp"
+#include "runtime/gpu/device/host_item.hpp"
 #include "runtime/gpu/device/locale.hpp"
 #include "runtime/gpu/device/sequence.hpp"
-#include "runtime/gpu/transaction/host_item.hpp"
 #include "runtime/kernels/native.hpp"
 #include "runtime/memory/admission.hpp"
 #include "runtime/memory/driver_facts.hpp"

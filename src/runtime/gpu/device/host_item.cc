@@ -1,4 +1,4 @@
-#include "runtime/gpu/transaction/host_item.hpp"
+#include "runtime/gpu/device/host_item.hpp"
 
 #include "runtime/kernels/on_device.hpp"
 
