@@ -11,6 +11,7 @@
 
 #include "compiler/cpu/analyse/lane_types.hpp"
 #include "compiler/cpu/analyse/plan.hpp"
+#include "compiler/cpu/prepare/cold_paths.hpp"
 #include "compiler/cpu/prepare/stays_scalar.hpp"
 #include "compiler/ir/passes.hpp"
 #include "compiler/library/calls.hpp"
@@ -28,7 +29,7 @@ constexpr double long_chain_cycles = 150;  // the processor overlaps shorter one
 constexpr unsigned min_lanes = 4;
 // Awkward work is priced least well, so it calls for a margin.
 constexpr double min_speedup = 1.25;
-// LLVM's own vectoriser does well with items that have neither loops nor calls of libm.
+// LLVM's own vectoriser does well with items that have no loops, rare paths or calls of libm.
 constexpr double min_speedup_if_light = 1.8;
 
 struct Work {
@@ -338,7 +339,7 @@ unsigned choose_lanes(const Plan& plan, llvm::TargetMachine& machine) {
     if (speedup < 1) throw StaysScalar{"lanes would gain too little, since items take different paths"};
     return lanes;
   }
-  const bool is_light = plan.order.loops().empty() && llvm::none_of(all_work, [](const Work& work) {
+  const bool is_light = plan.order.loops().empty() && !has_declared_rare_path(plan.body) && llvm::none_of(all_work, [](const Work& work) {
                           return work.form == Form::vector_math;
                         });
   if (speedup < (is_light ? min_speedup_if_light : min_speedup)) {

@@ -45,7 +45,6 @@ bool has_outside_effect(const llvm::Instruction& instruction) {
   });
 }
 
-/// The item begins by telling, with __builtin_expect_with_probability, that it next to never comes here.
 bool is_declared_rare(const llvm::BasicBlock& block) {
   const llvm::BasicBlock* entry = block.getSinglePredecessor();
   llvm::SmallVector<std::uint32_t, 2> weights;
@@ -255,6 +254,11 @@ std::string cut_cold_paths(llvm::Function& body, llvm::Function& restart, bool m
     cut_cold_paths(body, restart, must_restart, nullptr);
   }
   return note;
+}
+
+bool has_declared_rare_path(const llvm::Function& body) {
+  return llvm::any_of(llvm::successors(&body.getEntryBlock()),
+                      [](const llvm::BasicBlock* block) { return is_declared_rare(*block); });
 }
 
 bool is_guard_test(const llvm::Instruction& instruction) { return instruction.hasMetadata(guard_test_mark); }

@@ -37,6 +37,9 @@ BlockSet find_hot_blocks(llvm::Function& function);
 std::string cut_cold_paths(llvm::Function& body, llvm::Function& restart, bool must_restart,
                            llvm::TargetMachine* machine);
 
+/// Whether the item begins with a branch to which __builtin_expect_with_probability gives next to no chance.
+bool has_declared_rare_path(const llvm::Function& body);
+
 /// Whether this is the test of a static's guard, whose initialiser has been cut.
 bool is_guard_test(const llvm::Instruction& instruction);
 
