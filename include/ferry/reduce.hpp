@@ -116,8 +116,8 @@ std::size_t choose_run_length(const Passes& passes, std::size_t count) {
 /// Integers give the same sum in any order, so each group of lanes can read one stretch of memory.
 template <class T, class Term>
 T sum_blocks(const Passes& passes, std::size_t count, Term& term) {
-  constexpr std::size_t widest = 64, most_rows = 256;
-  const std::size_t blocks = at_most(count / widest / most_rows + 8 * passes.cores(), enough_items / widest);
+  constexpr std::size_t widest = 64, most_rows = 32;
+  const std::size_t blocks = count / widest / most_rows + 8 * passes.cores();
   const std::size_t items = at_most(count, blocks * widest);
   const auto sum_lane = [&term, count, items, width = at_most(items, widest),
                          rows = count / items](std::size_t index) {
@@ -129,6 +129,29 @@ T sum_blocks(const Passes& passes, std::size_t count, Term& term) {
   };
   Add add;
   return detail::combine_parts<T>(passes, items, sum_lane, add, no_shortcut);
+}
+
+/// With an item for each term, lanes do as well as in any loop. False if it has done nothing.
+template <class Real, class Term>
+bool sum_stream(const Passes& passes, std::size_t count, Term& term, CompensatedSum<double>& total) {
+  using Sum = CompensatedSum<double>;
+  std::size_t piece = 2 * most_added_pairwise;
+  while (piece > 1 && passes.cores() > 1 && count / piece < (piece > 16 ? 16 : 1) * passes.cores()) piece /= 2;
+  const std::size_t pieces = divide_up(count, piece);
+  if (pieces * sizeof(Sum) > most_bytes_of_parts) return false;
+  const Scratch<Sum> sums(pieces, true);
+  const auto take = [](void* slots, std::size_t place, const void* terms, std::size_t here) {
+    static_cast<Room<Sum>*>(slots)[place].set(add_pairwise(static_cast<const Real*>(terms), here));
+  };
+  auto one = [&term](std::size_t index) -> Real { return term(index); };
+  const Column column{Stream::nowhere(), sizeof(Real), alignof(Real), Column::write};
+  if (!stream_pass({count, store_result<Real, decltype(one)>, &one, &column, 1}, {piece, take, sums.slots()},
+                   passes.options().threads, passes.options().verbose)) {
+    return false;
+  }
+  Add add;
+  total = detail::combine_on_host<Sum>(passes, sums.slots(), pieces, add);
+  return true;
 }
 
 /// A team's ranks exchange all the parts, so they need few.
@@ -148,6 +171,10 @@ T reduce_leaves(std::size_t count, Term& term, Combine& combine, const Options& 
     const Runs<T, One, Combine> runs{one, combine, count, length};
     return detail::combine_parts<T>(passes, divide_up(count, length), runs, combine, no_shortcut);
   } else {
+    if constexpr (std::is_same_v<T, CompensatedSum<double>>) {
+      using Real = std::conditional_t<std::is_same_v<std::decay_t<decltype(term(0))>, float>, float, double>;
+      if (T total; passes.cores() != 0 && detail::sum_stream<Real>(passes, count, term, total)) return total;
+    }
     if (count <= (passes.cores() != 0 ? 4096 : enough_items))
       return detail::combine_parts<T>(passes, count, one, combine, no_shortcut);
     if constexpr (std::is_integral_v<T> && std::is_same_v<Combine, Add>) {

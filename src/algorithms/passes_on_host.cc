@@ -1,6 +1,10 @@
 // The parts of sums, sorts and ranges that only the host runs. The library holds no IR for this file.
+#pragma clang diagnostic ignored "-Wpsabi"  // whatever takes a wide vector is inlined
+
 #include <fmt/format.h>
 
+#include <array>
+#include <bit>
 #include <cstdlib>
 #include <span>
 
@@ -13,43 +17,69 @@ namespace {
 
 using Sum = CompensatedSum<double>;
 
-/// The steps of Sum's operator+, on bare numbers, in which form LLVM vectorises them.
-[[gnu::always_inline]] inline void add_pairs(double* __restrict to, const double* __restrict from,
-                                             std::size_t pairs) {
-  for (std::size_t k = 0; k < pairs; ++k) {
-    const double left = from[4 * k], right = from[4 * k + 2];
-    to[2 * k] = left + right;
-    to[2 * k + 1] = from[4 * k + 1] + from[4 * k + 3] + rounded_away(left, right, left + right);
-  }
-}
+/// The four quarters of a whole tree are added side by side.
+template <class Value>
+struct Quarters {
+  using Four = double __attribute__((ext_vector_type(4)));
+  using Two = double __attribute__((ext_vector_type(2)));
+  using Sums = CompensatedSum<Four>;
+  static constexpr std::size_t twig = 16;
 
-[[gnu::always_inline]] inline Sum add_levels(const Sum* sums, std::size_t count) {
-  alignas(64) double one[most_added_pairwise], other[most_added_pairwise / 2];
-  const auto* from = reinterpret_cast<const double*>(sums);
-  for (double *to = one, *spare = other; count > 1; count -= count / 2) {
-    add_pairs(to, from, count / 2);
-    if (count % 2 == 1) std::memcpy(to + count - 1, from + 2 * (count - 1), sizeof(Sum));
-    from = to;
-    std::swap(to, spare);
+  [[gnu::always_inline]] static Two two_at(const Value* place) {
+    if constexpr (std::is_same_v<Value, Sum>) {
+      return std::bit_cast<Two>(*place);
+    } else {
+      return {place[0], place[1]};
+    }
   }
-  Sum total;
-  std::memcpy(static_cast<void*>(&total), from, sizeof total);
-  return total;
-}
 
-[[gnu::target("avx512f")]] Sum add_with_avx512(const Sum* sums, std::size_t count) {
-  return add_levels(sums, count);
-}
-[[gnu::target("avx2")]] Sum add_with_avx2(const Sum* sums, std::size_t count) {
-  return add_levels(sums, count);
+  template <std::size_t Count>
+  [[gnu::always_inline]] static Sums add_twig(const Value* first, std::size_t quarter) {
+    if constexpr (Count * sizeof(Value) > sizeof(Two) || Count > 2) {
+      return add_twig<Count / 2>(first, quarter) + add_twig<Count / 2>(first + Count / 2, quarter);
+    } else {
+      const Four even = __builtin_shufflevector(two_at(first), two_at(first + 2 * quarter), 0, 1, 2, 3);
+      const Four odd = __builtin_shufflevector(two_at(first + quarter), two_at(first + 3 * quarter), 0, 1, 2, 3);
+      const Four left = __builtin_shufflevector(even, odd, 0, 4, 2, 6);
+      const Four right = __builtin_shufflevector(even, odd, 1, 5, 3, 7);
+      return Count == 1 ? std::bit_cast<Sums>(std::array{left, right}) : Sums(left) + Sums(right);
+    }
+  }
+
+  [[gnu::always_inline]] static Sum add(const Value* values, std::size_t count) {
+    Room<Sums> twigs[2 * most_added_pairwise / 4 / twig];
+    const std::size_t quarter = count / 4;
+    for (std::size_t k = 0; k < quarter / twig; ++k) twigs[k].set(add_twig<twig>(values + k * twig, quarter));
+    for (std::size_t left = quarter / twig / 2; left != 0; left /= 2) {
+      for (std::size_t k = 0; k < left; ++k) twigs[k].set(twigs[2 * k].value + twigs[2 * k + 1].value);
+    }
+    const auto [sums, lost] = std::bit_cast<std::array<Four, 2>>(twigs[0].value);
+    Room<Sum> each[4];
+    for (int k = 0; k < 4; ++k) each[k].set(std::bit_cast<Sum>(std::array<double, 2>{sums[k], lost[k]}));
+    return (each[0].value + each[1].value) + (each[2].value + each[3].value);
+  }
+
+  [[gnu::target("avx2"), gnu::flatten]] static Sum add_with_avx2(const Value* values, std::size_t count) {
+    return add(values, count);
+  }
+};
+
+template <class Value>
+Sum add_tree(const Value* values, std::size_t count) {
+  if (count == 1) return Sum(*values);
+  if (std::has_single_bit(count) && count >= 4 * Quarters<Value>::twig) {
+    return __builtin_cpu_supports("avx2") ? Quarters<Value>::add_with_avx2(values, count)
+                                          : Quarters<Value>::add(values, count);
+  }
+  const std::size_t left = std::bit_floor(count - 1);
+  return add_tree(values, left) + add_tree(values + left, count - left);
 }
 
 }  // namespace
 
-Sum add_pairwise(const Sum* sums, std::size_t count) noexcept {
-  if (__builtin_cpu_supports("avx512f")) return add_with_avx512(sums, count);
-  return __builtin_cpu_supports("avx2") ? add_with_avx2(sums, count) : add_levels(sums, count);
-}
+Sum add_pairwise(const Sum* sums, std::size_t count) noexcept { return add_tree(sums, count); }
+Sum add_pairwise(const double* terms, std::size_t count) noexcept { return add_tree(terms, count); }
+Sum add_pairwise(const float* terms, std::size_t count) noexcept { return add_tree(terms, count); }
 
 void refuse_extents(const std::size_t* lengths, std::size_t rank) {
   std::string shape;

@@ -92,5 +92,8 @@ struct Accumulator<
 /// Adds that many sums as a binary tree, with vector instructions.
 CompensatedSum<double> add_pairwise(const CompensatedSum<double>* sums, std::size_t count) noexcept;
 inline constexpr std::size_t most_added_pairwise = 1024;
+/// The same for up to twice as many bare terms.
+CompensatedSum<double> add_pairwise(const double* terms, std::size_t count) noexcept;
+CompensatedSum<double> add_pairwise(const float* terms, std::size_t count) noexcept;
 
 }  // namespace ferry::detail

@@ -29,6 +29,21 @@ bool was_last_pass_on_cpu() noexcept;
 /// Runs a few long items on the CPU's threads. They gain nothing from lanes, so nothing is compiled.
 void share_pass(const Loop& loop, unsigned threads, bool verbose);
 
+/// Takes a loop's one column piece by piece, each on the thread that has just written it to its cache.
+struct Stream {
+  static constexpr std::size_t most_bytes = 16 << 10;  // of a piece
+
+  /// For the column, far from anything that the loop may read.
+  static void* nowhere() { return reinterpret_cast<void*>(std::size_t{1} << 45); }
+
+  std::size_t piece;  // in items
+  void (*take)(void* context, std::size_t piece, const void* elements, std::size_t count);
+  void* context;
+};
+
+/// Runs the loop on the CPU, with no memory behind its column. False if it cannot, and has done nothing.
+bool stream_pass(const Loop& loop, const Stream& stream, unsigned threads, bool verbose);
+
 /// Page-aligned memory with any contents, which is kept for later calls.
 void* take_scratch(std::size_t count, std::size_t element_size);
 void return_scratch(void* data) noexcept;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sys/resource.h>
 
+#include <array>
 #include <cstring>
 #include <mutex>
 #include <set>
@@ -13,6 +14,7 @@
 #include "base/threads/entry.hpp"
 #include "base/threads/large_stack.hpp"
 #include "base/threads/sharing.hpp"
+#include "ferry/detail/passes.hpp"
 #include "interface/strict.hpp"
 #include "runtime/code/library.hpp"
 #include "runtime/code/registry.hpp"
@@ -74,18 +76,36 @@ struct CpuCode : DeviceState {
   void (*run)(std::size_t begin, std::size_t end, const std::uint64_t* words);
 };
 
+/// A stream is shared out as if each piece were an item.
+LaunchRequest in_pieces(LaunchRequest request) {
+  if (request.stream != nullptr) request.items = {0, detail::divide_up(request.loop.count, request.stream->piece)};
+  return request;
+}
+
+/// `run` takes a piece's items, and the address that their column would start at.
+void run_pieces(const LaunchRequest& request, std::size_t begin, std::size_t end, const auto& run) {
+  const detail::Stream& stream = *request.stream;
+  alignas(64) std::array<char, detail::Stream::most_bytes> elements;
+  for (std::size_t piece = begin; piece < end; ++piece) {
+    const std::size_t first = piece * stream.piece, count = std::min(stream.piece, request.loop.count - first);
+    run(first, first + count, address_of(elements.data()) - first * request.loop.columns->element_size);
+    stream.take(stream.context, piece, elements.data(), count);
+  }
+}
+
 /// Hands out whole groups of lanes.
 void run_in_parallel(const LaunchRequest& request, Report& report, std::size_t lanes,
                      const ItemStacks& stacks, ShortLoops& short_loops, const RunPiece& run) {
   const HostLoop on_host;
   const Stopwatch stopwatch;
-  const std::size_t groups = (request.items.end - request.items.first - 1) / lanes + 1;
+  const std::size_t group = request.stream != nullptr ? 1 : lanes;
+  const std::size_t groups = (request.items.end - request.items.first - 1) / group + 1;
   const std::size_t stack_bytes = stacks.bytes(lanes);
   RaisedFlags flags;
   const auto run_groups = [&](std::size_t begin, std::size_t end) {
     const InsideItems inside;
-    run(request.items.first + begin * lanes,
-        end == groups ? request.items.end : request.items.first + end * lanes);
+    run(request.items.first + begin * group,
+        end == groups ? request.items.end : request.items.first + end * group);
     flags.collect();
   };
   const unsigned threads = request.threads == 0 ? cpu_threads() : std::min(request.threads, cpu_threads());
@@ -118,12 +138,17 @@ void run_own_code(const LaunchRequest& request, Report& report, std::string_view
   ShortLoops unknown;
   const auto run = [&](std::size_t begin, std::size_t end) {
     const Traps callers(traps);
-    run_natively(request.loop, begin, end);
+    if (request.stream == nullptr) return run_natively(request.loop, begin, end);
+    run_pieces(request, begin, end, [&](std::size_t first, std::size_t stop, Address start) {
+      detail::Column column = *request.loop.columns;
+      column.data = pointer_to(start);
+      run_natively({stop, request.loop.body, request.loop.context, &column, 1}, first, stop);
+    });
   };
   const auto share = [&](const LaunchRequest& part, const RunPiece& items) {
     run_in_parallel(part, report, 1, ItemStacks(), unknown, items);
   };
-  CallersState(request.loop.body).run(request, report, std::ref(run), std::ref(share));
+  CallersState(request.loop.body).run(in_pieces(request), report, std::ref(run), std::ref(share));
 }
 
 /// The compiler's proof leaves this to each launch: that the known writes miss the frozen places.
@@ -182,7 +207,16 @@ void run_on_cpu(const LaunchRequest& request, LaunchResult& result) {
   const auto run = [&, kernel = code->run, words = choice->arguments().words.data()](std::size_t begin,
                                                                                      std::size_t end) {
     missed_target = 0;
-    kernel(begin, end, words);
+    if (request.stream == nullptr) {
+      kernel(begin, end, words);
+    } else {
+      std::array<std::uint64_t, abi::max_words> own;
+      std::ranges::copy(choice->arguments().words, own.begin());
+      run_pieces(request, begin, end, [&](std::size_t first, std::size_t stop, Address start) {
+        own[abi::first_column_word] = start;
+        kernel(first, stop, own.data());
+      });
+    }
     if (missed_target == 0) return;
     const std::scoped_lock lock(mutex);
     missed.insert(missed_target);
@@ -190,7 +224,7 @@ void run_on_cpu(const LaunchRequest& request, LaunchResult& result) {
   const auto share = [&](const LaunchRequest& part, const RunPiece& items) {
     run_in_parallel(part, report, choice->kernel().compiled().lanes, code->stacks, code->short_loops, items);
   };
-  code->callers.run(request, report, std::ref(run), std::ref(share));
+  code->callers.run(in_pieces(request), report, std::ref(run), std::ref(share));
   if (!missed.empty() && report.lanes > 1) learn_targets(*choice, missed);
 }
 

@@ -10,6 +10,10 @@
 #include "ferry/report.hpp"
 #include "format/device.hpp"
 
+namespace ferry::detail {
+struct Stream;
+}  // namespace ferry::detail
+
 namespace ferry::runtime {
 
 struct LaunchRequest {
@@ -22,6 +26,7 @@ struct LaunchRequest {
   bool wants_blocks = false;                   // in the result
   bool wants_line = false;                     // the same
   bool needs_no_kernel = false;                // on the CPU: the program's own code is as good
+  const detail::Stream* stream = nullptr;  // on the CPU, for all of a loop
 };
 
 struct LaunchResult {

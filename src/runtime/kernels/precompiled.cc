@@ -163,6 +163,8 @@ void require_compiler(const abi::Hints& hints) {
 }
 
 // NOLINTNEXTLINE(*-member-init): only a strided loop pays for filling its context
+bool is_precompiled(detail::Body body) { return Objects::instance().find(body).has_value(); }
+
 AsPrecompiled::AsPrecompiled(const detail::Loop& given) : loop(given) {
   const std::optional<Objects::Entry> entry = Objects::instance().find(given.body);
   if (!entry) return;

@@ -24,6 +24,8 @@ void rename_unit(abi::Kernel& kernel, abi::Hash from, abi::Hash to);
 /// Those for this body, device and processor. A specialised one comes before the general one.
 std::vector<abi::Kernel> precompiled_kernels(detail::Body body, abi::Target target);
 
+bool is_precompiled(detail::Body body);
+
 /// Unless the compiler is at hand, throws NeedsCpu with what the hints say that a precompiled kernel lacked.
 void require_compiler(const abi::Hints& hints);
 

@@ -67,9 +67,9 @@ thread_local detail::Team* current_team = nullptr;
 
 Latest& latest() { return runtime::per_thread<Latest, Latest>(); }
 
-/// Returns false if there was only a sequence, which did not run.
+/// Returns false if it has done nothing, since a sequence with no loop, or a stream, could not run.
 bool run_inside(const detail::Loop& loop, std::size_t first, std::size_t end, const Options& given,
-                const detail::Sequence* sequence, bool needs_no_kernel = false) {
+                const detail::Sequence* sequence, bool needs_no_kernel = false, const detail::Stream* stream = nullptr) {
   const runtime::HeldTraps held;
   const runtime::Stopwatch stopwatch;
   const Options options = runtime::with_environment({given.device, given.threads, given.verbose});
@@ -77,6 +77,8 @@ bool run_inside(const detail::Loop& loop, std::size_t first, std::size_t end, co
     if (latest().open_passes == 0) latest().note({.device = options.device}, nullptr);
     return true;
   }
+  // These would use the column's memory.
+  if (stream != nullptr && (runtime::is_precompiled(loop.body) || runtime::wants_race_checks())) return false;
   const runtime::AsPrecompiled adapted(loop);
   detail::Sequence steps = sequence != nullptr ? *sequence : detail::Sequence();
   if (adapted.loop.body != loop.body) steps.follow = nullptr;  // it has no columns
@@ -88,7 +90,8 @@ bool run_inside(const detail::Loop& loop, std::size_t first, std::size_t end, co
                                        .sequence = sequence != nullptr ? &steps : nullptr,
                                        .may_queue = !options.verbose && !is_summarised,
                                        .wants_line = options.verbose || is_summarised,
-                                       .needs_no_kernel = needs_no_kernel};
+                                       .needs_no_kernel = needs_no_kernel,
+.stream = stream};
   runtime::LaunchResult result = runtime::detour != nullptr
                                      ? runtime::detour(options.device, request)
                                      : runtime::device_named(options.device).run(request);
@@ -161,6 +164,11 @@ bool detail::was_last_pass_on_cpu() noexcept { return latest().was_on_cpu; }
 void detail::share_pass(const Loop& loop, unsigned threads, bool verbose) {
   runtime::enter_runtime(
       [&] { run_inside(loop, 0, loop.count, {Device::cpu, threads, verbose}, nullptr, true); });
+}
+
+bool detail::stream_pass(const Loop& loop, const Stream& stream, unsigned threads, bool verbose) {
+  return runtime::enter_runtime(
+      [&] { return run_inside(loop, 0, loop.count, {Device::cpu, threads, verbose}, nullptr, false, &stream); });
 }
 
 void detail::launch_part(const Loop& loop, std::size_t first, std::size_t end, const Options& options) {
