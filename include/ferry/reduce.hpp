@@ -136,7 +136,8 @@ template <class Real, class Term>
 bool sum_stream(const Passes& passes, std::size_t count, Term& term, CompensatedSum<double>& total) {
   using Sum = CompensatedSum<double>;
   std::size_t piece = 2 * most_added_pairwise;
-  while (piece > 1 && passes.cores() > 1 && count / piece < (piece > 16 ? 16 : 1) * passes.cores()) piece /= 2;
+  while (piece > 1 && passes.cores() > 1 && count / piece < (piece > 16 ? 16 : 1) * passes.cores())
+    piece /= 2;
   const std::size_t pieces = divide_up(count, piece);
   if (pieces * sizeof(Sum) > most_bytes_of_parts) return false;
   const Scratch<Sum> sums(pieces, true);

@@ -9,6 +9,7 @@
 #include <functional>
 
 #include "ferry/detail/tile_scan.hpp"
+#include "ferry/detail/turns.hpp"
 
 namespace ferry {
 namespace detail {
@@ -30,6 +31,38 @@ struct Totals {
   void put(std::size_t index, const T& value) const { slots[index].set(value); }
 
   Slot<T>* slots;
+};
+
+/// Gives the carry of each leaf in turn.
+template <class T>
+class CarryTree {
+ public:
+  CarryTree(std::size_t last_leaf, Slot<T>& start, bool has_start) : has_start_(has_start) {
+    for (std::size_t level = 0; has_start && (level == 0 || last_leaf != 0); ++level, last_leaf /= scan_width)
+      carries_[level].set(start.value);
+  }
+
+  Slot<T>& carry() { return carries_[0]; }
+
+  /// For each leaf but the last. It overwrites the total.
+  template <class Combine>
+  [[gnu::always_inline]] void add(std::size_t place, Slot<T>& total, Combine& combine) {
+    std::size_t level = 0;
+    for (; place % scan_width == scan_width - 1; ++level, place /= scan_width)
+      total.set(combine(totals_[level].value, total.value));
+    place % scan_width != 0 ? totals_[level].set(combine(totals_[level].value, total.value))
+                            : totals_[level].set(total.value);
+    has_start_ || place != 0 ? carries_[level].set(combine(carries_[level].value, total.value))
+                             : carries_[level].set(total.value);
+    for (std::size_t lower = 0; lower < level; ++lower) carries_[lower].set(carries_[level].value);
+  }
+
+ private:
+  static constexpr unsigned most_levels = 14;
+
+  Slot<T> carries_[most_levels];  // of the next child at each level
+  Slot<T> totals_[most_levels];   // of its elder siblings
+  bool has_start_;
 };
 
 /// `Output` may be the same elements as `Input`.
@@ -88,26 +121,15 @@ struct Scan {
   /// Scans a subtree on one thread.
   void walk(std::size_t first, std::size_t count, Slot<T>& start, bool has_start) const {
     if (is_exact || count <= Run) return write(first, count, start, has_start);
-    constexpr unsigned most_levels = 14;
-    Slot<T> carries[most_levels];  // of the next child at each level
-    Slot<T> totals[most_levels];   // of its elder siblings
     const std::size_t last_run = (count - 1) / Run;
-    for (std::size_t level = 0, rest = last_run; has_start && rest != 0; ++level, rest /= scan_width)
-      carries[level].set(start.value);
+    CarryTree<T> tree(last_run, start, has_start);
     for (std::size_t run = 0; run < last_run; ++run) {
-      Slot<T> child;
-      child.set(total_of_run(first + run * Run));
-      write(first + run * Run, Run, carries[0], has_start || run != 0);
-      std::size_t level = 0, place = run;
-      for (; place % scan_width == scan_width - 1; ++level, place /= scan_width)
-        child.set(combine(totals[level].value, child.value));
-      place % scan_width != 0 ? totals[level].set(combine(totals[level].value, child.value))
-                              : totals[level].set(child.value);
-      has_start || place != 0 ? carries[level].set(combine(carries[level].value, child.value))
-                              : carries[level].set(child.value);
-      for (std::size_t lower = 0; lower < level; ++lower) carries[lower].set(carries[level].value);
+      Slot<T> total;
+      total.set(total_of_run(first + run * Run));
+      write(first + run * Run, Run, tree.carry(), has_start || run != 0);
+      tree.add(run, total, combine);
     }
-    write(first + last_run * Run, count - last_run * Run, carries[0], true);
+    write(first + last_run * Run, count - last_run * Run, tree.carry(), true);
   }
 
   Input input;
@@ -126,16 +148,22 @@ void scan_on_cores(const Passes& passes, const Scan<T, IsInclusive, Input, Outpu
   if (passes.cores() == 1 || count < least_shared)
     return passes.share(1, [&](std::size_t) { scan.walk(0, count, start, HasStart); });
   std::size_t span = Run;
-  while (span < longest_span && span * scan_width * 4 * passes.cores() <= count) span *= scan_width;
+  while (span * scan_width <= longest_span && span * scan_width * 4 * passes.cores() <= count)
+    span *= scan_width;
   const std::size_t spans = divide_up(count, span);
-  const Scratch<T> scratch(spans, true);
-  const Totals<T> totals{scratch.slots()};
-  passes.share(spans - 1, [&](std::size_t k) { totals.slots[k].set(scan.total_of_span(k * span, span)); });
-  passes.share(1, [&](std::size_t) {
-    ScanOfTotals<T, Combine>{totals, totals, scan.combine}.walk(0, spans, start, HasStart);
-  });
-  passes.share(spans, [&](std::size_t k) {
-    scan.walk(k * span, at_most(count - k * span, span), totals.slots[k], HasStart || k != 0);
+  CarryTree<T> tree(spans - 1, start, HasStart);
+  Turns turns;
+  // In one pass, so that a span is still in the cache when it is read again.
+  passes.share(spans, [&](std::size_t) {
+    Turns::Ticket ticket(turns);
+    const std::size_t k = ticket.number();
+    Slot<T> total, carry;
+    if (k + 1 < spans) total.set(scan.total_of_span(k * span, span));
+    if (!ticket.wait()) return;
+    if (HasStart || k != 0) carry.set(tree.carry().value);
+    if (k + 1 < spans) tree.add(k, total, scan.combine);
+    ticket.pass();
+    scan.walk(k * span, at_most(count - k * span, span), carry, HasStart || k != 0);
   });
 }
 

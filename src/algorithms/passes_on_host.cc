@@ -7,9 +7,11 @@
 #include <bit>
 #include <cstdlib>
 #include <span>
+#include <thread>
 
 #include "ferry/detail/compensated.hpp"
 #include "ferry/detail/merges.hpp"
+#include "ferry/detail/turns.hpp"
 #include "ferry/error.hpp"
 
 namespace ferry::detail {
@@ -39,7 +41,8 @@ struct Quarters {
       return add_twig<Count / 2>(first, quarter) + add_twig<Count / 2>(first + Count / 2, quarter);
     } else {
       const Four even = __builtin_shufflevector(two_at(first), two_at(first + 2 * quarter), 0, 1, 2, 3);
-      const Four odd = __builtin_shufflevector(two_at(first + quarter), two_at(first + 3 * quarter), 0, 1, 2, 3);
+      const Four odd =
+          __builtin_shufflevector(two_at(first + quarter), two_at(first + 3 * quarter), 0, 1, 2, 3);
       const Four left = __builtin_shufflevector(even, odd, 0, 4, 2, 6);
       const Four right = __builtin_shufflevector(even, odd, 1, 5, 3, 7);
       return Count == 1 ? std::bit_cast<Sums>(std::array{left, right}) : Sums(left) + Sums(right);
@@ -80,6 +83,14 @@ Sum add_tree(const Value* values, std::size_t count) {
 Sum add_pairwise(const Sum* sums, std::size_t count) noexcept { return add_tree(sums, count); }
 Sum add_pairwise(const double* terms, std::size_t count) noexcept { return add_tree(terms, count); }
 Sum add_pairwise(const float* terms, std::size_t count) noexcept { return add_tree(terms, count); }
+
+bool Turns::Ticket::wait() const noexcept {
+  for (unsigned tries = 0; __atomic_load_n(&turns_.current_, __ATOMIC_ACQUIRE) != number_; ++tries) {
+    if (__atomic_load_n(&turns_.is_broken_, __ATOMIC_RELAXED)) return false;
+    tries < 256 ? __builtin_ia32_pause() : std::this_thread::yield();
+  }
+  return true;
+}
 
 void refuse_extents(const std::size_t* lengths, std::size_t rank) {
   std::string shape;

@@ -64,14 +64,16 @@ TEST_P(Grids, ReductionsGoInTheOrderOfNestedLoops) {
   EXPECT_EQ(reduce({9, 11U, 13L}, term, Line(5, 7), then, options), expected);
   EXPECT_EQ(reduce({3, 4}, [](int y, int x) { return 10 * y - x; }, 0, std::bit_or<>(), options), -1);
   EXPECT_EQ(sum({3, 4}, [](int y, int x) { return 10.0 * y + x; }, options), 138);
-  const auto nested = [](int z, int y, int x) { return sum({z, y - 1, x}, [](int, int, int) { return 1; }); };
-  EXPECT_EQ(sum({3, 4, 5}, nested, options), 3 * 3 * 10);
+  const auto nested = [](int z, int y, int x) { return sum({z, y, x}, [](int, int, int) { return 1; }); };
+  EXPECT_EQ(sum({3, 4, 5}, nested, options), 3 * 6 * 10);
 }
 
 TEST_P(Grids, MayBeEmptyButNotNegativeOrEndless) {
   const auto one = [](auto... /*indices*/) { return 1; };
   EXPECT_EQ(sum({1L << 40, 1L << 40, 0}, one, options), 0);
   EXPECT_EQ(error_of([&] { for_each({-2, -3}, one, options); }), "a loop cannot have -2 by -3 items");
+  const auto nested = [one](std::size_t i) { for_each({2, static_cast<long>(i) - 1}, one); };
+  EXPECT_EQ(error_of([&] { for_each(3, nested, options); }), "a loop cannot have -1 items");
   EXPECT_EQ(error_of([&] { for_each({1L << 32, 1L << 32, 2}, one, options); }),
             "4294967296 by 4294967296 by 2 items are more than the limit of 2^56");
 }

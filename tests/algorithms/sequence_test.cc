@@ -60,8 +60,8 @@ TEST_P(Sequences, NameTheLineOfAWrongIndexAndLoseNothing) {
   values[12'345] = far_away;
   const std::vector<std::size_t> before = values;
   const auto look_up = [&](std::size_t index) { return table[index]; };
-  const auto is_there =
-      AllOf(HasSubstr("sequence_test.cc:" + std::to_string(__LINE__ - 1)), HasSubstr("invalid address"));
+  const std::string line = std::to_string(__LINE__ - 1);
+  const auto is_there = AllOf(HasSubstr("sequence_test.cc:" + line), HasSubstr("invalid address"));
 
   const auto term = [&](std::size_t i) { return look_up(values[i]); };
   EXPECT_THAT(error_of([&] { sum(20'000, term, options); }), AllOf(is_there, HasSubstr("item 12345 ")));
@@ -91,6 +91,15 @@ TEST_P(Sequences, TakeTermsThatAllocate) {
   for (std::size_t i = 0; i < many; ++i) expected += length(i);
   EXPECT_EQ(sum(many, length, options), expected);
   EXPECT_LE(last_report().bytes_from_device, 20'000);
+}
+
+TEST_P(Sequences, SeeNewDataWhenRepeated) {
+  std::vector<long> values(70'001), sums = values;
+  for (long round = 1; round < 6; ++round) {
+    for_each(values.size(), [&](std::size_t i) { values[i] = round; }, options);
+    ferry::inclusive_scan(values.begin(), values.end(), sums.begin(), options);
+    EXPECT_EQ(sum(1, [&](std::size_t) { return sums.back(); }, options), round * 70'001);
+  }
 }
 
 TEST_P(Sequences, CarryAScanThroughThreeLevelsOfTiles) {

@@ -45,12 +45,19 @@ struct ReduceTiles {
 
   template <class Value>
   [[gnu::always_inline]] Room<T> combine_node(unsigned area, unsigned node, unsigned count) const {
-    Room<Value> children[width];
-#pragma GCC unroll 8
-    for (unsigned k = 0; k < width; ++k)
-      children[k].set(in_tile<Value>()[area + node * (width + 1) + k].value);
-    if ((node + 1) * width <= count) return detail::combine_first<width, T>(children, width, combine);
-    return detail::combine_first<width, T>(children, count - node * width, combine);
+    // By halves, which need fewer registers, so that a GPU holds more tiles.
+    constexpr unsigned half = width / 2;
+    Room<T> all;
+#pragma GCC unroll 1
+    for (unsigned first = 0; first < width && node * width + first < count; first += half) {
+      const auto cells = in_tile<Value>((area + node * (width + 1) + first) * sizeof(Value));
+      Room<Value> children[half];
+#pragma GCC unroll 4
+      for (std::size_t k = 0; k < half; ++k) children[k].set(cells[k].value);
+      Room<T> next = detail::combine_first<half, T>(children, count - node * width - first, combine);
+      first == 0 ? all.set(next.value) : all.set(combine(all.value, next.value));
+    }
+    return all;
   }
 
   [[gnu::always_inline]] void operator()(std::size_t tile, unsigned lane) const {

@@ -90,7 +90,7 @@ template <class T>
   return FarArray<T, sizeof(T), Byte>{reinterpret_cast<Byte*>(address)};
 }
 
-/// `offset` is a multiple of 16.
+/// `offset` is a multiple of 16, or of the stride.
 template <class T, std::size_t Stride = sizeof(T)>
 [[gnu::always_inline]] inline auto in_tile(std::size_t offset = 0) {
   return FarArray<T, Stride, FERRY_IN_SPACE(3) char>{ferry_device_tile_memory() + offset};
@@ -128,13 +128,17 @@ class TileSpans {
   std::size_t tiles() const { return divide_up(count, length); }
   unsigned length_of(std::size_t tile) const { return at_most(count - tile * length, length); }
 
-  /// Calls `visit(cell, index)` for the lane's share of a tile. The cells are padded for runs of `Run`.
+  /// Calls `visit(cell, index)` for the lane's share of a tile. That is `Run` elements, and the cells are
+  /// padded for runs of as many.
   template <unsigned Run, class Visit>
   [[gnu::always_inline]] void share(std::size_t tile, unsigned lane, Visit visit) const {
     const unsigned here = length_of(tile);
     if (here == length) {
       const std::size_t first = at_most(tile * length, last_whole_) + at_most(lane, last_lane_);
       const std::size_t cell = padded<Run>(lane);
+#ifdef __clang__
+#pragma unroll Run
+#endif
       for (std::size_t turn = 0; turn <= at_most(last_turn_, 63); ++turn)
         visit(cell + turn * padded<Run>(tile_lanes), first + turn * tile_lanes);
     } else {

@@ -78,7 +78,8 @@ struct CpuCode : DeviceState {
 
 /// A stream is shared out as if each piece were an item.
 LaunchRequest in_pieces(LaunchRequest request) {
-  if (request.stream != nullptr) request.items = {0, detail::divide_up(request.loop.count, request.stream->piece)};
+  if (request.stream != nullptr)
+    request.items = {0, detail::divide_up(request.loop.count, request.stream->piece)};
   return request;
 }
 
@@ -87,7 +88,8 @@ void run_pieces(const LaunchRequest& request, std::size_t begin, std::size_t end
   const detail::Stream& stream = *request.stream;
   alignas(64) std::array<char, detail::Stream::most_bytes> elements;
   for (std::size_t piece = begin; piece < end; ++piece) {
-    const std::size_t first = piece * stream.piece, count = std::min(stream.piece, request.loop.count - first);
+    const std::size_t first = piece * stream.piece,
+                      count = std::min(stream.piece, request.loop.count - first);
     run(first, first + count, address_of(elements.data()) - first * request.loop.columns->element_size);
     stream.take(stream.context, piece, elements.data(), count);
   }

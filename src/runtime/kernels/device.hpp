@@ -26,7 +26,7 @@ struct LaunchRequest {
   bool wants_blocks = false;                   // in the result
   bool wants_line = false;                     // the same
   bool needs_no_kernel = false;                // on the CPU: the program's own code is as good
-  const detail::Stream* stream = nullptr;  // on the CPU, for all of a loop
+  const detail::Stream* stream = nullptr;      // on the CPU, for all of a loop
 };
 
 struct LaunchResult {

@@ -69,7 +69,8 @@ Latest& latest() { return runtime::per_thread<Latest, Latest>(); }
 
 /// Returns false if it has done nothing, since a sequence with no loop, or a stream, could not run.
 bool run_inside(const detail::Loop& loop, std::size_t first, std::size_t end, const Options& given,
-                const detail::Sequence* sequence, bool needs_no_kernel = false, const detail::Stream* stream = nullptr) {
+                const detail::Sequence* sequence, bool needs_no_kernel = false,
+                const detail::Stream* stream = nullptr) {
   const runtime::HeldTraps held;
   const runtime::Stopwatch stopwatch;
   const Options options = runtime::with_environment({given.device, given.threads, given.verbose});
@@ -91,7 +92,7 @@ bool run_inside(const detail::Loop& loop, std::size_t first, std::size_t end, co
                                        .may_queue = !options.verbose && !is_summarised,
                                        .wants_line = options.verbose || is_summarised,
                                        .needs_no_kernel = needs_no_kernel,
-.stream = stream};
+                                       .stream = stream};
   runtime::LaunchResult result = runtime::detour != nullptr
                                      ? runtime::detour(options.device, request)
                                      : runtime::device_named(options.device).run(request);
@@ -167,8 +168,9 @@ void detail::share_pass(const Loop& loop, unsigned threads, bool verbose) {
 }
 
 bool detail::stream_pass(const Loop& loop, const Stream& stream, unsigned threads, bool verbose) {
-  return runtime::enter_runtime(
-      [&] { return run_inside(loop, 0, loop.count, {Device::cpu, threads, verbose}, nullptr, false, &stream); });
+  return runtime::enter_runtime([&] {
+    return run_inside(loop, 0, loop.count, {Device::cpu, threads, verbose}, nullptr, false, &stream);
+  });
 }
 
 void detail::launch_part(const Loop& loop, std::size_t first, std::size_t end, const Options& options) {

@@ -339,9 +339,9 @@ unsigned choose_lanes(const Plan& plan, llvm::TargetMachine& machine) {
     if (speedup < 1) throw StaysScalar{"lanes would gain too little, since items take different paths"};
     return lanes;
   }
-  const bool is_light = plan.order.loops().empty() && !has_declared_rare_path(plan.body) && llvm::none_of(all_work, [](const Work& work) {
-                          return work.form == Form::vector_math;
-                        });
+  const bool is_light =
+      plan.order.loops().empty() && !has_declared_rare_path(plan.body) &&
+      llvm::none_of(all_work, [](const Work& work) { return work.form == Form::vector_math; });
   if (speedup < (is_light ? min_speedup_if_light : min_speedup)) {
     throw StaysScalar{
         located(*slowest->instruction, "lanes would gain too little, because of " + describe(*slowest))};

@@ -100,7 +100,7 @@ std::optional<Raised> GpuDevice::run_parts(const LaunchRequest& request, LaunchR
                           request.items.end - request.items.first == request.loop.count;
   if (may_repeat && repeats_.try_queue(request, turn.workspace(), result)) return std::nullopt;
   publish_locale();
-  SequenceRunner sequence(request, name_, turn.workspace(), result);
+  SequenceRunner sequence(request, name_, turn.workspace(), repeats_, result);
   if (may_replace && (sequence.replace_loop() || request.loop.body == nullptr)) return std::nullopt;
   Address kept_column = 0;
   DeviceMemory& memory = turn.workspace().memory;

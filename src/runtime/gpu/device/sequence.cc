@@ -35,6 +35,7 @@ Address SequenceRunner::reserve(std::size_t bytes) {
 
 /// Whatever goes wrong here is met again by the plain loop, whose item means something to the user.
 bool SequenceRunner::transact(const LaunchRequest& request, LaunchResult& result) {
+  if (request.may_queue && repeats_.try_queue(request, workspace_, result)) return true;
   std::optional<Transaction> transaction;
   do {
     try {
@@ -45,6 +46,8 @@ bool SequenceRunner::transact(const LaunchRequest& request, LaunchResult& result
       return false;
     }
   } while (!transaction->commit());
+  if (std::optional<Repeatable> launch = transaction->as_repeatable())
+    repeats_.add(request.loop.body, std::move(*launch), workspace_);
   return true;
 }
 

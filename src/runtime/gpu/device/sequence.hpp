@@ -4,15 +4,16 @@
 #include <vector>
 
 #include "runtime/gpu/mirror/workspace.hpp"
-#include "runtime/kernels/device.hpp"
+#include "runtime/gpu/transaction/repeats.hpp"
 
 namespace ferry::runtime {
 
 class SequenceRunner final : public detail::Card {
  public:
   /// The kernels' costs are added to `result`.
-  SequenceRunner(const LaunchRequest& request, DeviceName device, Workspace& workspace, LaunchResult& result)
-      : request_(request), device_(device), workspace_(workspace), result_(result) {}
+  SequenceRunner(const LaunchRequest& request, DeviceName device, Workspace& workspace, Repeats& repeats,
+                 LaunchResult& result)
+      : request_(request), device_(device), workspace_(workspace), repeats_(repeats), result_(result) {}
 
   /// Returns whether the sequence has done the loop's work.
   bool replace_loop();
@@ -31,6 +32,7 @@ class SequenceRunner final : public detail::Card {
   const LaunchRequest& request_;
   DeviceName device_;
   Workspace& workspace_;
+  Repeats& repeats_;
   LaunchResult& result_;
   std::vector<std::function<double()>> queued_;
   double waited_seconds_ = 0;  // of the other kernels

@@ -98,15 +98,20 @@ bool Repeats::writes_frozen(const Repeatable& launch) const {
   });
 }
 
-bool Repeats::try_queue(const Repeatable& launch, Workspace& workspace) {
+bool Repeats::try_queue(const Repeatable& launch, const detail::Tiling& tiling, Workspace& workspace) {
   const Hold hold(launch.blocks, workspace.memory);
   if (!hold || writes_frozen(launch)) return false;
   std::array<std::uint64_t, 2 + abi::max_words> parameters;
   std::ranges::copy(arguments_.words, &parameters[2]);
   static constexpr abi::Windows no_windows{};
-  launch.code->enqueue(
-      {launch.block, no_windows, {parameters.data(), 2 + arguments_.words.size()}, launch.block.threads},
-      {0, launch.items});
+  if (tiling.board != 0) workspace.memory.backend().zero(tiling.board, tiling.board_bytes);
+  launch.code->enqueue({launch.block,
+                        no_windows,
+                        {parameters.data(), 2 + arguments_.words.size()},
+                        launch.block.threads,
+                        nullptr,
+                        tiling.shared_bytes},
+                       {0, launch.items});
   for (const SettledBlock& settled : launch.blocks) {
     Residency& residency = *settled.block->residency;
     residency.history.last_use.store(workspace.memory.launch(), std::memory_order_relaxed);
@@ -125,7 +130,7 @@ bool Repeats::try_queue(const LaunchRequest& request, Workspace& workspace, Laun
     const auto same = std::ranges::find_if(launches, [&](const Repeatable& launch) {
       return has_ranges_of(launch, request.loop.count, arguments_.words, range_words);
     });
-    if (same == launches.end() || !try_queue(*same, workspace)) continue;
+    if (same == launches.end() || !try_queue(*same, request.tiling, workspace)) continue;
     result.done = request.loop.count;
     result.report.rounds = 1;
     result.finish = same->finish;

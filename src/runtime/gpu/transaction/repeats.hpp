@@ -36,7 +36,7 @@ class Repeats {
 
   void drop_if_outdated(const Workspace& workspace);
   bool writes_frozen(const Repeatable& launch) const;
-  bool try_queue(const Repeatable& launch, Workspace& workspace);
+  bool try_queue(const Repeatable& launch, const detail::Tiling& tiling, Workspace& workspace);
 
   std::unordered_map<detail::Body, std::vector<OfKernel>> by_body_;
   std::pair<std::uint64_t, std::uint64_t> generations_;  // of the registry and the backend
