@@ -16,9 +16,11 @@ build "${programs[@]}"
 
 wrong=0
 if has_gpu; then
-  work $((1 << 26)) | FERRY_DEVICE=gpu xargs ./ferry-algorithms >ours
-  work $((1 << 26)) | xargs ./cub-algorithms >theirs
-  compare "Algorithms on the GPU" "CUB" ours theirs || wrong=1
+  for bits in 26 20; do
+    work $((1 << bits)) | FERRY_DEVICE=gpu xargs ./ferry-algorithms >ours
+    work $((1 << bits)) | xargs ./cub-algorithms >theirs
+    compare "Algorithms on the GPU, 2^$bits elements" "CUB" ours theirs || wrong=1
+  done
 fi
 work $((1 << 23)) | FERRY_DEVICE=cpu FERRY_THREADS=1 xargs ./ferry-algorithms >ours
 work $((1 << 23)) | xargs ./plain-algorithms >theirs

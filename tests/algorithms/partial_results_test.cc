@@ -3,7 +3,6 @@
 
 #include <array>
 #include <complex>
-#include <map>
 #include <stdexcept>
 
 #include "algorithms/samples.hpp"
@@ -77,15 +76,10 @@ TEST_P(PartialResults, MayOwnMemory) {
     for (std::size_t i = 0; i < count; ++i) expected += letter(i);
     EXPECT_TRUE(sum(count, letter, options) == expected) << count;
   }
-  using Counts = std::map<int, int>;
-  const auto merge = [](Counts left, const Counts& right) {
-    for (const auto& [key, count] : right) left[key] += count;
-    return left;
+  const auto word = [](std::size_t length) {
+    return sum(length, [](std::size_t i) { return std::string(9, static_cast<char>('a' + i)); }).size();
   };
-  const auto count_in_item = [&](std::size_t count) {
-    return reduce(count, [](std::size_t i) { return Counts{{i % 3, 1}}; }, Counts{{7, 1}}, merge);
-  };
-  EXPECT_EQ(reduce(4, count_in_item, Counts(), merge, options), (Counts{{0, 3}, {1, 2}, {2, 1}, {7, 4}}));
+  EXPECT_EQ(sum(4, word, options), 9 * 6);
 }
 
 TEST_P(PartialResults, PassOnAnExceptionFromAnyLevel) {
