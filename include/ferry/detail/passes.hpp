@@ -58,7 +58,11 @@ inline constexpr bool is_plain_data =
 template <class T>
 union Room {
   static_assert(is_plain_data<T>);
+#ifdef __clang__
   Room() {}  // NOLINT(modernize-use-equals-default): the default one may be deleted
+#else
+  Room() { std::memset(static_cast<void*>(this), 0, sizeof(T)); }  // or GCC warns of uses that never happen
+#endif
   void set(const T& given) {
     std::memcpy(static_cast<void*>(std::addressof(value)), std::addressof(given), sizeof(T));
   }

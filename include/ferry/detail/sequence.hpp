@@ -55,19 +55,4 @@ void launch_sequence(const Loop& loop, const Sequence& sequence, Device device, 
 /// job.
 bool try_sequence(const Sequence& sequence, const void* data, Device device, bool verbose);
 
-/// What the library can add up for code that has no templates.
-enum class Number { int32, int64, float32, float64, other, compensated };
-
-/// For a loop whose one column holds numbers to be added as a binary tree. A GPU does most levels of that.
-struct ColumnSum {
-  Sequence sequence();
-
-  Number number;
-  void* column;
-  std::size_t count;  // afterwards, how many are left at the start of the column
-};
-
-/// Launches such a loop, and returns how many numbers are left.
-std::size_t launch_for_sum(const Loop& loop, Number number, Device device, unsigned threads, bool verbose);
-
 }  // namespace ferry::detail

@@ -10,7 +10,8 @@ class Turns {
   /// If it ends before its turn has, no later turn comes.
   class Ticket {
    public:
-    explicit Ticket(Turns& turns) : turns_(turns), number_(__atomic_fetch_add(&turns.issued_, 1, __ATOMIC_RELAXED)) {}
+    explicit Ticket(Turns& turns)
+        : turns_(turns), number_(__atomic_fetch_add(&turns.issued_, 1, __ATOMIC_RELAXED)) {}
     Ticket(const Ticket&) = delete;
     Ticket& operator=(const Ticket&) = delete;
     ~Ticket() {

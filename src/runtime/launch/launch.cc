@@ -183,6 +183,19 @@ void detail::launch_sequence(const Loop& loop, const Sequence& sequence, DeviceN
   run_and_report(loop, 0, loop.count, {device, threads, verbose}, &sequence);
 }
 
+namespace detail {
+
+enum class Number;
+
+/// Objects of format 1 call this, and add up as many numbers as it says are left in the column.
+std::size_t launch_for_sum(const Loop& loop, Number /*number*/, DeviceName device, unsigned threads,
+                           bool verbose) {
+  launch(loop, device, threads, verbose);
+  return loop.count;
+}
+
+}  // namespace detail
+
 bool detail::try_sequence(const Sequence& sequence, const void* data, DeviceName device, bool verbose) {
   return runtime::enter_runtime([&] {
     device = runtime::with_environment({device}).device;

@@ -79,30 +79,26 @@ bool is_missing(DeviceName device) {
          });
 }
 
-Offloaded run_inside(const detail::Loop& loop, std::size_t first, DeviceName device, detail::Number summed,
-                     const char* place) {
+Offloaded run_inside(const detail::Loop& loop, std::size_t first, DeviceName device, const char* place) {
   const HeldTraps held;
   const Stopwatch stopwatch;
   const Options options = with_environment({device});
   const auto given_place = [place] { return std::string(place != nullptr ? place : ""); };
-  if (report_known_refusal(loop, options.device, given_place)) return {first, 0};
+  if (report_known_refusal(loop, options.device, given_place)) return {first};
   const bool is_summarised = wants_summary();
   const bool is_logged = options.verbose || is_summarised;
   if (first == 0) check_races_if_asked(loop);
-  detail::ColumnSum sum{summed, loop.column_count == 1 ? loop.columns->data : nullptr, loop.count};
-  const detail::Sequence sequence = sum.sequence();
   LaunchResult result = device_named(options.device)
                             .run({.loop = loop,
                                   .items = {first, loop.count},
                                   .threads = options.threads,
-                                  .sequence = sequence.follow != nullptr ? &sequence : nullptr,
                                   .may_queue = !is_logged,
                                   .wants_line = is_logged && place == nullptr});
   if (place != nullptr && (is_logged || result.refusal)) result.line = place;
   if (result.refusal) {
     report_refusal(loop, options.device, *result.refusal,
                    !result.line.empty() ? result.line : describe_loop(loop));
-    return {result.done, 0};
+    return {result.done};
   }
   note_if_queued(std::move(result.finish));
   if (is_logged) {
@@ -112,7 +108,7 @@ Offloaded run_inside(const detail::Loop& loop, std::size_t first, DeviceName dev
     if (options.verbose) log_launch(result);
     if (is_summarised) add_to_summary(loop, result);
   }
-  return {loop.count, sum.count != loop.count ? sum.count : 0, result.report.device};
+  return {loop.count, result.report.device};
 }
 
 }  // namespace
@@ -138,10 +134,9 @@ void report_refusal(const detail::Loop& loop, DeviceName device, const NeedsCpu&
   report(refusal);
 }
 
-Offloaded offload_from(const detail::Loop& loop, std::size_t first, DeviceName device, detail::Number summed,
-                       const char* place) {
-  if (first == loop.count) return {first, 0};
-  return enter_runtime([&] { return run_inside(loop, first, device, summed, place); });
+Offloaded offload_from(const detail::Loop& loop, std::size_t first, DeviceName device, const char* place) {
+  if (first == loop.count) return {first};
+  return enter_runtime([&] { return run_inside(loop, first, device, place); });
 }
 
 void note_if_queued(std::function<double()> finish) {
@@ -167,7 +162,7 @@ void await_offloaded() {
 
 std::size_t detail::offload(const Loop& loop, const char* place) {
   check_count(loop.count);
-  if (!ferry_inside_item()) return runtime::offload_from(loop, 0, {}, Number::other, place).done;
+  if (!ferry_inside_item()) return runtime::offload_from(loop, 0, {}, place).done;
   runtime::run_natively(loop, 0, loop.count);
   return loop.count;
 }

@@ -7,19 +7,17 @@
 
 #include "base/device_name.hpp"
 #include "base/needs_cpu.hpp"
-#include "ferry/detail/sequence.hpp"
+#include "ferry/loop.hpp"
 
 namespace ferry::runtime {
 
 struct Offloaded {
   std::size_t done;
-  std::size_t left_to_sum;  // if not 0, as ColumnSum::count
-  DeviceName device;        // where the last item ran, if all did
+  DeviceName device;  // where the last item ran, if all did
 };
 
 /// Runs the items from `first` on, as far as the device can. It reports a refusal, and remembers it.
-Offloaded offload_from(const detail::Loop& loop, std::size_t first, DeviceName device, detail::Number summed,
-                       const char* place);
+Offloaded offload_from(const detail::Loop& loop, std::size_t first, DeviceName device, const char* place);
 
 /// Whether the device is known to refuse the loop, which is then reported again. An empty place means the
 /// last.

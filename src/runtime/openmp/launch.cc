@@ -143,9 +143,8 @@ class Launch {
 
   /// The CPU takes over from a device that refuses. Returns where the last items ran.
   DeviceName run_on(DeviceName device, const detail::Loop& items) const {
-    Offloaded result = offload_from(items, 0, device, detail::Number::other, loop_.place);
-    if (result.done != items.count)
-      result = offload_from(items, result.done, DeviceName::cpu, detail::Number::other, loop_.place);
+    Offloaded result = offload_from(items, 0, device, loop_.place);
+    if (result.done != items.count) result = offload_from(items, result.done, DeviceName::cpu, loop_.place);
     return result.device;
   }
 
