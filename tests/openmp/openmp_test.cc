@@ -86,6 +86,12 @@ TEST_P(OpenMpOnce, ChunksStayWholeIfAnotherFileWrites) {
               testing::FieldsAre(0, "499500\n", HasSubstr("main.c:7: 20 items on emulated")));
 }
 
+TEST_P(OpenMpOnce, LaterStepsNeedNoCopiesOrChecks) {
+  EXPECT_THAT(run("ferry cc --offload -fopenmp -O2 steps.c; FERRY_LOG=1 ./a.out 2>log\n"
+                  "sed '1,/^step 4/d' log | tee last | grep -c '0.0 kB up, 0.0 kB down'; wc -l <last"),
+              prints("5 1\n81\n81\n"));
+}
+
 TEST_P(OpenMpOnce, OneThreadRunsInOrder) {
   EXPECT_THAT(run("ferry cc --offload -fopenmp project/*.c; OMP_NUM_THREADS=1 ./a.out"),
               testing::FieldsAre(0, "499500\n", HasSubstr("set OMP_NUM_THREADS to 2 or more")));
