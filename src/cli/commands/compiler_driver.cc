@@ -112,7 +112,11 @@ void run_compiler(bool cxx, std::span<char* const> arguments) {
 
   // These come last, so that the user's folders are searched first. After "--" there are only files.
   Command last = runtime::own_compiler_flags();
-  std::ranges::copy(flags_to_link_ferry(command), std::back_inserter(last));
+  const Command to_link = flags_to_link_ferry(command);
+  std::ranges::copy(to_link, std::back_inserter(last));
+  // Clang's reductions of wide types need it, and GCC's do not.
+  if (offloads && !to_link.empty())
+    last.emplace_back("-Wl,--push-state,--as-needed,-l:libatomic.so.1,--pop-state");
   insert_quietly(command, std::ranges::find(command, "--"), std::move(last));
   // Asking for remarks makes Clang keep source lines without emitting debug information.
   insert_quietly(command, command.begin() + 1,

@@ -27,6 +27,8 @@ int main(void) {
   for (int i = 0; i < n; ++i) slots[i % threads] += i;
 #pragma omp parallel for schedule(static)  // stays: calls, of which each thread has its own
   for (int i = 0; i < n; ++i) out[i] += ++calls;
+#pragma omp parallel for schedule(static)  // stays: from the number of threads
+  for (int i = 0; i < n; ++i) out[i] += i % (n / omp_get_num_threads()) == 0 ? 0 : out[i - 1] % 13;
 #pragma omp parallel for ordered  // stays: ordered
   for (int i = 1; i < n; ++i) {
 #pragma omp ordered

@@ -35,6 +35,23 @@ void refuse_slots_by_remainder(const Worksharing& loop) {
   }
 }
 
+/// With `i % (count / threads)`, an iteration can tell that the one before ran on its own thread.
+void refuse_knowledge_of_shares(const Worksharing& loop) {
+  for (Instruction* division : loop.instructions()) {
+    if (!division->isIntDivRem() ||
+        !follows_index(division->getOperand(0), loop, [](const Instruction&) { return true; }))
+      continue;
+    llvm::SetVector<llvm::Value*> sources;
+    sources.insert(division->getOperand(1));
+    for (std::size_t next = 0; next < sources.size(); ++next) {
+      if (llvm::is_contained({"omp_get_num_threads", "omp_get_max_threads"}, callee_name(sources[next])))
+        throw Obstacle{"an iteration works out its place among its thread's, from the number of threads"};
+      if (llvm::isa<llvm::BinaryOperator, llvm::CastInst, llvm::SelectInst>(sources[next]))
+        sources.insert_range(llvm::cast<Instruction>(sources[next])->operand_values());
+    }
+  }
+}
+
 bool is_light(const Worksharing& loop, const llvm::LoopInfo& cycles) {
   return cycles.getLoopFor(loop.header)->isInnermost() &&
          llvm::none_of(loop.instructions(), [](Instruction* step) {
@@ -54,6 +71,7 @@ Plan plan_loop(const Worksharing& loop, llvm::ArrayRef<Worksharing> all_loops,
   }
   plan.carried = sort_carried(loop, analyses.getResult<llvm::DominatorTreeAnalysis>(function));
   plan.memory = sort_private_memory(loop, plan.reduce, all_loops, analyses);
+  if (loop.schedule != Schedule::any) refuse_knowledge_of_shares(loop);
   if (loop.schedule == Schedule::cyclic) refuse_slots_by_remainder(loop);
 
   // A thread may publish what it has carried, and a later loop rely on which iterations that came from.
