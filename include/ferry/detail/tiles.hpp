@@ -49,12 +49,12 @@ using WordFor = std::conditional_t<
 template <class T, std::size_t Stride, class Byte>
 struct FarArray {
   using Word = WordFor<sizeof(T) | Stride>;
+  static constexpr std::size_t word_count = divide_up(sizeof(T), sizeof(Word));
 
   template <class Index>
   [[gnu::always_inline]] Room<T> operator[](Index index) const {
-    Word words[sizeof(T) / sizeof(Word)];
-    for (std::size_t k = 0; k < sizeof(T) / sizeof(Word); ++k)
-      words[k] = words_at(start + index * Stride)[k].word;
+    Word words[word_count];
+    for (std::size_t k = 0; k < word_count; ++k) words[k] = words_at(start + index * Stride)[k].word;
     Room<T> room;
     std::memcpy(static_cast<void*>(&room), words, sizeof(T));
     return room;
@@ -62,10 +62,9 @@ struct FarArray {
 
   template <class Index>
   [[gnu::always_inline]] void set(Index index, const T& value) const {
-    Word words[sizeof(T) / sizeof(Word)];
+    Word words[word_count];
     std::memcpy(words, static_cast<const void*>(std::addressof(value)), sizeof(T));
-    for (std::size_t k = 0; k < sizeof(T) / sizeof(Word); ++k)
-      words_at(start + index * Stride)[k].word = words[k];
+    for (std::size_t k = 0; k < word_count; ++k) words_at(start + index * Stride)[k].word = words[k];
   }
 
   Byte* start;

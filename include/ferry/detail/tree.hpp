@@ -26,8 +26,9 @@ class Pairwise {
   template <class Combine>
   T total(Combine& combine) {
     Slot<T> all;
-    all.set(taken(subtrees_[depth_ - 1]));
-    for (std::size_t level = depth_ - 1; level-- > 0;) all.set(combine(subtrees_[level].value, all.value));
+    const std::size_t top = at_most(depth_ - 1, Levels - 1);  // or GCC warns of an empty tree
+    all.set(taken(subtrees_[top]));
+    for (std::size_t level = top; level-- > 0;) all.set(combine(subtrees_[level].value, all.value));
     return taken(all);
   }
 
