@@ -50,7 +50,8 @@ Polynomial Polynomial::without(unsigned atom) const {
 
 Polynomial operator+(Polynomial left, const Polynomial& right) {
   for (const auto& [atoms, coefficient] : right.terms) {
-    if ((left.terms[atoms] += coefficient) == 0) left.terms.erase(atoms);
+    left.terms[atoms] += coefficient;
+    if (left.terms[atoms] == 0) left.terms.erase(atoms);
   }
   return left;
 }

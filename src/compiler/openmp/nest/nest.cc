@@ -1,6 +1,7 @@
 #include "compiler/openmp/nest/nest.hpp"
 
 #include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/ADT/Sequence.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
@@ -299,8 +300,8 @@ class Collapser {
     llvm::IRBuilder<> entry(&body_.getEntryBlock(), body_.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
     Value* rest = iteration_.getOperand(0);
     std::array<Value*, inner_levels> turns{};
-    for (unsigned level = inner_levels;
-         level-- > 0 && llvm::is_contained(llvm::make_second_range(levels_), level);) {
+    for (const unsigned level : llvm::reverse(llvm::seq(inner_levels))) {
+      if (!llvm::is_contained(llvm::make_second_range(levels_), level)) continue;
       Value* count = load_fixed(entry, entry.getInt64Ty(), body_.getArg(1),
                                 offsetof(abi::openmp::Closure, inner) + 8 * level);
       turns[level] = builder.CreateURem(rest, count);
