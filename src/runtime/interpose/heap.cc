@@ -132,7 +132,8 @@ void* resize_block(Block& block, std::size_t size) {
   const std::uint64_t roomy =
       size > size_of(pages) ? std::max(size, size_of(pages) + size_of(pages) / 4) : size;
   void* resized = size >= least_heap_block ? allocate_block(roomy, 0, false) : nullptr;
-  if (resized == nullptr && (resized = next_malloc(size)) == nullptr) return nullptr;
+  if (resized == nullptr) resized = next_malloc(size);
+  if (resized == nullptr) return nullptr;
   {
     HostAccess access;
     const Interval kept = bytes_at(pages.begin, std::min<std::uint64_t>(size, size_of(pages)));
