@@ -1,5 +1,5 @@
 # Each folder becomes one bitcode file, which the compiler embeds and links into kernels on demand.
-#   common/   stands in for ferry's own entry points inside an item, on every device
+#   common/   stands in for ferry's own entry points and for rand_r inside an item, on every device
 #   library/  stands in for libc and libstdc++ on a GPU; its accesses go through the mirror like the user's
 #   device/   checks, heap and reports; it uses device addresses and is linked last
 #   lua/      tables, strings and memory for Lua; its front end links it into the modules that it makes

@@ -150,5 +150,18 @@ TEST(Lanes, LoseNoCountOfASharedPointer) {
   EXPECT_EQ(models[0].use_count(), 9);
 }
 
+using Generators = LoopTest;
+FERRY_ON_EVERY_DEVICE(Generators);
+
+TEST_P(Generators, RandRGivesTheCLibrarysStreamInLanes) {
+  expect_serial_results(1000, [](size_t i) {
+    auto seed = static_cast<unsigned>(i);
+    long total = 0;
+    for (int draw = 0; draw < 50; ++draw) total += rand_r(&seed);
+    return total;
+  });
+  if (GetParam() == "cpu") EXPECT_GT(report.lanes, 1);
+}
+
 }  // namespace
 }  // namespace ferry::test

@@ -35,14 +35,4 @@ int ffsll(long long value) noexcept { return __builtin_ffsll(value); }
 double erand48(unsigned short* state) noexcept { return static_cast<double>(advance(state)) * 0x1p-48; }
 long nrand48(unsigned short* state) noexcept { return advance(state) >> 17; }
 long jrand48(unsigned short* state) noexcept { return static_cast<std::int32_t>(advance(state) >> 16); }
-
-/// glibc's stream: 11, 10 and 10 bits from three steps of the C standard's sample generator.
-int rand_r(unsigned* seed) noexcept {
-  unsigned result = 0;
-  for (int step = 0; step < 3; ++step) {
-    *seed = *seed * 1103515245 + 12345;
-    result = result << 10 | (*seed >> 16) % (step == 0 ? 2048 : 1024);
-  }
-  return result;
-}
 }
