@@ -1,6 +1,7 @@
 #include <cstdlib>
 
-/// Lanes can run it, as they cannot the C library's. This is glibc's stream: 11, 10 and 10 bits from three steps of the C standard's sample generator.
+/// Lanes can run it, as they cannot the C library's. This is glibc's stream: 11, 10 and 10 bits from three
+/// steps of the C standard's sample generator.
 extern "C" int rand_r(unsigned* seed) noexcept {
   unsigned result = 0;
   for (int step = 0; step < 3; ++step) {
