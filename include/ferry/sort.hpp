@@ -5,6 +5,7 @@
 
 #include "ferry/detail/tile_sort.hpp"
 
+// NOLINTBEGIN(performance-unnecessary-value-param): iterators go by value, as in std::
 namespace ferry {
 namespace detail {
 
@@ -128,3 +129,4 @@ void sort(Iterator first, Iterator last, const Options& options = {}) {
 }
 
 }  // namespace ferry
+// NOLINTEND(performance-unnecessary-value-param)

@@ -23,7 +23,9 @@ std::string_view variable(const char* name) {
 
 bool is_set(const char* name) { return !variable(name).empty() && variable(name) != "0"; }
 
-bool is_word(const char* name, const char* word) { return strcasecmp(variable(name).data(), word) == 0; }
+bool is_word(const char* name, const char* word) {
+  return strcasecmp(std::string(variable(name)).c_str(), word) == 0;
+}
 
 std::optional<unsigned> whole_number(std::string_view text) {
   unsigned number = 0;

@@ -31,7 +31,7 @@ inline std::vector<std::string> random_words(std::size_t count) {
 
 /// libstdc++ 12's std::stable_sort gives a warning under Clang.
 template <class Iterator, class Less>
-void sort_by_list(Iterator first, Iterator last, Less less) {
+void sort_by_list(const Iterator& first, const Iterator& last, Less less) {
   std::list<std::iter_value_t<Iterator>> list(first, last);
   list.sort(less);
   std::copy(list.begin(), list.end(), first);

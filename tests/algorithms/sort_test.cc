@@ -29,6 +29,7 @@ constexpr auto by_key = [](const Keyed& left, const Keyed& right) { return left.
 
 std::vector<Keyed> numbered(const std::vector<int>& keys) {
   std::vector<Keyed> pairs;
+  pairs.reserve(keys.size());
   for (const int key : keys) pairs.emplace_back(key, pairs.size());
   return pairs;
 }
@@ -61,6 +62,7 @@ TEST_P(Sorts, MoveStringsAndWhatCannotBeCopied) {
   expect_as_std(random_words(1500), std::greater<>());
   std::vector<std::unique_ptr<int>> owners;
   std::vector<int> expected = random_numbers(300, 1000), found;
+  owners.reserve(expected.size());
   for (const int number : expected) owners.push_back(std::make_unique<int>(number));
   ferry::sort(owners.begin(), owners.end(), [](const auto& a, const auto& b) { return *a < *b; }, options);
   for (const auto& owner : owners) found.push_back(*owner);
@@ -71,6 +73,7 @@ TEST_P(Sorts, MoveStringsAndWhatCannotBeCopied) {
 TEST_P(Sorts, TakeLargeRecordsAndOtherContainers) {
   const std::vector<int> keys = random_numbers(3000, 100);
   std::vector<std::array<int, 20>> records;
+  records.reserve(keys.size());
   for (const int key : keys) records.push_back({key, static_cast<int>(records.size())});
   expect_as_std(records, [](const auto& left, const auto& right) { return left[0] < right[0]; });
   expect_as_std(std::deque(keys.begin(), keys.end()), std::less<>());
@@ -96,6 +99,7 @@ TEST_P(Sorts, RefuseAComparisonThatContradictsItselfOrElseKeepEveryElement) {
     for (const int number : random_numbers(count, 1 << 30)) values.push_back(number % 5 == 0 ? NAN : number);
     const auto census = [&] {
       std::vector<double> numbers;
+      numbers.reserve(values.size());
       for (const double value : values) numbers.push_back(std::isnan(value) ? -1 : value);
       std::sort(numbers.begin(), numbers.end());
       return numbers;

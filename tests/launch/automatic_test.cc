@@ -16,7 +16,7 @@ struct Work {
   std::size_t items;
   double cpu_per_item;
   double gpu_per_item;
-  std::vector<abi::Interval> blocks = {};
+  std::vector<abi::Interval> blocks;
   bool is_refused = false;
 };
 

@@ -95,6 +95,7 @@ void sort_span(Get& get, std::size_t first, std::size_t count, Room<T>* to, Room
   detail::sort_span(get, first, half, spare, to, less);
   detail::sort_span(get, first + half, count - half, spare + half, to + half, less);
   if (count >= 32 && !less(spare[half].value, spare[half - 1].value)) {
+    // NOLINTNEXTLINE(bugprone-undefined-memory-manipulation): as in Room
     std::memcpy(static_cast<void*>(to), spare, count * sizeof(T));
   } else if (!detail::merge_runs(spare, spare + half, spare + half, spare + count, to, less)) {
     refuse_comparison();
@@ -103,7 +104,7 @@ void sort_span(Get& get, std::size_t first, std::size_t count, Room<T>* to, Room
 
 /// Calls `put(k, room)` with the values of `get` in order. It calls none if the comparison throws.
 template <class T, class Get, class Put, class Less>
-void sort_in_passes(const Passes& passes, std::size_t count, Get get, Put put, Less& less) {
+void sort_in_passes(const Passes& passes, std::size_t count, Get get, const Put& put, Less& less) {
   const bool is_on_cores = passes.cores() != 0;
   const Scratch<T> one(count, is_on_cores), other(count, is_on_cores);
   Room<T>*from = one.slots(), *to = other.slots();

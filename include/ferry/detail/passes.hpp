@@ -64,6 +64,7 @@ union Room {
   Room() { std::memset(static_cast<void*>(this), 0, sizeof(T)); }  // or GCC warns of uses that never happen
 #endif
   void set(const T& given) {
+    // NOLINTNEXTLINE(bugprone-undefined-memory-manipulation): a plain value may have an assignment of its own
     std::memcpy(static_cast<void*>(std::addressof(value)), std::addressof(given), sizeof(T));
   }
   T value;
@@ -174,7 +175,7 @@ class Passes {
     if (cores_ == 0) return launch(count, body);
     constexpr std::size_t span = 4096;
     share(divide_up(count, span), [&](std::size_t k) {
-      const Body own = body;
+      const Body own = body;  // NOLINT(performance-unnecessary-copy-initialization): no store can alias it
       for (std::size_t index = k * span, end = at_most(index + span, count); index < end; ++index) own(index);
     });
   }

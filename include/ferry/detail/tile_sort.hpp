@@ -151,7 +151,7 @@ struct MergeTiles : TileMerge<T, Less> {
 
 /// Calls `put(k, value)` with the values of `get` in order. False if it has done nothing.
 template <class T, class Get, class Put, class Less>
-bool sort_on_card(Card& card, std::size_t count, Get get, Put put, Less& less) {
+bool sort_on_card(Card& card, std::size_t count, const Get& get, Put put, Less& less) {
   using Merge = TileMerge<T, Less>;
   const TileSpans spans(count, Merge::length);
   const std::size_t tiles = spans.tiles(), bytes = round_up(count * sizeof(T), 256);

@@ -14,7 +14,7 @@
 #include "runtime/kernels/device.hpp"
 #include "runtime/kernels/kernel.hpp"
 
-struct link_map;
+struct link_map;  // NOLINT(readability-identifier-naming): the dynamic linker's
 
 namespace ferry::runtime {
 

@@ -87,7 +87,7 @@ void require_count(Emitter& e, const Values& arguments, std::size_t least) {
 
 Value whole_argument(Emitter& e, const Value& argument) {
   auto& ir = e.ir;
-  const Value number = to_number(e, argument);
+  Value number = to_number(e, argument);
   const std::optional<Range>& range = number.type.range();
   if (range && range->within(int32_range)) return number;
   if (const std::optional<Literal> known = known_literal(e, number)) {

@@ -105,7 +105,8 @@ Value error_prefix(Emitter& e, int level) {
   // The first position stands for callers that are not known.
   for (std::size_t place = innermost; place > 0 && !stack[place].prototype->internal; --place) {
     const Position& position = stack[place];
-    if ((level -= position.protected_calls) <= 0) return e.string("");
+    level -= position.protected_calls;
+    if (level <= 0) return e.string("");
     if (position.is_at_tail_call() || --level > 0) continue;
     return position.has_exact_prefix() ? e.string(position.prefix())
                                        : e.partial_string("", position.prefix());

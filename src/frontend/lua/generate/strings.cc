@@ -54,8 +54,8 @@ Value make_string(Emitter& e, const std::string& function, std::vector<llvm::Val
 
 Value join(Emitter& e, const Value& left, const Value& right) {
   constexpr std::size_t longest_constant = 1000;
-  const Value start = to_string(e, left);
-  const Value end = to_string(e, right);
+  Value start = to_string(e, left);
+  Value end = to_string(e, right);
   if (!e.reachable()) return e.nil();
   if (start.type.is(e.world.string(""))) return end;
   if (end.type.is(e.world.string(""))) return start;

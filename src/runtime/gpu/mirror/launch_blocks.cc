@@ -37,8 +37,7 @@ LaunchBlocks::LaunchBlocks(Workspace& workspace, Address context, std::uint64_t 
 LaunchBlocks::~LaunchBlocks() {
   try {
     if (is_held_) undo();
-  } catch (
-      const Error&) {  // NOLINT(bugprone-empty-catch): a broken device fails whatever asks for these bytes
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a broken device fails the next use too
   }
   release();
 }

@@ -75,11 +75,11 @@ Values format(Emitter& e, const Values& arguments) {
         rest.remove_prefix(2);
         continue;
       }
-      const char* start = rest.data();
+      const std::string_view start = rest;
       rest.remove_prefix(1);
       const Conversion conversion = take_conversion(rest);
       if (!is_one_of(conversion, "aAcdeEfFgGiopqsuxX"))
-        return e.raise("invalid option '" + std::string(start, rest.data()) + "' to 'format'");
+        return e.raise("invalid option '" + std::string(start.begin(), rest.begin()) + "' to 'format'");
       require_count(e, arguments, next + 1);
       if (e.reachable()) text = join(e, text, convert_argument(e, conversion, e.at(arguments, next++)));
     }
