@@ -19,6 +19,17 @@ Module shapes() { return load({FERRY_ROOT "/tests/loading/inputs/shapes.c"}); }
 class Loaded : public OnDevice {};
 FERRY_ON_EVERY_DEVICE(Loaded);
 
+TEST_P(Loaded, VariablesMayLieWhereAnEarlierModulesConstantsDid) {
+  for (const int pages : {4, 1, 3, 2}) {
+    const Module module = load_string("const int table[" + std::to_string(1024 * pages) + R"(] = {7};
+      int cells[8192];
+      int *volatile cell = cells;
+      int store(int i) { return cell[i] = table[i] + 1; })",
+                                      "cells.c");
+    EXPECT_THAT(map(module.function<int(int)>("store"), vector{0, 1000}, options), ElementsAre(8, 1));
+  }
+}
+
 TEST_P(Loaded, StructsPassByValue) {
   const Module module = shapes();
   EXPECT_THAT(

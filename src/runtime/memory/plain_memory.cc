@@ -1,5 +1,7 @@
 #include "runtime/memory/plain_memory.hpp"
 
+#include <link.h>
+
 #include <mutex>
 
 #include "base/process/mappings.hpp"
@@ -38,6 +40,18 @@ struct Known {
   }
 };
 
+/// The dynamic linker maps past the wrappers, and one library's data may land where another's constants were.
+void notice_libraries() {
+  static constinit std::atomic<std::uint64_t> seen = 0;
+  const auto look = [](dl_phdr_info* first, std::size_t, void*) {
+    const std::uint64_t changes = first->dlpi_adds + first->dlpi_subs;
+    if (seen != changes) has_changed = true;
+    seen = changes;
+    return 1;
+  };
+  dl_iterate_phdr(look, nullptr);
+}
+
 Known& known() {
   static Known& instance = *new Known;
   return instance;
@@ -57,6 +71,7 @@ bool is_known_plain(Interval bytes) {
 std::optional<Intervals> known_plain_parts(Interval bytes) {
   if (contains(pages_around(callers_frames()), bytes)) return Intervals{bytes};
   if (!is_tracking) return std::nullopt;
+  notice_libraries();
   const std::scoped_lock lock(known().mutex);
   return known().can_read(bytes) ? std::optional(within(known().plain, bytes)) : std::nullopt;
 }

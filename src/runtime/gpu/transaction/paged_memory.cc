@@ -169,7 +169,10 @@ void PagedMemory::undo_round() { snapshot_->restore(workspace_.scratch().pages);
 bool PagedMemory::has_become_writable(Address address) {
   constexpr unsigned most_doubts = 3;
   if (is_outdated_) return true;
-  if (doubts_++ >= most_doubts || !Mappings().is_plain({address, address + 1})) return false;
+  const Mappings mappings;
+  if (doubts_++ >= most_doubts ||
+      std::ranges::none_of(mappings.overlapping({address, address + 1}), &Mapping::writable))
+    return false;
   note_mappings_changed();
   return is_outdated_ = true;
 }
