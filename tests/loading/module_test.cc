@@ -1,4 +1,7 @@
 #include <ferry/ferry.hpp>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "common/devices.hpp"
 #include "common/shell.hpp"
@@ -19,15 +22,31 @@ Module shapes() { return load({FERRY_ROOT "/tests/loading/inputs/shapes.c"}); }
 class Loaded : public OnDevice {};
 FERRY_ON_EVERY_DEVICE(Loaded);
 
-TEST_P(Loaded, VariablesMayLieWhereAnEarlierModulesConstantsDid) {
-  for (const int pages : {4, 1, 3, 2}) {
-    const Module module = load_string("const int table[" + std::to_string(1024 * pages) + R"(] = {7};
-      int cells[8192];
-      int *volatile cell = cells;
-      int store(int i) { return cell[i] = table[i] + 1; })",
-                                      "cells.c");
-    EXPECT_THAT(map(module.function<int(int)>("store"), vector{0, 1000}, options), ElementsAre(8, 1));
-  }
+/// As the dynamic linker does it, which ferry's wrappers do not hear.
+long make_writable(void* page) {
+  long result = SYS_mprotect;
+  asm volatile("syscall"
+               : "+a"(result)
+               : "D"(page), "S"(4096L), "d"(long{PROT_READ | PROT_WRITE})
+               : "rcx", "r11", "memory");
+  return result;
+}
+
+TEST_P(Loaded, AFilesPageMayBecomeWritableUnheard) {
+  const Module module =
+      load_string("int store(long at, int n) { return n ? *(int*)at = n : *(int*)at; }", "store.c");
+  const auto store = module.function<int(long, int)>("store");
+  const int file = memfd_create("page", 0);
+  ASSERT_EQ(ftruncate(file, 4096), 0);
+  auto* page = static_cast<int*>(mmap(nullptr, 4096, PROT_READ, MAP_PRIVATE, file, 0));
+  const vector place{reinterpret_cast<long>(page)};
+  for (int launch = 0; launch < 3; ++launch)
+    EXPECT_THAT(map(store, place, vector{0}, options), ElementsAre(0));
+  ASSERT_EQ(make_writable(page), 0);
+  map(store, place, vector{7}, options);
+  EXPECT_EQ(*page, 7);
+  munmap(page, 4096);
+  close(file);
 }
 
 TEST_P(Loaded, StructsPassByValue) {
