@@ -35,6 +35,8 @@ ResidentList& resident_list() {
 constinit std::atomic<std::size_t> guarded_count = 0;
 constinit std::atomic<std::size_t> unguarded_count = 0;
 constinit std::atomic<unsigned> scattered_faults = 0;
+// Counted once the pages are open. A thread that saw the new count and then faulted would take its fault for
+// a real one.
 constinit std::atomic<std::uint64_t> openings = 0;
 
 void set_listed(Block& block, bool is_guarded, bool is_listed) {
@@ -76,8 +78,8 @@ void Residency::download(Interval pages, HostRights rights) {
     for (const Replica& replica : replicas_) {
       for (const Interval part : within(replica.current, stale)) {
         const auto fill = [&](void* place) { replica.store->download(place, part); };
-        ++openings;
         is_guarded_ ? install(part, rights, fill) : fill(pointer_to(part.begin));
+        ++openings;
         remove_from(stale_, part);
       }
     }
@@ -102,8 +104,8 @@ void Residency::bring_home(Interval pages, bool for_writing) {
   taken_back_ += size_of(held);
   download(pages, HostRights::write);
   for (const Interval part : without(held, stale)) {
-    ++openings;
     if (is_guarded_) protect(part, HostRights::write);
+    ++openings;
   }
   for (Replica& replica : replicas_) remove_from(replica.current, pages);
   note_taken_back(size_of(held), stopwatch);
@@ -148,8 +150,8 @@ void Residency::evict() {
 void Residency::discard() {
   is_blank_ = has_dropped_ = false;
   if (!replicas_.empty()) {
-    ++openings;
     if (is_guarded_) protect(block_.pages, HostRights::write);
+    ++openings;
     for (const Replica& replica : replicas_) replica.store->forget(block_.span());
     set_listed(block_, is_guarded_, false);
   }
@@ -245,8 +247,8 @@ void Residency::place(Store& store, Interval pages, bool are_zeros) {
     try {
       are_zeros ? store.fill(missing, 0) : store.upload(missing);
     } catch (...) {
-      ++openings;
       for (const Interval part : is_guarded_ ? writable : Intervals()) protect(part, HostRights::write);
+      ++openings;
       throw;
     }
     add_to(replica_on(store).current, missing);
