@@ -1,6 +1,6 @@
 # An archive, so that tests of single passes link only what they use.
 ferry_sources(sources .)
-list(FILTER sources EXCLUDE REGEX "/compiler/(plugin/[^/]*|openmp/.*)$")
+list(FILTER sources EXCLUDE REGEX "/compiler/(\\./)?(plugin/[^/]*|openmp/.*)$")
 add_library(compiler STATIC ${sources})
 target_link_libraries(compiler PUBLIC ferry-common ferry-llvm)
 ferry_precompile(compiler llvm/ADT/SetVector.h llvm/Analysis/LoopInfo.h llvm/Analysis/ValueTracking.h

@@ -25,6 +25,8 @@ inline constexpr char restraint = '#';
 inline constexpr char defined = 'd';
 inline constexpr char local = 'l';
 inline constexpr char observes = 'o';  // it reads what another thread may be changing
+inline constexpr char updates = 'u';   // it makes an atomic update, which no restraint counts
+inline constexpr char by_range = 'r';  // it updates shared memory at a quotient of a parameter
 inline constexpr char repeated = '!';  // the call is in a loop that has no counter to end it
 }  // namespace mark
 
@@ -109,11 +111,35 @@ struct Nest {
   std::uint64_t (*survey)(Closure* closure, Access* accesses);
 };
 
+/// What an iteration is about to do in a *dry run*, which leaves its writes to shared memory out.
+enum class Deed : std::uint64_t {
+  read,
+  use,  // a read that really happens, since it steers the iteration
+  write,
+  flag,          // a write of the same value in every iteration
+  write_within,  // by a call, unless the named restraint holds. If the size is 1, the address stands for
+                 // where.
+  call,          // of the named function, which really happens
+  turn,          // of an inner loop
+  end,
+};
+
+struct Note {
+  Deed deed;
+  const char* name;   // or null
+  const char* place;  // FILE:LINE of a write, or empty
+};
+
+inline constexpr const char* shared_by_schedule =
+    "iterations share data, and rely on the schedule to give them to one thread";
+inline constexpr const char* remedy_for_sharing = "; use a reduction or `atomic`, or loop over the shares";
+
 namespace trait {
 inline constexpr std::uint64_t among_teams = 1;  // `distribute`
 inline constexpr std::uint64_t keeps_last = 2;   // the last iteration's thread goes on with its variables
 inline constexpr std::uint64_t is_light = 4;     // an iteration has no loop or call
 inline constexpr std::uint64_t by_thread = 8;    // a partial result belongs to its iterations' thread
+inline constexpr std::uint64_t has_dry_run = 16;
 }  // namespace trait
 
 /// A worksharing loop.
@@ -136,6 +162,8 @@ struct Loop {
   std::uint64_t common_begin, common_end;  // in the closure
   std::uint64_t partial_alignment;
   void* state;  // the runtime's
+  /// Only under trait::has_dry_run. It calls ferry_openmp_note with its last argument.
+  void (*dry_run)(std::uint64_t iteration, Closure* closure, void* listener);
 };
 
 /// Room on a thread's stack, for the runtime's use while the thread is in a region. A team's is zeroed.
@@ -163,6 +191,10 @@ bool ferry_openmp_go_alone(const ferry::abi::openmp::Unit* unit, void* member,
 /// Each thread of a team calls these around the region's code.
 void ferry_openmp_join(const ferry::abi::openmp::Unit* unit, void* member, void* team) noexcept;
 void ferry_openmp_leave(void* member) noexcept;
+
+/// Returns whether the iteration is to go on.
+bool ferry_openmp_note(void* listener, const ferry::abi::openmp::Note* note, std::uint64_t address,
+                       std::uint64_t size) noexcept;
 
 /// Each thread calls this before the loop. Unless the result is `as_written`, the loop has run, apart from
 /// the iterations from that number on, which are left to this thread, or under Schedule::any to the team.

@@ -68,6 +68,8 @@ FERRY_ON_DEVICES(OpenMpOnce, "emulated");
 
 TEST_P(OpenMpOnce, LoopsThatNeedTheirThreadsStay) { check("stays.c", "-O2"); }
 
+TEST_P(OpenMpOnce, LoopsThatShareDataByTheirScheduleStay) { check("shares.c", "-O2"); }
+
 TEST_P(OpenMpOnce, CallsAreFollowedAcrossFiles) {
   const std::string link = "ferry cc --offload -fopenmp -O2 project/main.c term.o; FERRY_STRICT=1 ./a.out";
   EXPECT_THAT(run("ferry cc --offload -c project/term.c; " + link), prints("499500\n"));

@@ -13,6 +13,7 @@
 #include "compiler/openmp/loop/libomp.hpp"
 #include "compiler/openmp/loop/writes.hpp"
 #include "compiler/openmp/serial.hpp"
+#include "compiler/openmp/sharing/dependence.hpp"
 #include "format/openmp.hpp"
 
 namespace ferry::compiler::openmp {
@@ -133,6 +134,20 @@ bool is_counted(const llvm::Loop& loop, const llvm::DominatorTree& dominators) {
   });
 }
 
+/// A parameter may lead to the item's own memory, and a template's does more often than not.
+bool updates_by_range(llvm::Function& function, Writes& writes) {
+  const auto is_shared = [&](llvm::StoreInst& store) {
+    return llvm::any_of(writes.by(store), [](const Write& write) {
+      return !llvm::isa_and_nonnull<llvm::AllocaInst, llvm::Argument>(write.object);
+    });
+  };
+  return !function.hasLinkOnceLinkage() && !function.getName().starts_with("ferry.") &&
+         llvm::any_of(function.args(), [&](const llvm::Argument& parameter) {
+           return parameter.getType()->isIntegerTy() &&
+                  find_update_by_quotient(function, parameter, is_shared) != nullptr;
+         });
+}
+
 class Writer {
  public:
   /// A line that holds if the others do.
@@ -160,9 +175,9 @@ class Writer {
     }
   }
 
-  std::string write(llvm::Module& module) {
+  std::string write(llvm::Module& module, Writes& writes) {
     for (llvm::Function& function : module) {
-      if (!function.isDeclarationForLinker()) describe(function);
+      if (!function.isDeclarationForLinker()) describe(function, writes);
       if (!is_outlined(function) && !function.getName().contains(".omp.reduction") &&
           function.hasAddressTaken(nullptr, true, true, true)) {
         const std::size_t target = number_of(function);
@@ -222,8 +237,11 @@ class Writer {
     });
   }
 
-  void describe(llvm::Function& function) {
+  void describe(llvm::Function& function, Writes& writes) {
     Line& line = lines_[number_of(function)];
+    if (updates_by_range(function, writes)) line.marks += mark::by_range;
+    if (llvm::any_of(llvm::instructions(function), llvm::IsaPred<llvm::AtomicRMWInst>))
+      line.marks += mark::updates;
     const llvm::DominatorTree dominators(function);
     const llvm::LoopInfo loops(dominators);
     llvm::SmallPtrSet<const llvm::Loop*, 8> open_ended;
@@ -273,7 +291,7 @@ std::string write_facts(llvm::Module& module, const std::map<std::string, std::s
     if (!function.isDeclaration() && function.hasExternalLinkage() && !function.isInterposable())
       writer.add_restraints(function, writes.within(function));
   }
-  return writer.write(module);
+  return writer.write(module, writes);
 }
 
 }  // namespace ferry::compiler::openmp

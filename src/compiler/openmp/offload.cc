@@ -10,6 +10,7 @@
 #include "compiler/openmp/nest/nest.hpp"
 #include "compiler/openmp/regions.hpp"
 #include "compiler/openmp/serial.hpp"
+#include "compiler/openmp/sharing/dry_run.hpp"
 #include "compiler/openmp/twin/body.hpp"
 #include "compiler/openmp/twin/fold.hpp"
 #include "compiler/unit/embed.hpp"
@@ -26,11 +27,30 @@ struct Twin {
   llvm::FunctionAnalysisManager& analyses;
   Plan plan;
   Layout layout{plan};
+  llvm::Function* dry_run = build_dry_run(plan, layout, analyses);
   llvm::Function* body = build_body(plan, layout);
   llvm::Function* fold = build_fold(plan, layout);
   llvm::Function* merge = build_merge(plan, layout);
   Nests nests = build_nests(plan, layout, analyses);
 };
+
+std::vector<Worksharing> find_loops(llvm::Function& function, llvm::FunctionAnalysisManager& analyses) {
+  const auto find = [&] {
+    return find_worksharing(function, analyses.getResult<llvm::DominatorTreeAnalysis>(function));
+  };
+  std::vector<Worksharing> loops = find();
+  std::vector<llvm::CallBase*> misused = find_constructs(function, "reduce");
+  std::erase_if(misused, [&](llvm::CallBase* reduce) {
+    return llvm::none_of(loops, [&](const Worksharing& loop) {
+      return loop.obstacle.empty() && is_reduction_of(*reduce, *loop.start) &&
+             uses_more_than_operator(loop, *reduce, analyses);
+    });
+  });
+  if (misused.empty()) return loops;
+  for (llvm::CallBase* reduce : misused) leave_to_threads(*reduce);
+  simplify(function, analyses);
+  return find();
+}
 
 Constant* define_text(llvm::Module& module, llvm::StringRef text, llvm::StringRef name = "ferry.text") {
   return define_constant(module, llvm::ConstantDataArray::getString(module.getContext(), text), name);
@@ -77,9 +97,11 @@ Constant* describe_loop(const Worksharing& loop, const Twin* twin, Constant* uni
          phases.empty() ? none
                         : define_constant(module, llvm::ConstantStruct::getAnon(phases), "ferry.phases"),
          word(nests.phases.size())});
-    fields.insert(fields.end(), {word(loop.schedule), word(twin->plan.shape), word(twin->plan.traits),
+    const std::uint64_t traits =
+        twin->plan.traits | (twin->dry_run != nullptr ? abi::openmp::trait::has_dry_run : 0);
+    fields.insert(fields.end(), {word(loop.schedule), word(twin->plan.shape), word(traits),
                                  word(twin->layout.common_begin), word(twin->layout.end),
-                                 word(twin->layout.partial_alignment.value())});
+                                 word(twin->layout.partial_alignment.value()), none, or_null(twin->dry_run)});
   }
   fields.resize(sizeof(abi::openmp::Loop) / sizeof(void*), none);
   llvm::GlobalVariable* description =
@@ -157,7 +179,7 @@ void offload(llvm::Module& module, llvm::FunctionAnalysisManager& analyses) {
   LoopsByFunction loops;
   std::map<const Worksharing*, std::unique_ptr<Twin>> twins;
   for (llvm::Function* function : with_loops) {
-    loops[function] = find_worksharing(*function, analyses.getResult<llvm::DominatorTreeAnalysis>(*function));
+    loops[function] = find_loops(*function, analyses);
     for (Worksharing& loop : loops[function]) {
       if (location == nullptr) location = loop.start->getArgOperand(0);
       if (!loop.obstacle.empty()) continue;

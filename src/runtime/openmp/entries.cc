@@ -1,8 +1,10 @@
 // The calls that `--offload` puts into OpenMP code, and the decision whether a loop runs as written.
 #include <fmt/format.h>
 #include <unistd.h>
+#include <xmmintrin.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <forward_list>
 #include <mutex>
@@ -11,6 +13,7 @@
 #include "ferry/error.hpp"
 #include "ferry/offload.hpp"
 #include "runtime/offload/offload.hpp"
+#include "runtime/openmp/dry_run.hpp"
 #include "runtime/openmp/facts.hpp"
 #include "runtime/openmp/launch.hpp"
 #include "runtime/openmp/team.hpp"
@@ -39,9 +42,18 @@ struct Verdict {
   std::atomic<bool> ignores_chunks = false;
   std::atomic<unsigned> failed_meetings = 0;  // in a row
   std::atomic<const char*> last_failure = nullptr;
+  std::atomic<const char*> sharing = nullptr;  // that a dry run found
+  std::atomic<std::uint64_t> launches = 0;     // of a loop that has a dry run
+  std::atomic<std::uint64_t> longest_dry_run = 0;
 
+  /// In the launches whose number is a power of 8, since the data may change.
+  bool is_dry_run_due() const {
+    const std::uint64_t next = launches + 1;
+    return std::has_single_bit(next) && std::countr_zero(next) % 3 == 0;
+  }
   const char* why_as_written() const {
     return hazard != nullptr                         ? hazard.load()
+           : sharing != nullptr                      ? sharing.load()
            : failed_meetings >= most_failed_meetings ? last_failure.load()
                                                      : nullptr;
   }
@@ -71,12 +83,27 @@ Verdict& verdict_on(Loop& loop) {
 const char* why_as_written(Loop& loop) {
   Verdict& verdict = verdict_on(loop);
   if (const std::uint64_t generation = facts_generation(); verdict.generation != generation) {
-    const std::string hazard = enter_runtime([&] { return find_hazard(loop.unit->facts, loop.name); });
+    std::string hazard = enter_runtime([&] { return find_hazard(loop.unit->facts, loop.name); });
+    if (hazard.empty() && loop.schedule == abi::openmp::Schedule::even)
+      hazard = enter_runtime([&] { return find_sharing_in_calls(loop.unit->facts, loop.name); });
     verdict.hazard = hazard.empty() ? nullptr : keep<std::string>(hazard).c_str();
     verdict.ignores_chunks = enter_runtime([&] { return ignores_chunks(loop.unit->facts, loop.name); });
     verdict.generation = generation;
   }
   return verdict.why_as_written();
+}
+
+bool has_dry_run(const Loop& loop) { return (loop.traits & abi::openmp::trait::has_dry_run) != 0; }
+
+const char* find_sharing(std::span<Member* const> members, Loop& loop, const Iterations& iterations) {
+  Verdict& verdict = verdict_on(loop);
+  const bool is_due = verdict.is_dry_run_due() || iterations.count / 2 > verdict.longest_dry_run;
+  verdict.launches.store(verdict.launches + 1, std::memory_order_relaxed);
+  if (!is_due) return nullptr;
+  verdict.longest_dry_run = std::max(verdict.longest_dry_run.load(), iterations.count);
+  const unsigned threads = members[0]->team != nullptr ? members.size() : members[0]->number;
+  const std::string reason = find_sharing_by_dry_run(loop, *members[0]->closure, iterations, threads);
+  return reason.empty() ? nullptr : verdict.sharing = keep<std::string>(reason).c_str();
 }
 
 /// Returns why the loop has not run, or sets each member's answer.
@@ -90,8 +117,12 @@ const char* run_for(std::span<Member* const> members, Loop& loop, Iterations ite
   for (const Member* member : members) {
     if (std::memcmp(common_part(member), common_part(members[0]), loop.common_end - loop.common_begin) != 0)
       return different_values;
+    if (member->float_modes != members[0]->float_modes)
+      return "its threads have different floating-point modes";
     closures.push_back(member->closure);
   }
+  if (const char* reason = has_dry_run(loop) ? find_sharing(members, loop, iterations) : nullptr)
+    return reason;
   const std::optional<std::uint64_t> done = launch(loop, closures, iterations);
   if (!done) return "its partial results would take more than 1 GB; use a reduction, or a larger chunk size";
   const bool is_for_any = loop.schedule == abi::openmp::Schedule::any;
@@ -146,6 +177,7 @@ std::int64_t run_loop(Loop& loop, Closure* closure, const Iterations& iterations
   } else {
     member->closure = closure;
     member->answer = as_written;
+    member->float_modes = _mm_getcsr() & ~_MM_EXCEPT_MASK;
     reason = is_alone ? run_for({&member, 1}, loop, iterations) : run_in_team(*member, loop, iterations);
     if (reason == nullptr) return member->answer;
   }
@@ -159,7 +191,9 @@ bool may_go_alone(const Unit& unit, Loop* const* loops, int threads) {
   if (level != 0 && (current == nullptr || current->team != nullptr || current->level != level)) return false;
   if ((threads != 0 ? threads : unit.get_max_threads()) == 1 || unit.get_thread_limit() == 1) return false;
   for (; *loops != nullptr; ++loops) {
-    if (why_as_written(**loops) != nullptr) return false;
+    // A loop that fails its first dry run should find its threads there.
+    if (why_as_written(**loops) != nullptr || (has_dry_run(**loops) && verdict_on(**loops).launches == 0))
+      return false;
   }
   return true;
 }
@@ -196,10 +230,13 @@ void ferry_await_loops() noexcept { openmp::or_exit(ferry::runtime::await_offloa
 bool ferry_openmp_go_alone(const openmp::Unit* unit, void* member, openmp::Loop* const* loops,
                            int threads) noexcept {
   if (!openmp::or_exit([&] { return openmp::may_go_alone(*unit, loops, threads); })) return false;
+  const int stands_for = threads != 0 ? threads : unit->get_max_threads();
   // libomp then treats this thread as a team, and forgets the clauses that it was given for the region.
   unit->serialized_parallel(unit->location, unit->global_thread_num(unit->location));
-  openmp::current =
-      new (member) openmp::Member{.outer = openmp::current, .unit = unit, .level = unit->get_level()};
+  openmp::current = new (member) openmp::Member{.outer = openmp::current,
+                                                .unit = unit,
+                                                .number = stands_for,
+                                                .level = static_cast<std::int16_t>(unit->get_level())};
   return true;
 }
 
@@ -208,7 +245,7 @@ void ferry_openmp_join(const openmp::Unit* unit, void* member, void* team) noexc
                                                 .unit = unit,
                                                 .team = static_cast<openmp::Team*>(team),
                                                 .number = unit->get_thread_num(),
-                                                .level = unit->get_level()};
+                                                .level = static_cast<std::int16_t>(unit->get_level())};
   openmp::current->team->join(*openmp::current, unit->get_num_threads());
 }
 

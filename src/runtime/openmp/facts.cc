@@ -84,8 +84,9 @@ std::string demangle(const std::string& name) {
   return plain && name.starts_with("_Z") ? plain.get() : name;
 }
 
-/// Returns a hazard, or adds the functions that have no facts to `unknown`.
-std::string walk(const char* facts, std::string_view root, std::set<std::string>& unknown) {
+/// Returns a hazard or the name of a function with the wanted mark, or adds the functions that have no facts
+/// to `unknown`.
+std::string walk(const char* facts, std::string_view root, std::set<std::string>& unknown, char wanted = 0) {
   const std::scoped_lock lock(files().mutex);
   if (!files().all.contains(facts)) return "its file has not yet been initialised";
   read_all(files());
@@ -98,10 +99,13 @@ std::string walk(const char* facts, std::string_view root, std::set<std::string>
   for (const Function& function : files().all[facts]) {
     if (function.name == root) reach(function, false);
   }
+  for (auto [each, end] = files().exported.equal_range(root); each != end && waiting.empty(); ++each)
+    reach(*each->second, false);
   if (waiting.empty()) unknown.emplace(root);
   for (std::size_t next = 0; next < waiting.size(); ++next) {
     const auto [function, is_repeated] = waiting[next];
     if (!function->hazard.empty()) return std::string(function->hazard);
+    if (function->has(wanted)) return demangle(std::string(function->name));
     if (is_repeated && function->has(mark::observes))
       return fmt::format("an iteration may wait for another, by calling {} again and again",
                          demangle(std::string(function->name)));
@@ -139,9 +143,26 @@ void remove_facts(const char* facts) {
 
 std::uint64_t facts_generation() { return generation; }
 
-bool ignores_chunks(const char* facts, std::string_view body) {
+bool restraint_holds(const char* facts, std::string_view restraint) {
   std::set<std::string> unknown;
-  return walk(facts, mark::restraint + std::string(body), unknown).empty() && unknown.empty();
+  return walk(facts, restraint, unknown).empty() && unknown.empty();
+}
+
+bool ignores_chunks(const char* facts, std::string_view body) {
+  return restraint_holds(facts, mark::restraint + std::string(body));
+}
+
+bool makes_no_updates(const char* facts, std::string_view function) {
+  std::set<std::string> unknown;
+  return walk(facts, function, unknown, mark::updates).empty();
+}
+
+std::string find_sharing_in_calls(const char* facts, std::string_view body) {
+  std::set<std::string> unknown;
+  const std::string function = walk(facts, body, unknown, mark::by_range);
+  return function.empty() ? ""
+                          : fmt::format("{}, in {}{}", abi::openmp::shared_by_schedule, function,
+                                        abi::openmp::remedy_for_sharing);
 }
 
 bool facts_are_complete() {

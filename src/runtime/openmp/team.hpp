@@ -23,9 +23,10 @@ struct Member {
   Member* next;
   abi::openmp::Closure* closure;  // at a meeting
   std::int64_t answer;            // the same
-  int number;
-  int level;
-  std::uint64_t meetings;  // that it has come to
+  int number;                     // or if it is alone, how many threads it stands for
+  std::int16_t level;
+  std::uint16_t float_modes;  // at a meeting
+  std::uint64_t meetings;     // that it has come to
 };
 
 /// It begins as zeros.

@@ -1,3 +1,5 @@
+#include <fenv.h>
+#include <math.h>
 #include <omp.h>
 #include <stdlib.h>
 
@@ -15,7 +17,46 @@ static void stamp(long* scratch) {
 
 static int is_ready(int i) { return __atomic_load_n(&flags[i], __ATOMIC_ACQUIRE); }
 
+static void misuse_reductions(void) {
+  long sum = 0, few = 0, teams = 0, peak = 0, records = 0, busiest = 0, peaks = 0;
+#pragma omp parallel for reduction(+ : sum)  // stays: an earlier one left in a private variable
+  for (int i = 0; i < n; ++i) out[i] = sum += i;
+#pragma omp parallel for reduction(+ : few)  // stays: an earlier one left in a private variable
+  for (int i = 0; i < n; ++i)
+    if (few < 3 && out[i] % 5 == 0) ++few;
+#pragma omp parallel for reduction(+ : teams)
+  for (int i = 0; i < n; ++i) teams = 1;
+#pragma omp parallel for reduction(max : peak) reduction(+ : records)  // stays: an earlier one left in a private variable
+  for (int i = 0; i < n; ++i)
+    if (out[i] % 1009 > peak) peak = out[i] % 1009, ++records;
+#pragma omp parallel for reduction(max : busiest) reduction(+ : peaks)
+  for (int i = 0; i < n; ++i) {
+    busiest += out[i];
+    if (out[i] > peaks) peaks = out[i];
+  }
+  printf("%ld %ld %ld %ld %ld %ld %ld\n", sum, few, teams, peak, records, busiest, peaks);
+}
+
+static void use_float_state(void) {
+#pragma omp parallel
+  {
+    fesetround(omp_get_thread_num() == 1 ? FE_UPWARD : FE_TONEAREST);
+#pragma omp for schedule(static)  // stays: different floating-point modes
+    for (int i = 0; i < n; ++i) out[i] += lrint(i + 0.25);
+    fesetround(FE_TONEAREST);
+  }
+#pragma omp parallel
+  {
+    feclearexcept(FE_ALL_EXCEPT);
+#pragma omp for schedule(static)  // stays: floating-point flags
+    for (int i = 0; i < n; ++i) out[i] += 1.0 / (i - 500) > 1;
+    slots[omp_get_thread_num()] = fetestexcept(FE_DIVBYZERO);
+  }
+  SHOW(out), SHOW(slots);
+}
+
 int main(void) {
+  misuse_reductions(), use_float_state();
   long state = 1, history[2] = {1, 2};
 #pragma omp parallel for schedule(static) firstprivate(state)  // stays: an earlier one left in a private variable
   for (int i = 0; i < n; ++i) out[i] = state = state * 5 % 1009;

@@ -11,17 +11,6 @@ namespace {
 using llvm::Instruction;
 using llvm::Value;
 
-/// Whether both are computed in the same way from the same values.
-bool is_alike(const Value* left, const Value* right, int depth = 12) {
-  const auto *one = llvm::dyn_cast<Instruction>(left), *other = llvm::dyn_cast<Instruction>(right);
-  if (left == right) return true;
-  return depth != 0 && one != nullptr && other != nullptr && one->isSameOperationAs(other) &&
-         llvm::isa<llvm::LoadInst, llvm::GetElementPtrInst, llvm::CastInst, llvm::BinaryOperator>(one) &&
-         llvm::all_of(llvm::zip(one->operand_values(), other->operand_values()), [&](const auto& pair) {
-           return is_alike(std::get<0>(pair), std::get<1>(pair), depth - 1);
-         });
-}
-
 /// As in `out[i] = ...`, where no other iteration reads `out`, and none can tell where its chunk begins.
 bool is_iterations_own(llvm::StoreInst& store, const Worksharing& loop) {
   const auto is_linear = [](const Instruction& step) {

@@ -52,6 +52,13 @@ void refuse_knowledge_of_shares(const Worksharing& loop) {
   }
 }
 
+void refuse_reading_of_flags(llvm::Function& function) {
+  for (const Instruction& step : llvm::instructions(function)) {
+    if (llvm::is_contained({"fetestexcept", "fegetexceptflag"}, callee_name(&step)))
+      throw Obstacle{"its threads read their floating-point flags"};
+  }
+}
+
 bool is_light(const Worksharing& loop, const llvm::LoopInfo& cycles) {
   return cycles.getLoopFor(loop.header)->isInnermost() &&
          llvm::none_of(loop.instructions(), [](Instruction* step) {
@@ -71,6 +78,7 @@ Plan plan_loop(const Worksharing& loop, llvm::ArrayRef<Worksharing> all_loops,
   }
   plan.carried = sort_carried(loop, analyses.getResult<llvm::DominatorTreeAnalysis>(function));
   plan.memory = sort_private_memory(loop, plan.reduce, all_loops, analyses);
+  refuse_reading_of_flags(function);
   if (loop.schedule != Schedule::any) refuse_knowledge_of_shares(loop);
   if (loop.schedule == Schedule::cyclic) refuse_slots_by_remainder(loop);
 

@@ -229,6 +229,12 @@ bool is_reduction_of(const llvm::CallBase& reduce, const llvm::CallBase& start) 
          start.getMetadata(pairing_mark) == reduce.getMetadata(pairing_mark);
 }
 
+void leave_to_threads(llvm::CallBase& reduce) {
+  reduce.setMetadata(pairing_mark, nullptr);
+  reduce.setMetadata(own_mark, nullptr);
+  free_from_list(reduce);
+}
+
 bool is_loops_own(const llvm::CallBase& reduce) { return reduce.hasMetadata(own_mark); }
 
 bool is_container(const llvm::Value& variable) {

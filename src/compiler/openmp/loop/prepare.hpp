@@ -25,6 +25,8 @@ void promote_variables(llvm::Function& function, llvm::FunctionAnalysisManager& 
 
 /// Whether the variables of that call of reduce have their initial values when that loop starts.
 bool is_reduction_of(const llvm::CallBase& reduce, const llvm::CallBase& start);
+/// Makes them ordinary private variables, once the function is simplified again.
+void leave_to_threads(llvm::CallBase& reduce);
 /// Whether a clause of the loop itself names them, and not one of its region.
 bool is_loops_own(const llvm::CallBase& reduce);
 

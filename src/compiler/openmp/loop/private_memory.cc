@@ -1,5 +1,6 @@
 #include "compiler/openmp/loop/private_memory.hpp"
 
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
@@ -8,6 +9,7 @@
 #include "compiler/ir/source_lines.hpp"
 #include "compiler/openmp/loop/libomp.hpp"
 #include "compiler/openmp/loop/prepare.hpp"
+#include "compiler/openmp/loop/reductions.hpp"
 
 namespace ferry::compiler::openmp {
 namespace {
@@ -388,6 +390,17 @@ llvm::StringRef deallocator_for(const llvm::Value& value) {
   const llvm::StringRef name = callee_name(&value);
   if (name == "malloc" || name == "calloc" || name == "aligned_alloc") return "free";
   return name == "_Znam" ? "_ZdaPv" : "";
+}
+
+bool uses_more_than_operator(const Worksharing& loop, llvm::CallBase& reduce,
+                             llvm::FunctionAnalysisManager& analyses) {
+  Tracer tracer(*loop.header->getParent(), analyses);
+  return llvm::any_of(entries_of(reduce), [&](llvm::StoreInst* entry) {
+    auto* variable = llvm::dyn_cast<llvm::AllocaInst>(entry->getValueOperand()->stripInBoundsOffsets());
+    if (variable == nullptr) return false;
+    const auto touches = llvm::map_to_vector(tracer.trace(*variable), std::mem_fn(&Touch::at));
+    return shows_number_of_copies(loop, *variable, touches, analyses);
+  });
 }
 
 std::vector<Private> sort_private_memory(const Worksharing& loop, llvm::CallBase* reduce,

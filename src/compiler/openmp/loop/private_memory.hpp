@@ -29,6 +29,10 @@ struct Private {
 /// The function that frees what the call allocates. Empty if the value is no such call.
 llvm::StringRef deallocator_for(const llvm::Value& value);
 
+/// Whether the loop treats a variable of its reduction as any other private one (reductions.hpp).
+bool uses_more_than_operator(const Worksharing& loop, llvm::CallBase& reduce,
+                             llvm::FunctionAnalysisManager& analyses);
+
 /// `reduce` is the loop's, or null. Throws Obstacle.
 std::vector<Private> sort_private_memory(const Worksharing& loop, llvm::CallBase* reduce,
                                          llvm::ArrayRef<Worksharing> all_loops,

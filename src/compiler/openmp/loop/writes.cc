@@ -50,6 +50,17 @@ bool is_on_way_out(const llvm::Instruction& instruction) {
 
 }  // namespace
 
+bool is_alike(const Value* left, const Value* right, int depth) {
+  const auto *one = llvm::dyn_cast<llvm::Instruction>(left),
+             *other = llvm::dyn_cast<llvm::Instruction>(right);
+  if (left == right) return true;
+  return depth != 0 && one != nullptr && other != nullptr && one->isSameOperationAs(other) &&
+         llvm::isa<llvm::LoadInst, llvm::GetElementPtrInst, llvm::CastInst, llvm::BinaryOperator>(one) &&
+         llvm::all_of(llvm::zip(one->operand_values(), other->operand_values()), [&](const auto& pair) {
+           return is_alike(std::get<0>(pair), std::get<1>(pair), depth - 1);
+         });
+}
+
 std::string name_of_restraint(const llvm::Function& function, std::optional<unsigned> parameter) {
   return "#" + (parameter ? std::to_string(*parameter) : "") + "#" + function.getName().str();
 }

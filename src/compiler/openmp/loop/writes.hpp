@@ -17,6 +17,9 @@ struct Write {
   auto operator<=>(const Write&) const = default;
 };
 
+/// Whether both are computed in the same way from the same values.
+bool is_alike(const llvm::Value* left, const llvm::Value* right, int depth = 12);
+
 /// The name of the line which says that a function writes nothing through that parameter; or, with none,
 /// nothing but its locals and through its parameters.
 std::string name_of_restraint(const llvm::Function& function, std::optional<unsigned> parameter);
