@@ -10,6 +10,7 @@ namespace ferry::lua {
 namespace {
 
 constexpr int longest_index_chain = 12;
+constexpr const char* long_index_chain = "this chain of __index tables is too long";
 
 /// Tags of one sort are handled by the same code.
 std::pair<Kind, Tag> sort_of(Emitter& e, Tag tag) {
@@ -164,8 +165,11 @@ Values compare_by_metamethod(Emitter& e, Comparison comparison, const Value& lef
 
 bool is_function(Emitter& e, Tag tag) { return e.world.type_name(tag) == "function"; }
 
-Value index_within(Emitter& e, const Value& object, const Value& key, int depth) {
-  if (depth > longest_index_chain) return e.first(e.give_up("this chain of __index tables is too long"));
+Value index_within(Emitter& e, const Value& object, const Value& key, int depth);
+
+/// One link of a chain. `follow` gets the next.
+Value index_once(Emitter& e, const Value& object, const Value& key, int depth,
+                 llvm::function_ref<Value(const Value&)> follow) {
   Merge done(e);
   Merge missing(e);
   e.dispatch(
@@ -202,12 +206,42 @@ Value index_within(Emitter& e, const Value& object, const Value& key, int depth)
         [&](const Value& group) -> Values {
           if (is_function(e, group.type.tags().front())) return e.first(call(e, group, {rest, key}));
           return e.unless_nil(
-              index_within(e, group, key, depth + 1), [](const Value& value) -> Values { return value; },
+              follow(group), [](const Value& value) -> Values { return value; },
               lacking);
         });
   };
   done.add(e.unless_nil(metamethod(e, rest, "__index"), delegate, lacking));
   return e.first(done.finish());
+}
+
+/// Where inference cannot tell a chain's links apart, the same code serves them all.
+Value index_in_loop(Emitter& e, const Value& first, const Value& key, int depth) {
+  auto& ir = e.ir;
+  Variable link(e);
+  llvm::Value* counter = e.variable(ir.getInt32Ty());
+  link.store(first);
+  ir.CreateStore(ir.getInt32(depth), counter);
+  llvm::BasicBlock* head = e.new_block();
+  e.jump(head);
+  e.resume(head);
+  llvm::Value* count = e.load(ir.getInt32Ty(), counter);
+  e.limit(ir.CreateICmpSLE(count, ir.getInt32(longest_index_chain)), long_index_chain);
+  return index_once(e, link.load(first.type), key, depth, [&](const Value& next) {
+    if (Type wider = first.type; wider.add(next.type)) return index_within(e, next, key, depth + 1);
+    link.store(next);
+    ir.CreateStore(ir.CreateAdd(count, ir.getInt32(1)), counter);
+    e.jump(head);
+    return e.nil();
+  });
+}
+
+Value index_within(Emitter& e, const Value& object, const Value& key, int depth) {
+  if (depth > longest_index_chain) return e.first(e.give_up(long_index_chain));
+  return index_once(e, object, key, depth, [&](const Value& next) {
+    const bool repeats = next.type.tags() == object.type.tags() &&
+                         std::ranges::all_of(next.type.tags(), [&](Tag tag) { return e.world[tag].kind == Kind::table; });
+    return (repeats ? index_in_loop : index_within)(e, next, key, depth + 1);
+  });
 }
 
 void assign_within(Emitter& e, const Value& object, const Value& key, const Value& value, int depth) {

@@ -10,6 +10,7 @@ namespace {
 // These bound the number of tags, and so the size of the code, however much data there is.
 constexpr int most_sole_of_a_shape = 12;
 constexpr std::size_t most_sole_shapes = 400;
+constexpr std::size_t most_classes = 1000;
 constexpr std::size_t most_groups = 48;
 constexpr std::size_t most_named = 32;  // strings, in one field or one table, that become constants
 constexpr int longest_known_length = 64;
@@ -79,7 +80,9 @@ Tag Snapshot::classify_function(const Live& function, bool alone) {
 
 Tag Snapshot::enrol(const Live& value, Object blank, const std::string& shape, bool alone) {
   Tag tag = 0;
-  if (alone && sole_counts_.size() < most_sole_shapes && sole_counts_[shape] < most_sole_of_a_shape) {
+  if (classes_.contains(value.identity())) {
+    tag = world.add(std::move(blank));
+  } else if (alone && sole_counts_.size() < most_sole_shapes && sole_counts_[shape] < most_sole_of_a_shape) {
     ++sole_counts_[shape];
     tag = world.add(std::move(blank));
   } else {
@@ -117,6 +120,14 @@ Live Snapshot::field_of(const Object& object, const Live& member, int field) con
   return field == metatable_field ? state.metatable(member) : state.raw_get(member, Live(world[field].name));
 }
 
+/// Metatables look alike, and so do many classes. Grouped, each method could be any class's.
+void Snapshot::admit_as_class(const Live& value, int field) {
+  if (value.type() != LUA_TTABLE || known_tag(value) || classes_.size() == most_classes ||
+      (field != metatable_field && world[field].name != "__index"))
+    return;
+  classes_.insert(value.identity());
+}
+
 void Snapshot::read_field(Tag tag, int field) {
   Object& object = world[tag];
   if (!object.is_shared()) return;
@@ -126,6 +137,8 @@ void Snapshot::read_field(Tag tag, int field) {
     Fact& fact = object.fields[field];
     // A list or a tree is one group, whereas a class or a table of globals is worth telling apart.
     const bool links = value.type() == LUA_TTABLE && !known_tag(value) && shape_of(value) == progress.shape;
+    if (object.is_sole() && object.kind == Kind::table && !links)
+      admit_as_class(value, field);
     const bool alone = field == metatable_field || (object.is_sole() && !links);
     world.learn(fact, alone ? discover(value) : one_of_many(value, fact.type.tags().size() >= most_named));
   }

@@ -49,6 +49,7 @@ class Snapshot {
 
   Tag classify(const Live& value, bool alone);
   Tag classify_function(const Live& function, bool alone);
+  void admit_as_class(const Live& value, int field);
   Tag enrol(const Live& value, Object blank, const std::string& shape, bool alone);
   std::string shape_of(const Live& table);
   Type one_of_many(const Live& value, bool many);
@@ -58,6 +59,7 @@ class Snapshot {
   std::map<std::string, Tag> groups_;       // by shape
   std::map<Tag, Progress> progress_;
   std::vector<Live> roots_;
+  std::set<const void*> classes_;
 };
 
 }  // namespace ferry::lua
