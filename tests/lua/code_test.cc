@@ -66,6 +66,37 @@ TEST(LuaCounter, IsAnIntegerOnlyWhereALimitBoundsIt) {
   EXPECT_TRUE(counts_in_doubles("x < 99 or n < 2"));
 }
 
+TEST(LuaClasses, ThatLookAlikeKeepTheirOwnMethods) {
+  const auto f = lua_function(R"(
+    local base = {scale = function(self, x) return self.k * x end}
+    for k = 1, 30 do _G["class" .. k] = setmetatable({k = k, ["only" .. k] = true}, {__index = base}) end
+    local last = setmetatable({}, {__index = class30})
+    local function all(x) return )" +
+                              [] {
+                                std::string sum = "last:scale(x)";
+                                for (int k = 1; k <= 30; ++k)
+                                  sum += " + class" + std::to_string(k) + ":scale(x)";
+                                return sum;
+                              }() +
+                              " end f = all");
+  EXPECT_EQ(f(2), 990);
+  const detail::Column columns[] = {{nullptr, 8, 8, detail::Column::read},
+                                    {nullptr, 8, 8, detail::Column::write}};
+  EXPECT_THAT(runtime::check({1, f.entry().body, nullptr, columns, 2}, Device::cpu).llvm,
+              testing::Not(testing::HasSubstr("ferry_raise_lua")));
+}
+
+TEST(LuaClasses, MadeInALoopAreFollowedToTheLimit) {
+  const auto f = lua_function(R"(
+    function f(links)
+      local object = {value = 7}
+      for _ = 1, links do object = setmetatable({}, {__index = object}) end
+      return object.value + (object.absent or 1)
+    end)");
+  for (const int links : {0, 1, 2, 5, 12}) EXPECT_EQ(f(links), 8);
+  EXPECT_THAT([&] { f(13); }, fails_with("this chain of __index tables is too long"));
+}
+
 INSTANTIATE_TEST_SUITE_P(, LuaCode, testing::ValuesIn(examples),
                          [](const auto& info) { return info.param.name; });
 

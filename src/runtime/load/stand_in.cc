@@ -12,9 +12,12 @@ namespace ferry::runtime {
 
 using Symbol = abi::Outline::Symbol;
 
-std::unique_ptr<StandIn> StandIn::create(abi::Outline outline, const std::string& bitcode) {
+std::unique_ptr<StandIn> StandIn::create(abi::Outline outline, const std::string& bitcode,
+                                         const OwnersVariable& variable) {
   auto self = std::make_unique<StandIn>(std::move(outline));
-  if (!self->place_constants() || !self->place_functions(bitcode) || !self->place_symbols()) return nullptr;
+  if (!self->place_constants() || !self->place_functions(bitcode, variable.on_load) ||
+      !self->place_symbols(variable.address))
+    return nullptr;
   self->unit_ = {abi::unit_format,
                  static_cast<std::uint32_t>(self->addresses_.size()),
                  self->outline_.hash,
@@ -41,14 +44,15 @@ bool StandIn::place_constants() {
   return mprotect(pages, bytes.size(), PROT_READ) == 0;
 }
 
-bool StandIn::place_functions(const std::string& bitcode) {
+bool StandIn::place_functions(const std::string& bitcode, const std::function<void(Library&)>& on_load) {
   std::map<std::uint32_t, std::size_t> export_of;  // several files may export one inline function
   for (std::size_t k = 0; k < outline_.exports.size(); ++k) {
     if (const std::optional<std::uint32_t> symbol = outline_.exports[k]) export_of.emplace(*symbol, k);
   }
-  stubs_ =
-      Stubs::create(export_of.size(), [bitcode, export_of, library = std::shared_ptr<Library>()]() mutable {
+  stubs_ = Stubs::create(
+      export_of.size(), [bitcode, export_of, on_load, library = std::shared_ptr<Library>()]() mutable {
         library = load_bitcode(bitcode);
+        if (on_load) on_load(*library);
         const auto* exports = static_cast<void* const*>(library->symbol(abi::exports_name));
         std::vector<void*> targets;
         targets.reserve(export_of.size());
@@ -64,7 +68,7 @@ bool StandIn::place_functions(const std::string& bitcode) {
   return true;
 }
 
-bool StandIn::place_symbols() {
+bool StandIn::place_symbols(void* variable) {
   for (std::size_t k = 0; k < addresses_.size(); ++k) {
     const Symbol& symbol = outline_.symbols[k];
     kinds_.push_back(symbol.kind == Symbol::import ? abi::SymbolKind::declaration
@@ -74,6 +78,8 @@ bool StandIn::place_symbols() {
     } else if (symbol.kind == Symbol::import) {
       addresses_[k] = reinterpret_cast<abi::Address>(dlsym(RTLD_DEFAULT, symbol.name.c_str()));
       if (addresses_[k] == 0) return false;
+    } else if (!symbol.name.empty()) {
+      addresses_[k] = reinterpret_cast<abi::Address>(variable);
     }
   }
   return true;

@@ -15,10 +15,19 @@
 
 namespace ferry::runtime {
 
+class Library;
+
+/// For an outline that leaves a variable unplaced. Its owner keeps the real library's copy equal to it.
+struct OwnersVariable {
+  void* address = nullptr;
+  std::function<void(Library&)> on_load;
+};
+
 class StandIn {
  public:
   /// `bitcode` is the module's. Null if only a real load will do, as when an import may be undefined.
-  static std::unique_ptr<StandIn> create(abi::Outline outline, const std::string& bitcode);
+  static std::unique_ptr<StandIn> create(abi::Outline outline, const std::string& bitcode,
+                                         const OwnersVariable& variable = {});
   explicit StandIn(abi::Outline outline) : outline_(std::move(outline)) {}
   StandIn(const StandIn&) = delete;
   StandIn& operator=(const StandIn&) = delete;
@@ -29,8 +38,8 @@ class StandIn {
 
  private:
   bool place_constants();
-  bool place_functions(const std::string& bitcode);
-  bool place_symbols();
+  bool place_functions(const std::string& bitcode, const std::function<void(Library&)>& on_load);
+  bool place_symbols(void* variable);
 
   abi::Outline outline_;
   char* constants_ = nullptr;

@@ -275,6 +275,7 @@ void Emitter::begin_function(llvm::Function* function, const Prototype& prototyp
 }
 
 void Emitter::end_function() {
+  if (is_sketch) return;
   for (llvm::BasicBlock& block : *scope.function) {
     if (!block.getTerminator()) llvm::IRBuilder<>(&block).CreateUnreachable();
   }
@@ -285,6 +286,7 @@ void Emitter::move_to(int pc) {
   Position& here = scope.stack.back();
   here.pc = pc;
   here.operands = {-1, -1};
+  if (is_sketch) return;
   ir.SetCurrentDebugLocation(here.prototype->internal
                                  ? here.inlined_at
                                  : llvm::DILocation::get(ir.getContext(), here.line(), 0,

@@ -91,6 +91,7 @@ struct Scope {
   std::function<void(llvm::Value*, const Value&)> leave;
   std::vector<Position> stack;
   std::map<const Prototype*, llvm::DISubprogram*> subprograms;
+  std::map<llvm::Type*, llvm::Value*> unknowns;
 };
 
 class Emitter {
@@ -108,6 +109,8 @@ class Emitter {
   Scope scope;
   std::vector<Site> sites;
   std::map<const Prototype*, llvm::Function*> outlined;
+  /// The round is only for its facts, so most of its memory accesses are left out.
+  bool is_sketch = false;
 
   // Values.
   Value constant(Tag tag);
@@ -202,6 +205,7 @@ class Emitter {
  private:
   Values switch_over(const Value& value, const std::vector<std::vector<Tag>>& groups,
                      llvm::function_ref<Values(const Value&)> action);
+  llvm::Value* unknown(llvm::Type* type);
   Value blank(Type type);
   llvm::Value* root(const Live& value);
   llvm::Constant* string_data(const std::string& text, int partial);

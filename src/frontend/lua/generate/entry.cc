@@ -16,6 +16,7 @@ namespace {
 using detail::Shape;
 
 constexpr int most_rounds = 300;
+constexpr std::size_t least_worth_sketching = 200;  // bytecode instructions; it costs one more round
 
 /// One round's module.
 class Entry {
@@ -281,6 +282,7 @@ Generated generate(Snapshot& snapshot, const Live& function, const Interface& in
 
   Inference inference;
   Fact returned;
+  bool is_sketch = false;
   for (int round = 0; round < most_rounds; ++round) {
     Generated generated{std::make_shared<llvm::LLVMContext>()};
     generated.module = std::make_shared<llvm::Module>("lua", *generated.context);
@@ -289,12 +291,14 @@ Generated generate(Snapshot& snapshot, const Live& function, const Interface& in
     snapshot.world.start_round();
     {
       Emitter emitter(*generated.module, snapshot, inference);
+      emitter.is_sketch = is_sketch;
       Entry entry(emitter, interface, origin, returned);
       entry.emit(function);
       generated.sites = std::move(emitter.sites);
       generated.result = entry.result();
     }
-    if (!snapshot.world.changed()) return generated;
+    if (!snapshot.world.changed() && !is_sketch) return generated;
+    is_sketch = snapshot.world.changed() && inference.inlined_instructions >= least_worth_sketching;
   }
   throw Error(Cause::code,
               fmt::format("{}:{}: this function's types are too tangled to infer in {} rounds; split it up",

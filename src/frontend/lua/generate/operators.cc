@@ -205,9 +205,7 @@ Value index_once(Emitter& e, const Value& object, const Value& key, int depth,
         handler, [&](Tag tag) { return is_function(e, tag); },
         [&](const Value& group) -> Values {
           if (is_function(e, group.type.tags().front())) return e.first(call(e, group, {rest, key}));
-          return e.unless_nil(
-              follow(group), [](const Value& value) -> Values { return value; },
-              lacking);
+          return e.unless_nil(follow(group), [](const Value& value) -> Values { return value; }, lacking);
         });
   };
   done.add(e.unless_nil(metamethod(e, rest, "__index"), delegate, lacking));
@@ -238,8 +236,9 @@ Value index_in_loop(Emitter& e, const Value& first, const Value& key, int depth)
 Value index_within(Emitter& e, const Value& object, const Value& key, int depth) {
   if (depth > longest_index_chain) return e.first(e.give_up(long_index_chain));
   return index_once(e, object, key, depth, [&](const Value& next) {
-    const bool repeats = next.type.tags() == object.type.tags() &&
-                         std::ranges::all_of(next.type.tags(), [&](Tag tag) { return e.world[tag].kind == Kind::table; });
+    const bool repeats =
+        next.type.tags() == object.type.tags() &&
+        std::ranges::all_of(next.type.tags(), [&](Tag tag) { return e.world[tag].kind == Kind::table; });
     return (repeats ? index_in_loop : index_within)(e, next, key, depth + 1);
   });
 }

@@ -18,8 +18,8 @@ Value Emitter::blank(Type type) {
 }
 
 Value Emitter::narrow(Value value, Type type) {
-  const Value unused = blank(std::move(type));
-  value.type = unused.type;
+  const Value unused = blank({});
+  value.type = std::move(type);
   const std::vector<Tag>& tags = value.type.tags();
   if (tags.empty()) {
     end_path();
@@ -59,9 +59,9 @@ Value Emitter::literal(const Literal& literal) {
 llvm::Constant* Emitter::string_data(const std::string& text, int partial) {
   llvm::Constant*& known = strings_[{text, partial}];
   if (known) return known;
-  llvm::Constant* contents = llvm::ConstantStruct::getAnon(
-      {ir.getInt32(text.size()), ir.getInt32(partial), llvm::ConstantPointerNull::get(ir.getPtrTy()),
-       llvm::ConstantDataArray::getString(ir.getContext(), text)});
+  llvm::Constant* contents =
+      llvm::ConstantStruct::getAnon({ir.getInt32(text.size()), ir.getInt32(partial), ir.getInt64(0),
+                                     llvm::ConstantDataArray::getString(ir.getContext(), text)});
   return known = new llvm::GlobalVariable(module, contents->getType(), true,
                                           llvm::GlobalValue::PrivateLinkage, contents, "string");
 }
@@ -163,16 +163,25 @@ Values Emitter::drop(Values values, std::size_t dropped) {
   return values;
 }
 
+llvm::Value* Emitter::unknown(llvm::Type* type) {
+  llvm::Value*& value = scope.unknowns[type];
+  llvm::BasicBlock& entry = scope.function->getEntryBlock();
+  if (!value) value = llvm::IRBuilder<>(&entry, entry.begin()).CreateFreeze(llvm::PoisonValue::get(type));
+  return value;
+}
+
 llvm::Value* Emitter::variable(llvm::Type* type) {
+  if (is_sketch) return unknown(ir.getPtrTy());
   llvm::BasicBlock& entry = scope.function->getEntryBlock();
   return llvm::IRBuilder<>(&entry, entry.begin()).CreateAlloca(type);
 }
 
 llvm::Value* Emitter::offset(llvm::Value* address, std::size_t bytes) {
-  return bytes == 0 ? address : ir.CreateInBoundsPtrAdd(address, ir.getInt64(bytes));
+  return bytes == 0 || is_sketch ? address : ir.CreateInBoundsPtrAdd(address, ir.getInt64(bytes));
 }
 
 llvm::Value* Emitter::load(llvm::Type* type, llvm::Value* address, bool fixed) {
+  if (is_sketch && scope.function) return unknown(type);
   llvm::LoadInst* loaded = ir.CreateLoad(type, address);
   if (fixed)
     loaded->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(ir.getContext(), {}));
@@ -187,6 +196,7 @@ Value Emitter::load_slot(llvm::Value* slot, const Type& type, bool fixed) {
 }
 
 void Emitter::store_slot(llvm::Value* slot, const Value& value) {
+  if (is_sketch) return;
   ir.CreateStore(value.tag, slot);
   ir.CreateStore(value.number, offset(slot, offsetof(Slot, number)));
   ir.CreateStore(value.object, offset(slot, offsetof(Slot, object)));
@@ -247,14 +257,13 @@ Variable::Variable(Emitter& emitter)
              emitter.variable(emitter.ir.getPtrTy())} {}
 
 void Variable::store(const Value& value) {
+  if (emitter_.is_sketch) return;
   for (const auto part : value_parts) emitter_.ir.CreateStore(value.*part, parts_.*part);
 }
 
 Value Variable::load(const Type& type) const {
-  Value value;
-  for (const auto part : value_parts) {
-    value.*part = emitter_.load(llvm::cast<llvm::AllocaInst>(parts_.*part)->getAllocatedType(), parts_.*part);
-  }
+  Value value = emitter_.nil();
+  for (const auto part : value_parts) value.*part = emitter_.load((value.*part)->getType(), parts_.*part);
   return emitter_.narrow(value, type);
 }
 

@@ -137,8 +137,7 @@ void Snapshot::read_field(Tag tag, int field) {
     Fact& fact = object.fields[field];
     // A list or a tree is one group, whereas a class or a table of globals is worth telling apart.
     const bool links = value.type() == LUA_TTABLE && !known_tag(value) && shape_of(value) == progress.shape;
-    if (object.is_sole() && object.kind == Kind::table && !links)
-      admit_as_class(value, field);
+    if (object.is_sole() && object.kind == Kind::table && !links) admit_as_class(value, field);
     const bool alone = field == metatable_field || (object.is_sole() && !links);
     world.learn(fact, alone ? discover(value) : one_of_many(value, fact.type.tags().size() >= most_named));
   }

@@ -1,7 +1,9 @@
 #include "frontend/lua/optimise/optimise.hpp"
 
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
@@ -9,6 +11,8 @@
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/PromoteMemToReg.h>
+#include <llvm/Transforms/Utils/SSAUpdater.h>
 
 #include "compiler/ir/passes.hpp"
 #include "ferry/error.hpp"
@@ -49,6 +53,25 @@ bool allocates(const llvm::Function& function) {
          });
 }
 
+/// LLVM's own promotion walks the rest of the function for each variable, and an inlined frame has dozens.
+void promote_variables(llvm::Function& function) {
+  for (llvm::Instruction& each : llvm::make_early_inc_range(llvm::instructions(function))) {
+    if (llvm::isa<llvm::LoadInst>(each) && each.use_empty()) each.eraseFromParent();
+  }
+  std::vector<llvm::AllocaInst*> variables;
+  for (llvm::Instruction& each : function.getEntryBlock()) {
+    auto* variable = llvm::dyn_cast<llvm::AllocaInst>(&each);
+    if (variable && variable->getAllocatedType()->isSingleValueType() && llvm::isAllocaPromotable(variable))
+      variables.push_back(variable);
+  }
+  for (llvm::AllocaInst* variable : variables) {
+    const auto accesses = llvm::map_to_vector(variable->users(), llvm::CastTo<llvm::Instruction>);
+    llvm::SSAUpdater updater;
+    llvm::LoadAndStorePromoter(accesses, updater).run(accesses);
+    variable->eraseFromParent();
+  }
+}
+
 void simplify(llvm::Function& function, llvm::TargetMachine& machine) {
   const auto settle = [&] {
     for (int round = 0; round < most_rounds; ++round) {
@@ -59,6 +82,7 @@ void simplify(llvm::Function& function, llvm::TargetMachine& machine) {
       if (!dissolve_objects(function) && !changed) return;
     }
   };
+  promote_variables(function);
   compiler::run_passes(function, machine, "sroa<modify-cfg>,instsimplify");
   make_counters_integers(function);
   settle();

@@ -3,12 +3,49 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/Module.h>
+
+#include "compiler/unit/embed.hpp"
+#include "compiler/unit/outline.hpp"
 #include "frontend/lua/optimise/optimise.hpp"
+#include "runtime/code/archive.hpp"
 #include "runtime/code/library.hpp"
 #include "runtime/code/toolchain.hpp"
+#include "runtime/load/stand_in.hpp"
 #include "support/lua/runtime.hpp"
 
 namespace ferry::lua {
+namespace {
+
+struct Optimised {
+  std::string bitcode;
+  std::optional<abi::Outline> outline;
+
+  void serialize(auto& archive) { archive(bitcode, outline); }
+};
+
+void add_exports(llvm::Module& module) {
+  llvm::Constant* exports = llvm::ConstantStruct::getAnon(
+      {module.getFunction(abi::lua_function_symbol), module.getFunction(abi::lua_body_symbol)});
+  for (llvm::Value* function : exports->operand_values())
+    llvm::cast<llvm::Function>(function)->setLinkage(llvm::GlobalValue::InternalLinkage);
+  compiler::define_constant(module, exports, abi::exports_name)
+      ->setLinkage(llvm::GlobalValue::ExternalLinkage);
+}
+
+Optimised optimise_or_recall(llvm::Module& module) {
+  const abi::Hash key = runtime::cache_key(std::string("lua"), runtime::hash_bytes(to_bitcode(module)));
+  if (std::optional<Optimised> known = runtime::load_entry<Optimised>(key)) return std::move(*known);
+  optimise(module);
+  add_exports(module);
+  Optimised code{to_bitcode(module)};
+  code.outline = compiler::outline_unit(module, abi::lua_link_symbol);
+  runtime::store_entry(key, code);
+  return code;
+}
+
+}  // namespace
 
 Generated translate(Snapshot& snapshot, const Live& function, const Interface& interface) {
   Generated generated;
@@ -21,11 +58,8 @@ Program::Program(Generated generated, const Interface& interface, std::function<
       result_(generated.result),
       parameter_count_(interface.parameters.size()),
       raise_(std::move(raise)) {
-  runtime::run_compilation([&] { optimise(*generated.module); });
-  library_ = runtime::load_bitcode(to_bitcode(*generated.module));
-  link_ = static_cast<abi::LuaLink*>(library_->symbol(abi::lua_link_symbol));
-  link_->owner = this;
-  link_->raise = [](void* owner, int site, void* blocks, const double* inputs, const char* text, int length) {
+  link_.owner = this;
+  link_.raise = [](void* owner, int site, void* blocks, const double* inputs, const char* text, int length) {
     const Program& self = *static_cast<const Program*>(owner);
     Failure failure{self.sites_[std::abs(site) - 1].message};
     if (failure.message.empty()) failure.message.assign(text, length);
@@ -33,15 +67,35 @@ Program::Program(Generated generated, const Interface& interface, std::function<
     if (inputs) failure.inputs.emplace(inputs, inputs + self.parameter_count_);
     self.raise_(failure);
   };
+  load(*generated.module);
+}
+
+void Program::load(llvm::Module& module) {
+  Optimised code;
+  runtime::run_compilation([&] { code = optimise_or_recall(module); });
+  if (code.outline) {
+    stand_in_ = runtime::StandIn::create(std::move(*code.outline), code.bitcode,
+                                         {&link_, [this](runtime::Library& library) { adopt(library); }});
+  }
+  if (!stand_in_) adopt(*(library_ = runtime::load_bitcode(code.bitcode)));
+  exports_ =
+      stand_in_ ? stand_in_->exports() : static_cast<void* const*>(library_->symbol(abi::exports_name));
+}
+
+void Program::adopt(runtime::Library& library) {
+  native_link_ = &(*static_cast<abi::LuaLink*>(library.symbol(abi::lua_link_symbol)) = link_);
+}
+
+void Program::attach(const void* const* roots) {
+  link_.roots = roots;
+  if (abi::LuaLink* copy = native_link_) copy->roots = roots;
 }
 
 Program::~Program() = default;
 
-void* Program::address() const { return library_->symbol(abi::lua_function_symbol); }
+void* Program::address() const { return exports_[0]; }
 
-detail::Body Program::body() const {
-  return reinterpret_cast<detail::Body>(library_->symbol(abi::lua_body_symbol));
-}
+detail::Body Program::body() const { return reinterpret_cast<detail::Body>(exports_[1]); }
 
 std::vector<std::string> Program::refusals() const {
   std::vector<std::string> messages;

@@ -1,6 +1,7 @@
 // A compiled Lua function, loaded into this process.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 
@@ -11,7 +12,8 @@
 
 namespace ferry::runtime {
 class Library;
-}
+class StandIn;
+}  // namespace ferry::runtime
 
 namespace ferry::lua {
 
@@ -33,7 +35,7 @@ class Program {
   ~Program();
 
   /// Points the code at an image of the snapshot that it was generated from, or of one just like it.
-  void attach(const void* const* roots) { link_->roots = roots; }
+  void attach(const void* const* roots);
 
   void* address() const;
   detail::Body body() const;
@@ -42,12 +44,18 @@ class Program {
   std::vector<std::string> refusals() const;
 
  private:
+  void load(llvm::Module& module);
+  void adopt(runtime::Library& library);
+
   std::vector<Site> sites_;
   detail::Shape result_;
   std::size_t parameter_count_;
   std::function<void(const Failure&)> raise_;
-  std::unique_ptr<runtime::Library> library_;
-  abi::LuaLink* link_;
+  abi::LuaLink link_{};
+  std::atomic<abi::LuaLink*> native_link_ = nullptr;  // a copy, once there is native code
+  std::unique_ptr<runtime::StandIn> stand_in_;
+  std::unique_ptr<runtime::Library> library_;  // unless it has a stand-in
+  void* const* exports_ = nullptr;
 };
 
 /// The function's names for its first `count` arguments. Those that it does not name are arg1 and so on.
