@@ -140,6 +140,7 @@ inline constexpr std::uint64_t keeps_last = 2;   // the last iteration's thread 
 inline constexpr std::uint64_t is_light = 4;     // an iteration has no loop or call
 inline constexpr std::uint64_t by_thread = 8;    // a partial result belongs to its iterations' thread
 inline constexpr std::uint64_t has_dry_run = 16;
+inline constexpr std::uint64_t has_blocks = 32;
 }  // namespace trait
 
 /// A worksharing loop.
@@ -164,6 +165,8 @@ struct Loop {
   void* state;  // the runtime's
   /// Only under trait::has_dry_run. It calls ferry_openmp_note with its last argument.
   void (*dry_run)(std::uint64_t iteration, Closure* closure, void* listener);
+  /// Only under trait::has_blocks. The body again with Shape::blocks, in which a CPU reads memory in order.
+  detail::Body blocks;
 };
 
 /// Room on a thread's stack, for the runtime's use while the thread is in a region. A team's is zeroed.
@@ -172,6 +175,10 @@ inline constexpr unsigned member_bytes = 64;
 inline constexpr unsigned team_alignment = 64;
 
 inline constexpr std::int64_t as_written = -1;
+
+/// For a region with no clause that libomp holds. If it runs alone, libomp does not hear of it, and it gets
+/// this as its thread's number.
+inline constexpr int unannounced = -1;
 
 }  // namespace ferry::abi::openmp
 
@@ -185,7 +192,8 @@ void ferry_unregister_facts(const char* facts);
 void ferry_await_loops() noexcept;
 
 /// Before a region. True if the caller is to run it without a team, and then call ferry_openmp_leave.
-/// `loops` ends with null, and is empty if the region needs its team. `threads` is a clause's value, or 0.
+/// `loops` ends with null, and is empty if the region needs its team. `threads` is a clause's value, 0 or
+/// `unannounced`.
 bool ferry_openmp_go_alone(const ferry::abi::openmp::Unit* unit, void* member,
                            ferry::abi::openmp::Loop* const* loops, int threads) noexcept;
 /// Each thread of a team calls these around the region's code.

@@ -29,6 +29,7 @@ struct Twin {
   Layout layout{plan};
   llvm::Function* dry_run = build_dry_run(plan, layout, analyses);
   llvm::Function* body = build_body(plan, layout);
+  llvm::Function* blocks = build_blocks(plan, layout);
   llvm::Function* fold = build_fold(plan, layout);
   llvm::Function* merge = build_merge(plan, layout);
   Nests nests = build_nests(plan, layout, analyses);
@@ -97,11 +98,13 @@ Constant* describe_loop(const Worksharing& loop, const Twin* twin, Constant* uni
          phases.empty() ? none
                         : define_constant(module, llvm::ConstantStruct::getAnon(phases), "ferry.phases"),
          word(nests.phases.size())});
-    const std::uint64_t traits =
-        twin->plan.traits | (twin->dry_run != nullptr ? abi::openmp::trait::has_dry_run : 0);
-    fields.insert(fields.end(), {word(loop.schedule), word(twin->plan.shape), word(traits),
-                                 word(twin->layout.common_begin), word(twin->layout.end),
-                                 word(twin->layout.partial_alignment.value()), none, or_null(twin->dry_run)});
+    const std::uint64_t traits = twin->plan.traits |
+                                 (twin->dry_run != nullptr ? abi::openmp::trait::has_dry_run : 0) |
+                                 (twin->blocks != nullptr ? abi::openmp::trait::has_blocks : 0);
+    fields.insert(fields.end(),
+                  {word(loop.schedule), word(twin->plan.shape), word(traits), word(twin->layout.common_begin),
+                   word(twin->layout.end), word(twin->layout.partial_alignment.value()), none,
+                   or_null(twin->dry_run), or_null(twin->blocks)});
   }
   fields.resize(sizeof(abi::openmp::Loop) / sizeof(void*), none);
   llvm::GlobalVariable* description =

@@ -160,6 +160,9 @@ void rewrite_fork(const Fork& fork, llvm::Constant* unit, std::vector<llvm::Cons
   // More teams than one say nothing of how many threads to use.
   if (makes_teams)
     threads = builder.CreateZExt(builder.CreateICmpEQ(threads, builder.getInt32(1)), threads->getType());
+  const bool is_unannounced = !makes_teams && caller.getName().count(".omp_outlined") == 0 &&
+                              find_constructs(caller, "push_").empty();
+  if (is_unannounced) threads = builder.getInt32(abi::openmp::unannounced);
   llvm::CallInst* goes_alone =
       call_runtime(builder, "ferry_openmp_go_alone", builder.getInt1Ty(), {unit, member, loops, threads});
   goes_alone->addRetAttr(llvm::Attribute::ZExt);
@@ -172,7 +175,7 @@ void rewrite_fork(const Fork& fork, llvm::Constant* unit, std::vector<llvm::Cons
   builder.CreateStore(
       call_runtime(builder, "__kmpc_global_thread_num", builder.getInt32Ty(), {call.getArgOperand(0)}),
       numbers);
-  builder.CreateStore(builder.getInt32(0), in_team);
+  builder.CreateStore(builder.getInt32(is_unannounced ? abi::openmp::unannounced : 0), in_team);
   llvm::SmallVector<Value*> arguments{numbers, in_team};
   llvm::append_range(arguments, llvm::drop_begin(call.args(), first_captured));
   builder.CreateCall(&region, arguments);

@@ -54,6 +54,11 @@ void add_mutex(llvm::CallBase& call) {
       ->setDoesNotThrow();
 }
 
+bool is_idle_when_alone(llvm::StringRef construct) {
+  return construct.starts_with("for_static_") || construct.starts_with("dispatch_") ||
+         construct.contains("reduce") || construct == "barrier";
+}
+
 class Serialiser {
  public:
   explicit Serialiser(llvm::Function& function) : function_(function) {}
@@ -81,6 +86,12 @@ class Serialiser {
   void add_alternative(llvm::CallBase& call) {
     llvm::IRBuilder<> builder(&call);
     Value* is_inside = ask_if_inside_item(builder);
+    // Debian's libomp is built with assertions, and takes a microsecond to start a loop.
+    if (is_outlined(function_) && is_idle_when_alone(construct_of(&call))) {
+      Value* number = builder.CreateLoad(builder.getInt32Ty(), function_.getArg(1));
+      is_inside = builder.CreateOr(is_inside,
+                                   builder.CreateICmpEQ(number, builder.getInt32(abi::openmp::unannounced)));
+    }
     llvm::Instruction *inside = nullptr, *outside = nullptr;
     llvm::SplitBlockAndInsertIfThenElse(is_inside, call.getIterator(), &inside, &outside);
     llvm::BasicBlock* after = call.getParent();

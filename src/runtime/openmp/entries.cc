@@ -189,7 +189,7 @@ bool may_go_alone(const Unit& unit, Loop* const* loops, int threads) {
   if (unit.format != abi::openmp::format || *loops == nullptr) return false;
   const int level = unit.get_level();
   if (level != 0 && (current == nullptr || current->team != nullptr || current->level != level)) return false;
-  if ((threads != 0 ? threads : unit.get_max_threads()) == 1 || unit.get_thread_limit() == 1) return false;
+  if (threads == 1 || unit.get_thread_limit() == 1) return false;
   for (; *loops != nullptr; ++loops) {
     // A loop that fails its first dry run should find its threads there.
     if (why_as_written(**loops) != nullptr || (has_dry_run(**loops) && verdict_on(**loops).launches == 0))
@@ -229,14 +229,16 @@ void ferry_await_loops() noexcept { openmp::or_exit(ferry::runtime::await_offloa
 
 bool ferry_openmp_go_alone(const openmp::Unit* unit, void* member, openmp::Loop* const* loops,
                            int threads) noexcept {
-  if (!openmp::or_exit([&] { return openmp::may_go_alone(*unit, loops, threads); })) return false;
-  const int stands_for = threads != 0 ? threads : unit->get_max_threads();
+  const bool is_announced = threads != ferry::abi::openmp::unannounced;
+  const int stands_for = is_announced && threads != 0 ? threads : unit->get_max_threads();
+  if (!openmp::or_exit([&] { return openmp::may_go_alone(*unit, loops, stands_for); })) return false;
   // libomp then treats this thread as a team, and forgets the clauses that it was given for the region.
-  unit->serialized_parallel(unit->location, unit->global_thread_num(unit->location));
+  if (is_announced) unit->serialized_parallel(unit->location, unit->global_thread_num(unit->location));
   openmp::current = new (member) openmp::Member{.outer = openmp::current,
                                                 .unit = unit,
                                                 .number = stands_for,
-                                                .level = static_cast<std::int16_t>(unit->get_level())};
+                                                .level = static_cast<std::int16_t>(unit->get_level()),
+                                                .is_announced = is_announced};
   return true;
 }
 
@@ -253,7 +255,7 @@ void ferry_openmp_leave(void* member) noexcept {
   const auto& leaving = *static_cast<openmp::Member*>(member);
   openmp::current = leaving.outer;
   const openmp::Unit& unit = *leaving.unit;
-  if (leaving.team == nullptr)
+  if (leaving.team == nullptr && leaving.is_announced)
     unit.end_serialized_parallel(unit.location, unit.global_thread_num(unit.location));
 }
 

@@ -66,7 +66,7 @@ class Launch {
         has(trait::keeps_last) ? (iterations_.count - 1) / chunk * chunk : iterations_.count;
     if (done == 0) return done;
     closure_.limit = done;
-    const bool may_nest = (loop_.nest.body != nullptr || loop_.phase_count != 0) && !is_for_cpu();
+    const bool may_nest = has_nests() && !is_for_cpu_;
     const std::vector<Turns> nests = may_nest ? take_in_inner_loops(loop_, closure_) : std::vector<Turns>();
     bool has_run = !nests.empty() || run_body();
     for (const Turns& turns : nests) {
@@ -87,6 +87,7 @@ class Launch {
   }
 
   bool has(std::uint64_t wanted) const { return (loop_.traits & wanted) != 0; }
+  bool has_nests() const { return loop_.nest.body != nullptr || loop_.phase_count != 0; }
   bool has_block_for_each_chunk() const {
     return has(trait::by_thread) && loop_.schedule == Schedule::cyclic;
   }
@@ -101,7 +102,9 @@ class Launch {
       return std::max<std::uint64_t>(
           std::min({worthwhile, usual_bytes_of_partials / bytes, std::uint64_t{1} << 16}), closures_.size());
     }
-    if (is_for_cpu()) return std::clamp(closure_.limit / 16, few_partials, usual_bytes_of_partials / bytes);
+    if (is_for_cpu_ && is_light) return std::clamp<std::uint64_t>(closure_.limit / 256, 16, few_partials);
+    if (is_for_cpu_)
+      return std::clamp<std::uint64_t>(closure_.limit / 16, 512, usual_bytes_of_partials / bytes);
     if (!is_light) return std::min<std::uint64_t>(1 << 20, usual_bytes_of_partials / bytes);
     return std::clamp<std::uint64_t>(closure_.limit / 4, few_partials, 1 << 18);
   }
@@ -119,7 +122,7 @@ class Launch {
       closure_.share = count / parts;
       closure_.longer_shares = count % parts;
     };
-    switch (loop_.shape) {
+    switch (is_in_blocks_ ? Shape::blocks : loop_.shape) {
       case Shape::single: items_ = limit; break;
       case Shape::stripes:  // of nearly one length, since a GPU takes each to be as long as the longest
         items_ = closure_.length = in_groups(divide_up(limit, divide_up(limit, items_wanted())));
@@ -152,7 +155,8 @@ class Launch {
     const std::uint64_t bytes = iterations_.partial_bytes;
     const std::uint64_t count = items_ / width_;
     // Whole pages, so that a device need not mind their neighbours.
-    const std::uint64_t alignment = std::max<std::uint64_t>(loop_.partial_alignment, width_ == 1 ? 4096 : 64);
+    const std::uint64_t alignment =
+        std::max<std::uint64_t>(loop_.partial_alignment, width_ == 1 && !is_for_cpu_ ? 4096 : 64);
     const std::unique_ptr<char, decltype(&std::free)> on_host(
         static_cast<char*>(std::aligned_alloc(alignment, round_up(count * bytes + 1, alignment))), std::free);
     if (!on_host) throw std::bad_alloc();
@@ -175,7 +179,9 @@ class Launch {
   std::span<Closure* const> closures_;
   Closure& closure_;
   const Iterations& iterations_;
-  detail::Body body_ = loop_.body;
+  const bool is_for_cpu_ = (loop_.fold != nullptr || has_nests()) && is_for_cpu();
+  const bool is_in_blocks_ = is_for_cpu_ && has(trait::has_blocks);
+  detail::Body body_ = is_in_blocks_ ? loop_.blocks : loop_.body;
   std::uint64_t items_ = 0;
   std::uint64_t width_ = 1;  // of a group
 };

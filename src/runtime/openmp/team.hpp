@@ -25,8 +25,9 @@ struct Member {
   std::int64_t answer;            // the same
   int number;                     // or if it is alone, how many threads it stands for
   std::int16_t level;
-  std::uint16_t float_modes;  // at a meeting
-  std::uint64_t meetings;     // that it has come to
+  std::uint16_t float_modes;    // at a meeting
+  std::uint64_t meetings : 63;  // that it has come to
+  bool is_announced : 1;        // to libomp, if it is alone
 };
 
 /// It begins as zeros.

@@ -15,6 +15,7 @@ struct Plan {
   std::vector<Private> memory;
   abi::openmp::Shape shape = abi::openmp::Shape::single;
   std::uint64_t traits = 0;
+  bool is_for_cpu = false;
   bool keeps_chunks = false;     // an item runs whole ones
   std::set<std::string> unless;  // if there are any, and these lines of the facts hold, it need not
 

@@ -35,6 +35,7 @@ class BodyBuilder {
     if (plan_.has_results()) partial_ = make_partial();
     for (const Private& memory : plan_.memory) copies_[memory.root] = make_own(memory);
     copy_blocks();
+    if (plan_.is_for_cpu) allow_regrouping();
     connect(*exit);
     finish(*exit);
     move_lines();
@@ -198,6 +199,27 @@ class BodyBuilder {
     }
   }
 
+  /// OpenMP leaves the order of a reduction's terms open, so LLVM may add them in lanes.
+  void allow_regrouping() {
+    for (const Private& memory : plan_.memory) {
+      for (llvm::User* user : memory.root->users()) {
+        auto* old = llvm::dyn_cast<llvm::LoadInst>(user);
+        if (memory.kind != Private::reduction || old == nullptr || !loop_.contains(*old) || !old->hasOneUse())
+          continue;
+        auto* sum = llvm::cast<Instruction>(copies_[old])->user_back();
+        if (callee_name(sum).starts_with("llvm.fmuladd") && sum->getOperand(2) == copies_[old]) {
+          llvm::IRBuilder<> builder(sum);
+          Value* unfused = builder.CreateFAdd(sum->getOperand(2),
+                                              builder.CreateFMul(sum->getOperand(0), sum->getOperand(1)));
+          sum->replaceAllUsesWith(unfused);
+          std::exchange(sum, llvm::cast<Instruction>(unfused))->eraseFromParent();
+        }
+        if (sum->getOpcode() == Instruction::FAdd || sum->getOpcode() == Instruction::FSub)
+          sum->setHasAllowReassoc(true);
+      }
+    }
+  }
+
   struct Iterations {
     Value *first, *step, *count;
   };
@@ -240,6 +262,7 @@ class BodyBuilder {
     latch_ = llvm::cast<llvm::BasicBlock>(copies_[loop_.latch]);
     llvm::IRBuilder<> builder(head_);
     builder.SetCurrentDebugLocation(loop_.start->getDebugLoc());
+    const bool is_signed = !construct_of(loop_.start).ends_with("u");
     Value* iteration = body_.getArg(0);
     if (plan_.shape == Shape::single) {
       for (const Carried& number : plan_.carried) replace_phi(number.phi, number.identity());
@@ -247,19 +270,26 @@ class BodyBuilder {
       builder.SetInsertPoint(builder.CreateBr(first));
     } else {
       for (const Carried& number : plan_.carried) carry(number);
-      const Iterations iterations = find_iterations();
-      llvm::PHINode* turn = builder.CreatePHI(builder.getInt64Ty(), 2);
+      Iterations iterations = find_iterations();
+      if (plan_.is_for_cpu) {  // LLVM follows a counter only if it has the index's own width
+        for (Value** number : {&iterations.first, &iterations.step, &iterations.count})
+          *number = entry_.CreateTrunc(*number, loop_.index->getType());
+      }
+      llvm::Type* counter = iterations.count->getType();
+      llvm::PHINode* turn = builder.CreatePHI(counter, 2);
       turn->setMetadata(turn_mark, llvm::MDNode::get(body_.getContext(), {}));
-      turn->addIncoming(builder.getInt64(0), entry_.GetInsertBlock());
+      turn->addIncoming(llvm::ConstantInt::get(counter, 0), entry_.GetInsertBlock());
       turn->addIncoming(
-          llvm::IRBuilder<>(latch_->getTerminator()).CreateAdd(turn, builder.getInt64(1), "", true, true),
+          llvm::IRBuilder<>(latch_->getTerminator())
+              .CreateAdd(turn, llvm::ConstantInt::get(counter, 1), "", true, is_signed || !plan_.is_for_cpu),
           latch_);
       builder.SetInsertPoint(
           builder.CreateCondBr(builder.CreateICmpULT(turn, iterations.count), first, &exit));
       builder.SetInsertPoint(llvm::SplitEdge(head_, first)->getTerminator());
-      iteration = builder.CreateNUWAdd(iterations.first, builder.CreateNUWMul(turn, iterations.step));
+      iteration = builder.CreateAdd(iterations.first, builder.CreateNUWMul(turn, iterations.step), "", true,
+                                    plan_.is_for_cpu && is_signed);
       // This changes no number, but shows a GPU how far the accesses can reach.
-      if (plan_.shape != Shape::stripes) {
+      if (plan_.shape != Shape::stripes && !plan_.is_for_cpu) {
         iteration = builder.CreateBinaryIntrinsic(
             llvm::Intrinsic::umin, iteration,
             entry_.CreateSub(field(offsetof(Closure, limit)), entry_.getInt64(1)));
@@ -267,7 +297,6 @@ class BodyBuilder {
     }
     latch_->getTerminator()->setMetadata(llvm::LLVMContext::MD_loop, nullptr);
     if (marker_ != nullptr) iteration = builder.CreateCall(marker_, iteration);
-    const bool is_signed = !construct_of(loop_.start).ends_with("u");
     iteration = builder.CreateTrunc(iteration, loop_.index->getType(), "", true, is_signed);
     replace_phi(loop_.index, builder.CreateAdd(own(layout_.lower), iteration, "", true, is_signed));
   }
@@ -376,6 +405,16 @@ llvm::Function* build_body(const Plan& plan, Layout& layout, llvm::Function* mar
     throw;
   }
   return body;
+}
+
+llvm::Function* build_blocks(const Plan& plan, Layout& layout) {
+  if (plan.shape != Shape::stripes || layout.plain_partial_bytes == 0 ||
+      (plan.traits & abi::openmp::trait::is_light) == 0)
+    return nullptr;
+  Plan in_blocks = plan;
+  in_blocks.shape = Shape::blocks;
+  in_blocks.is_for_cpu = true;
+  return build_body(in_blocks, layout);
 }
 
 }  // namespace ferry::compiler::openmp

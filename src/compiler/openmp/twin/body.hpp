@@ -12,4 +12,7 @@ inline constexpr const char* turn_mark = "ferry.turn";
 /// Obstacle.
 llvm::Function* build_body(const Plan& plan, Layout& layout, llvm::Function* marker = nullptr);
 
+/// Returns an abi::openmp::Loop's `blocks`, for a light loop with plain reductions, or null.
+llvm::Function* build_blocks(const Plan& plan, Layout& layout);
+
 }  // namespace ferry::compiler::openmp
