@@ -1,6 +1,7 @@
 #include "base/threads/sharing.hpp"
 
 #include <immintrin.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -24,19 +25,24 @@
 namespace ferry::runtime {
 namespace {
 
-constexpr double watch_seconds = 50e-6;
+constexpr double spinning_seconds = 50e-6;
+constexpr double watching_seconds = 1e-3;
+/// A piece that is taken from its owner moves its data to another cache, now and in the next launch.
+constexpr double patience_seconds = 5e-6;
 constexpr std::size_t pieces_in_rest = 8;
 constexpr std::size_t line_pair_bytes = 128;  // processors fetch cache lines in pairs
 constexpr const char* orphan_message =
     "an item forked, and the child returned from it without the loop's other threads; end the child with "
     "_exit or exec";
 
-/// Says whether `is_over` came true within `watch_seconds`.
-bool watch_until(const auto& is_over) {
-  for (const Stopwatch stopwatch; stopwatch.seconds() < watch_seconds; _mm_pause()) {
-    if (is_over()) return true;
+/// Says whether `is_over` came true in that time.
+bool watch_until(double seconds, const auto& is_over) {
+  for (const Stopwatch stopwatch; !is_over();) {
+    const double waited = stopwatch.seconds();
+    if (waited > seconds) return false;
+    waited < spinning_seconds ? _mm_pause() : void(sched_yield());
   }
-  return false;
+  return true;
 }
 
 /// Holds back the signals that do not come from the thread's own instructions.
@@ -84,7 +90,10 @@ class Crew final : public ThreadPool::Job, public Volunteers {
 
   void stop_for_exit() {
     has_failed_ = true;
-    wait_before_exit([this] { return working_ + phase_ % 2; });
+    wait_before_exit([this] {
+      return std::ranges::count_if(parts_, [](const Part& part) { return part.is_working != 0; }) +
+             phase_ % 2;
+    });
   }
 
   void share_out(std::size_t count, std::size_t least_piece, const RunPiece& run, Work kind) {
@@ -102,24 +111,33 @@ class Crew final : public ThreadPool::Job, public Volunteers {
     has_failed_.store(false, std::memory_order_relaxed);
 
     ++phase_;
-    keep_failure([&] {
-      unsigned enlisted = 0;
-      if (rouse_ != nullptr) (*rouse_)();
-      while (rouse_ == nullptr && enlist(std::min(count, parts_.size()) - 1)) ++enlisted;
-      if (enlisted != 0) ThreadPool::ask(*this, enlisted, parts_.size() - 1, watch_for_exit);
-      work(0);
-    });
+    const auto own_share = [&] {
+      keep_failure([&] { work(0); });
+      ++phase_;
+    };
+    if (rouse_ != nullptr) {
+      (*rouse_)(std::ref(own_share));
+    } else {
+      keep_failure([&] {
+        unsigned enlisted = 0;
+        while (enlist(std::min(count, parts_.size()) - 1)) ++enlisted;
+        if (enlisted != 0) ThreadPool::ask(*this, enlisted, parts_.size() - 1, watch_for_exit);
+      });
+      own_share();
+    }
     if (is_orphaned()) throw Error(Cause::code, orphan_message);
-    ++phase_;
-    if (!watch_until([&] { return working_ == 0; })) {
-      while (const unsigned working = working_) working_.wait(working);
+    const auto all_have_left = [&] {
+      return holds_for_all([](const Part& part) { return part.is_working == 0; });
+    };
+    if (!watch_until(spinning_seconds, all_have_left)) {
+      for (const Part& part : parts_) part.is_working.wait(1);
     }
     if (has_failed_) std::rethrow_exception(std::exchange(failure_, nullptr));
   }
 
   unsigned size() const { return parts_.size(); }
 
-  void lead(const std::function<void()>& work, const std::function<void()>& rouse) override {
+  void lead(const std::function<void()>& work, const Rouse& rouse) override {
     struct Outer {
       Crew* crew;
       ~Outer() { led_crew = crew; }
@@ -148,7 +166,13 @@ class Crew final : public ThreadPool::Job, public Volunteers {
     std::atomic<std::size_t> next;
     std::size_t end;
     std::atomic<bool> has_helper;
+    std::atomic<int> is_working;  // its helper is inside a launch
   };
+
+  /// It reads every part, so that the cache misses overlap.
+  bool holds_for_all(const auto& test) const {
+    return std::ranges::count_if(parts_, test) == std::ssize(parts_);
+  }
 
   bool enlist(unsigned wanted) {
     for (unsigned helpers = helpers_; helpers < wanted;) {
@@ -177,7 +201,8 @@ class Crew final : public ThreadPool::Job, public Volunteers {
     std::optional<BlockedSignals> blocked;
     if (kind_ == Work::own) blocked.emplace();
     // The caller either waits for this thread, or has closed the launch before this thread looks again.
-    ++working_;
+    std::atomic<int>& is_working = parts_[own_part].is_working;
+    is_working = 1;
     if (const std::uint64_t phase = phase_; phase % 2 == 1 && blocked.has_value() == (kind_ == Work::own)) {
       seen = phase;
       std::fesetenv(&rounding_);
@@ -187,7 +212,8 @@ class Crew final : public ThreadPool::Job, public Volunteers {
         _exit(static_cast<int>(Cause::code));
       }
     }
-    if (--working_ == 0) working_.notify_one();
+    is_working = 0;
+    is_working.notify_one();
   }
 
   void help(unsigned worker) override {
@@ -197,7 +223,7 @@ class Crew final : public ThreadPool::Job, public Volunteers {
     const auto has_news = [&] { return has_work(seen); };
     do {
       const std::size_t own_part = take_part(worker);
-      while (watch_until(has_news)) join_launch(own_part, seen);
+      while (watch_until(watching_seconds, has_news)) join_launch(own_part, seen);
       parts_[own_part].has_helper = false;
       --helpers_;
     } while (has_news() && enlist(parts_.size() - 1));  // a launch that has just begun counted on this thread
@@ -209,7 +235,14 @@ class Crew final : public ThreadPool::Job, public Volunteers {
       Crew* crew;
       ~Outer() { current_crew = crew; }
     } const outer{std::exchange(current_crew, this)};
-    for (std::size_t step = 0; step < parts_.size(); ++step)
+    finish(parts_[own_part]);
+    const auto is_taken = [](const Part& part) {
+      return part.next.load(std::memory_order_relaxed) >= part.end;
+    };
+    if (watch_until(patience_seconds,
+                    [&] { return own_part == 0 ? holds_for_all(is_taken) : phase_ % 2 == 0; }))
+      return;
+    for (std::size_t step = 1; step < parts_.size(); ++step)
       finish(parts_[(own_part + step) % parts_.size()]);
   }
 
@@ -227,15 +260,14 @@ class Crew final : public ThreadPool::Job, public Volunteers {
   const unsigned generation_ = process_generation();
   std::vector<Part> parts_;
   const RunPiece* run_ = nullptr;
-  const std::function<void()>* rouse_ = nullptr;  // if the helpers are volunteers
+  const Rouse* rouse_ = nullptr;  // if the helpers are volunteers
   std::atomic<Work> kind_ = Work::items;
   std::size_t least_piece_ = 1;
   std::fenv_t rounding_{};
   std::atomic<bool> has_failed_ = false;
   std::exception_ptr failure_;
   alignas(line_pair_bytes) std::atomic<std::uint64_t> phase_ = 0;  // odd while a launch is open to helpers
-  alignas(line_pair_bytes) std::atomic<unsigned> working_ = 0;     // helpers inside a launch
-  std::atomic<unsigned> helpers_ = 0;  // those too that watch, or are on their way
+  alignas(line_pair_bytes) std::atomic<unsigned> helpers_ = 0;     // that work, watch, or are on their way
 };
 
 /// `exit` destroys its thread's thread_local objects before anything else.

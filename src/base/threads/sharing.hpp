@@ -2,9 +2,9 @@
 // piece, so it finishes alone if all others are busy or blocked. Calls may nest.
 //
 // Each thread has the same part of the range in every launch, so its data may still be in that core's cache.
-// It takes ever smaller pieces from the front of its part, and then of the others' parts. A thread that has
-// finished watches for the next launch for a moment before it returns to the pool, since waking it costs more
-// than a step of a small simulation.
+// It takes ever smaller pieces from the front of its part, and of the others' parts if they lag. A thread
+// that has finished watches for the next launch for a moment before it returns to the pool, since waking it
+// costs more than a step of a small simulation.
 #pragma once
 
 #include <cstddef>
@@ -30,8 +30,11 @@ class Volunteers {
   /// For so many threads, this one included. It is never destroyed.
   static Volunteers& of_this_thread(unsigned threads);
 
+  /// Has the others call `help`, and runs the leader's own share meanwhile.
+  using Rouse = std::function<void(const std::function<void()>& own_share)>;
+
   /// While the work runs, this thread's `share_out` calls `rouse`, and leaves the pool alone.
-  virtual void lead(const std::function<void()>& work, const std::function<void()>& rouse) = 0;
+  virtual void lead(const std::function<void()>& work, const Rouse& rouse) = 0;
   /// `seen` begins as 0, and is the volunteer's memory of the last range. `number` counts from 1.
   virtual bool has_work(std::uint64_t seen) const = 0;
   virtual bool help(unsigned number, std::uint64_t& seen) = 0;

@@ -12,6 +12,7 @@
 
 #include "compiler/cpu/emit/vector_math.hpp"
 #include "compiler/cpu/prepare/common_cases.hpp"
+#include "compiler/ir/fusion.hpp"
 #include "compiler/ir/passes.hpp"
 #include "compiler/library/calls.hpp"
 #include "compiler/library/libm.hpp"
@@ -163,6 +164,7 @@ void match_lanes(llvm::Module& module, VectorUnit unit, const llvm::Function* la
 void optimise_scalar_code(llvm::Module& module, llvm::TargetMachine& machine) {
   run_passes(module, machine, "globaldce");
   match_lanes(module, find_vector_unit(machine));
+  for (llvm::Function& function : module) unfuse_running_sums(function);
   run_passes(module, machine, "default<O3>", {.unroll = true, .vectorise = true});
 }
 

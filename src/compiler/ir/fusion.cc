@@ -8,6 +8,8 @@
 namespace ferry::compiler {
 namespace {
 
+constexpr std::size_t longest_waiting_loop = 20;  // instructions; a longer one has other work meanwhile
+
 /// The types for which a function's processor has a fused instruction.
 class FusedTypes {
  public:
@@ -41,6 +43,7 @@ void settle(llvm::IntrinsicInst& call, bool fused) {
   llvm::Value* left = call.getArgOperand(0);
   llvm::Value* right = call.getArgOperand(1);
   llvm::Value* addend = call.getArgOperand(2);
+  builder.CollectMetadataToCopy(&call, {call.getContext().getMDKindID(optional_fusion_mark)});
   call.replaceAllUsesWith(fused ? builder.CreateFMA(left, right, addend)
                                 : builder.CreateFAdd(builder.CreateFMul(left, right), addend));
   call.eraseFromParent();
@@ -60,6 +63,19 @@ void settle_fusion(llvm::Function& function) {
                             call->getIntrinsicID() == llvm::Intrinsic::experimental_constrained_fmuladd)) {
       settle(*call, may_fuse);
     }
+  }
+}
+
+void unfuse_running_sums(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+    auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+    if (call == nullptr || call->getIntrinsicID() != llvm::Intrinsic::fma ||
+        !call->hasMetadata(optional_fusion_mark))
+      continue;
+    const auto* sum = llvm::dyn_cast<llvm::PHINode>(call->getArgOperand(2));
+    if (sum != nullptr && sum->getParent() == call->getParent() &&
+        llvm::is_contained(sum->incoming_values(), call) && call->getParent()->size() <= longest_waiting_loop)
+      settle(*call, false);
   }
 }
 

@@ -14,4 +14,10 @@ namespace ferry::compiler {
 /// Makes the choice for the processor in the function's attributes. Without any, it changes nothing.
 void settle_fusion(llvm::Function& function);
 
+/// Metadata of an llvm.fmuladd whose result need not be that of the native code.
+inline constexpr const char* optional_fusion_mark = "ferry.optional_fusion";
+
+/// Parts those that a short loop waits for in every turn, since an addition alone ends sooner.
+void unfuse_running_sums(llvm::Function& function);
+
 }  // namespace ferry::compiler

@@ -10,7 +10,7 @@ namespace {
 constexpr double sharing_seconds = 10e-6;
 constexpr double measurable_seconds = 1e-6;
 constexpr double piece_seconds = 2e-6;
-constexpr std::size_t min_pieces_in_part = 8;
+constexpr std::size_t min_pieces_in_part = 4;
 constexpr unsigned launches_between_trials = 32;
 
 }  // namespace
@@ -43,9 +43,10 @@ void ShortLoops::note_shared_launch(double seconds, std::size_t groups_in_part) 
   const double share = piece_seconds / std::max(seconds, piece_seconds);
   least_piece_.store(static_cast<std::size_t>(share * static_cast<double>(groups_in_part)) + 1,
                      std::memory_order_relaxed);
-  if (seconds < 4 * sharing_seconds && short_shared_launches_++ % launches_between_trials == 0) {
+  // On a crowded machine, sharing itself may be what is slow.
+  const unsigned between_trials = launches_between_trials * (seconds < 4 * sharing_seconds ? 1 : 4);
+  if (++shared_launches_ % between_trials == 1 && (shared_launches_ != 1 || seconds < 4 * sharing_seconds))
     seconds_per_group_.store(0, std::memory_order_relaxed);
-  }
 }
 
 }  // namespace ferry::runtime

@@ -23,7 +23,7 @@ class ShortLoops {
  private:
   std::atomic<double> seconds_per_group_ = std::numeric_limits<double>::infinity();
   std::atomic<std::size_t> least_piece_ = 1;
-  std::atomic<unsigned> short_shared_launches_ = 0;
+  std::atomic<unsigned> shared_launches_ = 0;
 };
 
 }  // namespace ferry::runtime

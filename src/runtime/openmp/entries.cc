@@ -178,7 +178,9 @@ std::int64_t run_loop(Loop& loop, Closure* closure, const Iterations& iterations
     member->closure = closure;
     member->answer = as_written;
     member->float_modes = _mm_getcsr() & ~_MM_EXCEPT_MASK;
-    reason = is_alone ? run_for({&member, 1}, loop, iterations) : run_in_team(*member, loop, iterations);
+    const auto run_alone = [&] { reason = run_for({&member, 1}, loop, iterations); };
+    if (is_alone) lend_idle_team(unit, std::ref(run_alone));
+    if (!is_alone) reason = run_in_team(*member, loop, iterations);
     if (reason == nullptr) return member->answer;
   }
   if (reason != nullptr) detail::stay_on_host(loop.place, reason);

@@ -1,5 +1,6 @@
 #include "runtime/openmp/team.hpp"
 
+#include <dlfcn.h>
 #include <immintrin.h>
 #include <linux/futex.h>
 #include <sched.h>
@@ -27,6 +28,19 @@ std::uint64_t opening_of(std::uint64_t meeting) { return meeting << arrival_bits
 void futex(std::atomic<std::uint32_t>& word, int operation, std::uint32_t value, const timespec* limit) {
   syscall(SYS_futex, &word, operation, value, limit);
 }
+
+/// A region that only helps with one launch.
+struct Errand {
+  Volunteers& volunteers;
+  const std::function<void()>& own_share;
+  int threads;
+
+  static void run(const int* /*global_number*/, const int* number, const Errand* errand) noexcept {
+    if (*number == 0) return errand->own_share();
+    std::uint64_t seen = 0;
+    if (*number < errand->threads) errand->volunteers.help(*number, seen);
+  }
+};
 
 }  // namespace
 
@@ -100,10 +114,23 @@ Team::Outcome Team::meet(Member& member, const std::function<void(std::span<Memb
   for (Member* each = members_; each != nullptr; each = each->next) members[each->number] = each;
   Volunteers& volunteers = Volunteers::of_this_thread(size_);
   volunteers_ = &volunteers;
-  volunteers.lead([&] { lead(members); }, [this] { announce(); });
+  volunteers.lead([&] { lead(members); }, [this](const auto& own_share) { announce(), own_share(); });
   state_ = opening_of(meeting + 1);
   announce();
   return Outcome::held;
+}
+
+void lend_idle_team(const abi::openmp::Unit& unit, const std::function<void()>& work) {
+  using Fork = void (*)(const void* location, int count, decltype(&Errand::run) region, ...);
+  static const auto fork = reinterpret_cast<Fork>(dlsym(RTLD_DEFAULT, "__kmpc_fork_call"));
+  const int threads = unit.get_max_threads();
+  if (fork == nullptr || threads == 1) return work();
+  Volunteers& volunteers = Volunteers::of_this_thread(threads);
+  const auto rouse = [&](const std::function<void()>& own_share) {
+    const Errand errand{volunteers, own_share, threads};
+    fork(unit.location, 1, Errand::run, &errand);
+  };
+  volunteers.lead(work, std::ref(rouse));
 }
 
 }  // namespace ferry::runtime::openmp

@@ -57,6 +57,10 @@ class Team {
   std::atomic<unsigned> size_;
 };
 
+/// For a region that runs alone. If the work shares items among the CPU's threads, they are libomp's: those
+/// spin for a long time after any region, and would take the cores from ferry's own.
+void lend_idle_team(const abi::openmp::Unit& unit, const std::function<void()>& work);
+
 static_assert(sizeof(Team) <= abi::openmp::team_bytes && sizeof(Member) <= abi::openmp::member_bytes);
 
 }  // namespace ferry::runtime::openmp

@@ -6,6 +6,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "compiler/ir/fusion.hpp"
 #include "compiler/openmp/loop/libomp.hpp"
 #include "compiler/openmp/loop/prepare.hpp"
 
@@ -193,6 +194,8 @@ class BodyBuilder {
       }
     }
     for (Instruction& copy : llvm::make_early_inc_range(llvm::instructions(body_))) {
+      if (callee_name(&copy).starts_with("llvm.fmuladd"))
+        copy.setMetadata(optional_fusion_mark, llvm::MDNode::get(body_.getContext(), {}));
       if (copy.isLifetimeStartOrEnd() &&
           (!llvm::isa<llvm::AllocaInst>(copy.getOperand(0)) || copy.getOperand(0) == partial_))
         copy.eraseFromParent();
