@@ -43,10 +43,11 @@ void ShortLoops::note_shared_launch(double seconds, std::size_t groups_in_part) 
   const double share = piece_seconds / std::max(seconds, piece_seconds);
   least_piece_.store(static_cast<std::size_t>(share * static_cast<double>(groups_in_part)) + 1,
                      std::memory_order_relaxed);
-  // On a crowded machine, sharing itself may be what is slow.
-  const unsigned between_trials = launches_between_trials * (seconds < 4 * sharing_seconds ? 1 : 4);
-  if (++shared_launches_ % between_trials == 1 && (shared_launches_ != 1 || seconds < 4 * sharing_seconds))
-    seconds_per_group_.store(0, std::memory_order_relaxed);
+  // On a crowded machine, sharing itself may be what is slow. But a few items may be waiting for each other.
+  const bool is_due = seconds < 4 * sharing_seconds
+                          ? shared_launches_++ % launches_between_trials == 0
+                          : groups_in_part > 1 && ++shared_launches_ % (4 * launches_between_trials) == 0;
+  if (is_due) seconds_per_group_.store(0, std::memory_order_relaxed);
 }
 
 }  // namespace ferry::runtime
