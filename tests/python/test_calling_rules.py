@@ -108,6 +108,8 @@ def test_casts_are_those_of_a_ufunc(m: ferry.Module, given: np.dtype[Any]) -> No
 
 def test_python_numbers_need_only_fit(m: ferry.Module) -> None:
     assert repr(m.halve(3.0, True)) == repr(np.float32(1.5))
+    assert m.wave(np.float64(3), np.float64(5)) == 6
+    assert not succeeds(m.halve, np.float64(3), 2)
     assert m.is_odd([1, 2, -(2**31)]).tolist() == [True, False, False]
     assert m.is_odd(range(3)).tolist() == [False, True, False]
     for large in 2**31, [0, -(2**31) - 1], 2**70:

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 #include <string_view>
+#include <vector>
 
 #include "bindings/python/memory.hpp"
 #include "runtime/kernels/on_device.hpp"
@@ -18,6 +19,7 @@ using detail::Shape;
 enum class Use { input, out, new_result };
 
 constexpr std::size_t most_parameters = 15;
+constexpr Py_ssize_t most_gathered_bytes = 16 << 10;  // NumPy copies more than that faster
 constexpr long long largest_exact = 1LL << 53;
 
 bool is_number(const abi::Parameter& parameter) {
@@ -57,7 +59,7 @@ class Operand {
   ~Operand() { PyBuffer_Release(&view_); }
 
   bool take_buffer(nb::handle array, const Shape& shape, bool is_written) {
-    const int flags = PyBUF_C_CONTIGUOUS | PyBUF_FORMAT | (is_written ? PyBUF_WRITABLE : 0);
+    const int flags = PyBUF_STRIDES | PyBUF_FORMAT | (is_written ? PyBUF_WRITABLE : 0);
     if (PyObject_GetBuffer(array.ptr(), &view_, flags) != 0) {
       view_.obj = nullptr;
       PyErr_Clear();
@@ -65,6 +67,7 @@ class Operand {
     }
     dimensions_ = {view_.shape, static_cast<std::size_t>(view_.ndim)};
     begin_ = reinterpret_cast<std::uintptr_t>(view_.buf);
+    if (PyBuffer_IsContiguous(&view_, 'C') == 0 && (is_written || !gather())) return false;
     end_ = begin_ + view_.len;
     const std::string_view format = view_.format;
     return format.size() == 1 && formats_of(shape).find(format[0]) != std::string_view::npos &&
@@ -87,7 +90,8 @@ class Operand {
 
   bool take_number(PyObject* number, const Shape& shape) {
     if (shape.kind == Shape::boolean) return PyBool_Check(number) && store(number == Py_True);
-    if (PyFloat_CheckExact(number))
+    // NumPy's float64 is a subclass, and does not cast safely to float.
+    if (PyFloat_CheckExact(number) || (PyFloat_Check(number) && shape.size == sizeof(double)))
       return shape.kind == Shape::floating && store_real(PyFloat_AsDouble(number), shape);
     if (!PyLong_CheckExact(number)) return false;
     int overflow = 0;
@@ -114,6 +118,14 @@ class Operand {
   }
 
  private:
+  bool gather() {
+    if (view_.len > most_gathered_bytes) return false;
+    gathered_.resize(view_.len / sizeof(std::uint64_t) + 1);
+    if (PyBuffer_ToContiguous(gathered_.data(), &view_, view_.len, 'C') != 0) throw nb::python_error();
+    begin_ = reinterpret_cast<std::uintptr_t>(gathered_.data());
+    return true;
+  }
+
   bool store(auto value) {
     std::memcpy(&number_, &value, sizeof value);
     return true;
@@ -123,6 +135,7 @@ class Operand {
   }
 
   Py_buffer view_;
+  std::vector<std::uint64_t> gathered_;
   nb::object capsule_;
   std::optional<std::span<const Py_ssize_t>> dimensions_;  // unless it is a number
   std::uintptr_t begin_ = 0;
