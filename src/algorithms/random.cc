@@ -1,18 +1,31 @@
-#define R123_USE_SSE 0
-#include <Random123/philox.h>
-
 #include <bit>
 #include <numbers>
 
 #include "ferry/ferry.h"
 
+namespace {
+
+uint32_t low(uint64_t word) { return static_cast<uint32_t>(word); }
+uint32_t high(uint64_t word) { return static_cast<uint32_t>(word >> 32); }
+
+/// Rounds of Salmon and others' Philox4x32. They are not a loop, so that every kernel has them in a row.
+template <int Rounds>
+[[gnu::always_inline]] inline ferry_random_bits philox(uint32_t a, uint32_t b, uint32_t c, uint32_t d,
+                                                       uint32_t key_0, uint32_t key_1) {
+  if constexpr (Rounds == 0) {
+    return {a | uint64_t{b} << 32, c | uint64_t{d} << 32};
+  } else {
+    const uint64_t first = uint64_t{0xD2511F53} * a;
+    const uint64_t second = uint64_t{0xCD9E8D57} * c;
+    return philox<Rounds - 1>(high(second) ^ b ^ key_0, low(second), high(first) ^ d ^ key_1, low(first),
+                              key_0 + 0x9E3779B9, key_1 + 0xBB67AE85);
+  }
+}
+
+}  // namespace
+
 ferry_random_bits ferry_random_block(uint64_t seed, uint64_t stream, uint64_t block) {
-  const auto low = [](uint64_t word) { return static_cast<uint32_t>(word); };
-  const auto high = [](uint64_t word) { return static_cast<uint32_t>(word >> 32); };
-  const philox4x32_ctr_t counter{{low(block), high(block), low(stream), high(stream)}};
-  const philox4x32_key_t key{{low(seed), high(seed)}};
-  const philox4x32_ctr_t bits = philox4x32(counter, key);
-  return {bits.v[0] | uint64_t{bits.v[1]} << 32, bits.v[2] | uint64_t{bits.v[3]} << 32};
+  return philox<10>(low(block), high(block), low(stream), high(stream), low(seed), high(seed));
 }
 
 double ferry_uniform_from_bits(uint64_t bits) {

@@ -7,7 +7,6 @@ list(FILTER kernel_sources EXCLUDE REGEX "/(batch|host_only|passes_on_host)\\.cc
 list(REMOVE_ITEM sources ${kernel_sources})
 add_library(kernel-code OBJECT ${kernel_sources})
 target_link_libraries(kernel-code PRIVATE ferry-common)
-target_include_directories(kernel-code SYSTEM PRIVATE ${FERRY_RANDOM123})
 ferry_embed_ir(kernel-code)
 
 add_library(ferry SHARED ${sources} ../support/lua/release.cc $<TARGET_OBJECTS:kernel-code>)

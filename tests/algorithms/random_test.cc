@@ -15,6 +15,10 @@ TEST(Random, GivesPhiloxsPublishedAnswer) {
   Random random(0, 0);
   EXPECT_EQ(random(), 0xe169c58d'6627e8d5);
   EXPECT_EQ(random(), 0x9b00dbd8'bc57ac4c);
+  const auto [first, second] =
+      ferry_random_block(0x299f31d0'a4093822, 0x03707344'13198a2e, 0x85a308d3'243f6a88);
+  EXPECT_EQ(first, 0x94fdcceb'd16cfe09);
+  EXPECT_EQ(second, 0x24126ea1'5001e420);
 }
 
 TEST(Random, DiscardingIsDrawing) {
