@@ -2,6 +2,7 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 PREFIX ?= /usr/local
+PYTHON ?= python3
 # One test builds ferry again as another project's dependency, and finds the objects in this cache.
 CCACHE = env;CCACHE_DIR=$(abspath $(BUILD))/ccache;CCACHE_BASEDIR=$(CURDIR);$(CURDIR)/scripts/ccache
 BUILD_TARGET = cmake --build $(BUILD) -j $(JOBS) --target
@@ -41,13 +42,14 @@ install: all
 deb: all
 	cd $(BUILD) && cpack
 
-wheel: all
-	@scripts/setup $(BUILD) wheel
-	rm -rf $(BUILD)/dist $(BUILD)/plain-wheel
-	"$$(sed -n 's/^FERRY_PYTHON:INTERNAL=//p' $(BUILD)/CMakeCache.txt)" -m pip wheel --no-deps \
-	  --config-settings cmake.define.FERRY_BUILD=$(abspath $(BUILD)) --wheel-dir $(BUILD)/plain-wheel .
-	PATH=$(abspath $(BUILD))/wheel-tools/bin:$$PATH PYTHONPATH=$(BUILD)/wheel-tools \
-	  python3 -m auditwheel repair --plat manylinux_2_35_x86_64 --wheel-dir $(BUILD)/dist $(BUILD)/plain-wheel/*.whl
+# It has a build tree and tools of its own, so it needs neither Debian nor root.
+wheel:
+	@test -e $(BUILD)/wheel/audit || $(PYTHON) -m pip install --quiet --target $(BUILD)/wheel/audit 'auditwheel==6.*' patchelf
+	rm -rf $(BUILD)/dist $(BUILD)/wheel/plain
+	CCACHE_DIR=$(abspath $(BUILD))/ccache CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(PYTHON) -m pip wheel --verbose --no-deps \
+	  --config-settings cmake.define.FERRY_WORK=$(abspath $(BUILD))/wheel --wheel-dir $(BUILD)/wheel/plain .
+	PATH=$(abspath $(BUILD))/wheel/audit/bin:$$PATH PYTHONPATH=$(BUILD)/wheel/audit $(PYTHON) -m auditwheel repair \
+	  --plat manylinux_2_28_x86_64 --only-plat --wheel-dir $(BUILD)/dist $(BUILD)/wheel/plain/*.whl
 
 clean:
 	rm -rf $(BUILD)

@@ -44,6 +44,17 @@ const char* explain(int signal) {
   }
 }
 
+const char* name_of(int signal) {
+  switch (signal) {
+    case SIGFPE: return "SIGFPE";
+    case SIGABRT: return "SIGABRT";
+    case SIGILL: return "SIGILL";
+    case SIGTRAP: return "SIGTRAP";
+    case SIGBUS: return "SIGBUS";
+    default: return "SIGSEGV";
+  }
+}
+
 void end_by_signal(int signal) {
   remove_unfinished_output();
   std::signal(signal, SIG_DFL);
@@ -54,7 +65,7 @@ void on_crash(int signal) {
   const RunningUserCode* code = running;
   if (code && !runtime::thread_is_compiling()) code->report(explain(signal));
   begin_last_words();
-  write_error({"internal error: SIG", sigabbrev_np(signal), code ? " in the compiler" : "",
+  write_error({"internal error: ", name_of(signal), code ? " in the compiler" : "",
                ". Please report it with the command, its files and the output of 'ferry --version'.\n"});
   _exit(static_cast<int>(Cause::internal));
 }

@@ -1,5 +1,9 @@
 #include "compiler/library/libm.hpp"
 
+#include <gnu/libc-version.h>
+
+#include <cstring>
+
 #include <llvm/IR/Instructions.h>
 
 #include "compiler/library/calls.hpp"
@@ -111,6 +115,11 @@ const MathFunction* find_exactly(std::string_view name) {
   return found != std::end(functions) && found->name == name ? found : nullptr;
 }
 
+bool is_in_this_libmvec(std::string_view name) {
+  static const bool has_all = strverscmp(gnu_get_libc_version(), "2.35") >= 0;
+  return has_all || llvm::is_contained<std::string_view>({"cos", "exp", "log", "pow", "sin"}, name);
+}
+
 }  // namespace
 
 const MathFunction* find_math_function(llvm::StringRef name) {
@@ -146,7 +155,7 @@ const MathFunction* called_on_reals(const llvm::CallInst& call) {
 
 bool has_vector_math(const llvm::CallInst& call) {
   const MathFunction* function = called_on_reals(call);
-  return function != nullptr && function->in_libmvec;
+  return function != nullptr && function->in_libmvec && is_in_this_libmvec(function->name);
 }
 
 std::string libm_name(const llvm::CallInst& call) {

@@ -69,6 +69,9 @@ Linker::Linker(std::vector<std::string> flags) : flags_(std::move(flags)) {
       question.insert(question.end(), {"-Xlinker", "-rpath=" + fs::absolute(flag.substr(2)).string()});
     }
   }
+  // A wheel brings libatomic, since Red Hat's GCC comes without it.
+  if (const std::string own = library_folder(); fs::exists(own + "/libatomic.so"))
+    question.insert(question.end(), {"-L" + own, "-Xlinker", "-rpath=" + own});
   question.insert(question.end(), {"-Wl,--as-needed", "-lmvec", "-latomic"});
   const MemoryFile nothing;
   clang_.emplace(std::move(question), std::array{&nothing, &std::as_const(answer_), &std::as_const(answer_)});

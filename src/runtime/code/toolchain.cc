@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <gnu/libc-version.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -85,7 +86,8 @@ fs::path plugin_path(std::string_view name) {
 }
 
 std::string toolchain_identity() {
-  std::string identity = FERRY_VERSION;
+  // Nodes that share a cache may differ in what their C libraries have.
+  std::string identity = fmt::format("{} glibc {}", FERRY_VERSION, gnu_get_libc_version());
   for (const fs::path& part :
        {library_folder() / "libferry.so.0", plugin_path("compiler"), plugin_path("clang")}) {
     std::error_code absent;

@@ -42,7 +42,7 @@ NpzArchive::NpzArchive(std::string path) : path_(std::move(path)) {
     if (!drop_suffix(name, ".npy")) continue;
     if (names_.size() == most_arrays) fail(Cause::code, "{} holds more than {} arrays", path_, most_arrays);
     names_.emplace_back(name);
-    entries_.push_back({unzGetOffset64(zip.get()), info.uncompressed_size});
+    entries_.push_back({static_cast<std::uint64_t>(unzGetOffset64(zip.get())), info.uncompressed_size});
   }
   if (names_.empty()) fail(Cause::code, "{} holds no .npy arrays", path_);
 }
