@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
@@ -21,11 +22,28 @@ std::string_view variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-bool is_set(const char* name) { return !variable(name).empty() && variable(name) != "0"; }
+bool is_on(std::string_view value) { return !value.empty() && value != "0"; }
 
-bool is_word(const char* name, const char* word) {
-  return strcasecmp(std::string(variable(name)).c_str(), word) == 0;
+bool is_word(std::string_view value, std::string_view word) {
+  return value.size() == word.size() && strncasecmp(value.data(), word.data(), word.size()) == 0;
 }
+
+/// A `getenv` for each would take a tenth of a short launch's time.
+struct LaunchVariables {
+  std::string_view device, threads, log, races;
+
+  LaunchVariables() {
+    for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+      if (**entry != 'F') continue;
+      const std::string_view text = *entry;
+      const auto take = [&](std::string_view name, std::string_view& value) {
+        if (value.data() == nullptr && text.starts_with(name)) value = text.substr(name.size());
+      };
+      take("FERRY_DEVICE=", device), take("FERRY_THREADS=", threads);
+      take("FERRY_LOG=", log), take("FERRY_RACES=", races);
+    }
+  }
+};
 
 std::optional<unsigned> whole_number(std::string_view text) {
   unsigned number = 0;
@@ -36,6 +54,10 @@ std::optional<unsigned> whole_number(std::string_view text) {
 }  // namespace
 
 Device::Device(std::string_view name) {
+  if (name == "gpu") {  // every launch comes here
+    *this = gpu;
+    return;
+  }
   std::string lower(name);
   std::ranges::transform(lower, lower.begin(), [](unsigned char letter) { return std::tolower(letter); });
   constexpr Kind kinds[] = {cpu, gpu, automatic, emulated};
@@ -67,12 +89,13 @@ std::string Device::name() const {
 
 namespace runtime {
 
-Options with_environment(Options options) {
+LaunchSettings settings_for_launch(Options options) {
+  const LaunchVariables given;
   if (options.device.kind == Device::from_environment) {
-    const std::string_view name = variable("FERRY_DEVICE");
+    const std::string_view name = given.device;
     options.device = name.empty() ? Device(Device::automatic) : Device(name);
   }
-  if (const std::string_view text = variable("FERRY_THREADS"); options.threads == 0 && !text.empty()) {
+  if (const std::string_view text = given.threads; options.threads == 0 && !text.empty()) {
     const std::optional<unsigned> threads = whole_number(text);
     if (!threads) throw Error(Cause::usage, fmt::format("FERRY_THREADS is '{}', not a whole number", text));
     options.threads = *threads;
@@ -81,9 +104,12 @@ Options with_environment(Options options) {
     throw Error(Cause::usage,
                 fmt::format("{} threads are more than the limit of {}", options.threads, max_threads));
   }
-  options.verbose = options.verbose || (is_set("FERRY_LOG") && !wants_summary());
-  return options;
+  const bool is_summarised = is_word(given.log, "summary");
+  options.verbose = options.verbose || (is_on(given.log) && !is_summarised);
+  return {options, is_summarised, is_on(given.races)};
 }
+
+Options with_environment(Options options) { return settings_for_launch(options).options; }
 
 std::optional<std::filesystem::path> cache_folder() {
   using std::filesystem::path;
@@ -109,11 +135,13 @@ std::optional<std::filesystem::path> dump_folder() {
   return folder.empty() ? std::nullopt : std::optional<std::filesystem::path>(folder);
 }
 
-bool emulates_watchdog() { return is_set("FERRY_EMULATED_WATCHDOG"); }
+bool emulates_watchdog() { return is_on(variable("FERRY_EMULATED_WATCHDOG")); }
 
-bool wants_summary() { return is_word("FERRY_LOG", "summary"); }
+bool wants_summary() { return is_word(LaunchVariables().log, "summary"); }
 
-bool wants_residency() { return !is_word("FERRY_RESIDENT", "off") && variable("FERRY_RESIDENT") != "0"; }
+bool wants_residency() {
+  return !is_word(variable("FERRY_RESIDENT"), "off") && variable("FERRY_RESIDENT") != "0";
+}
 
 std::optional<Device> device_in_environment() {
   try {
@@ -122,8 +150,6 @@ std::optional<Device> device_in_environment() {
     return std::nullopt;  // the first launch reports it
   }
 }
-
-bool wants_race_checks() { return is_set("FERRY_RACES"); }
 
 }  // namespace runtime
 }  // namespace ferry

@@ -8,6 +8,14 @@
 
 namespace ferry::runtime {
 
+struct LaunchSettings {
+  Options options;
+  bool is_summarised;
+  bool checks_races;
+};
+
+/// All that a launch reads, in one pass over the environment.
+LaunchSettings settings_for_launch(Options options);
 /// Fills in what the caller left to the environment.
 Options with_environment(Options options);
 
@@ -17,7 +25,6 @@ std::optional<std::filesystem::path> dump_folder();
 /// FERRY_EMULATED_MB, in bytes.
 std::optional<std::uint64_t> emulated_memory();
 bool emulates_watchdog();
-bool wants_race_checks();
 bool wants_summary();
 bool wants_residency();
 /// Nothing if FERRY_DEVICE is not set, or names no device.

@@ -73,18 +73,18 @@ bool run_inside(const detail::Loop& loop, std::size_t first, std::size_t end, co
                 const detail::Stream* stream = nullptr) {
   const runtime::HeldTraps held;
   const runtime::Stopwatch stopwatch;
-  const Options options = runtime::with_environment({given.device, given.threads, given.verbose});
+  const auto [options, is_summarised, checks_races] =
+      runtime::settings_for_launch({given.device, given.threads, given.verbose});
   if (first == end) {
     if (latest().open_passes == 0) latest().note({.device = options.device}, nullptr);
     return true;
   }
   // These would use the column's memory.
-  if (stream != nullptr && (runtime::is_precompiled(loop.body) || runtime::wants_race_checks())) return false;
+  if (stream != nullptr && (runtime::is_precompiled(loop.body) || checks_races)) return false;
   const runtime::AsPrecompiled adapted(loop);
   detail::Sequence steps = sequence != nullptr ? *sequence : detail::Sequence();
   if (adapted.loop.body != loop.body) steps.follow = nullptr;  // it has no columns
-  const bool is_summarised = runtime::wants_summary();
-  if (!needs_no_kernel) runtime::check_races_if_asked(loop);
+  if (checks_races && !needs_no_kernel) runtime::refuse_if_racing(loop);
   const runtime::LaunchRequest request{.loop = adapted.loop,
                                        .items = {first, end},
                                        .threads = options.threads,

@@ -5,7 +5,6 @@
 #include <mutex>
 #include <set>
 
-#include "base/settings.hpp"
 #include "base/threads/entry.hpp"
 #include "runtime/gpu/device/gpu_device.hpp"
 #include "runtime/kernels/on_device.hpp"
@@ -67,8 +66,8 @@ std::string describe(const Race::Access& access) {
                      access.writes ? "writes" : "reads");
 }
 
-void check_races_if_asked(const detail::Loop& loop) {
-  if (loop.count < 2 || !wants_race_checks()) return;
+void refuse_if_racing(const detail::Loop& loop) {
+  if (loop.count < 2) return;
   if (has_columns_on_device(loop)) return warn_once(loop, "another library has its arrays on a GPU");
   const RaceCheck check = find_races(loop);
   if (check.races.empty()) {

@@ -34,7 +34,7 @@ RaceCheck find_races(const detail::Loop& loop);
 /// "a.c:3: item 0 writes" or the like.
 std::string describe(const Race::Access& access);
 
-/// If FERRY_RACES is set, throws an Error that lists the loop's races, should it have any.
-void check_races_if_asked(const detail::Loop& loop);
+/// For FERRY_RACES. Throws an Error that lists the loop's races, should it have any.
+void refuse_if_racing(const detail::Loop& loop);
 
 }  // namespace ferry::runtime

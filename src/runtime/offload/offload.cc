@@ -82,12 +82,11 @@ bool is_missing(DeviceName device) {
 Offloaded run_inside(const detail::Loop& loop, std::size_t first, DeviceName device, const char* place) {
   const HeldTraps held;
   const Stopwatch stopwatch;
-  const Options options = with_environment({device});
+  const auto [options, is_summarised, checks_races] = settings_for_launch({device});
   const auto given_place = [place] { return std::string(place != nullptr ? place : ""); };
   if (report_known_refusal(loop, options.device, given_place)) return {first};
-  const bool is_summarised = wants_summary();
   const bool is_logged = options.verbose || is_summarised;
-  if (first == 0) check_races_if_asked(loop);
+  if (checks_races && first == 0) refuse_if_racing(loop);
   LaunchResult result = device_named(options.device)
                             .run({.loop = loop,
                                   .items = {first, loop.count},
