@@ -176,8 +176,7 @@ T reduce_leaves(std::size_t count, Term& term, Combine& combine, const Options& 
       using Real = std::conditional_t<std::is_same_v<std::decay_t<decltype(term(0))>, float>, float, double>;
       if (T total; passes.cores() != 0 && detail::sum_stream<Real>(passes, count, term, total)) return total;
     }
-    if (count <= (passes.cores() != 0 ? 4096 : enough_items))
-      return detail::combine_parts<T>(passes, count, one, combine, no_shortcut);
+    if (count <= 4096) return detail::combine_parts<T>(passes, count, one, combine, no_shortcut);
     if constexpr (std::is_integral_v<T> && std::is_same_v<Combine, Add>) {
       if (passes.cores() != 0) return detail::sum_blocks<T>(passes, count, term);
     }

@@ -26,10 +26,14 @@ struct Tiling {
 /// A GPU, for the length of one sequence.
 class __attribute__((visibility("default"))) Card {
  public:
+  static constexpr std::size_t mailbox_bytes = 1024;
+
   /// How many items keep it busy, even if each is heavy and some are heavier.
   virtual std::size_t enough_items() const = 0;
   /// Once for each sequence. Returns 0 if there is no room.
   virtual CardAddress reserve(std::size_t bytes) = 0;
+  /// Room for a last kernel's results, which is slow to write and quick to fetch.
+  virtual CardAddress mailbox() = 0;
   /// False if an item fails, or the GPU cannot run it all at once. The program's memory is then unchanged.
   virtual bool run(const Loop& loop, const Tiling& tiling) = 0;
   /// Waits for the kernels so far.

@@ -113,18 +113,22 @@ struct ReduceRuns {
 /// Ends with some subtrees in `left`. They are few, unless the GPU could not combine them.
 template <class T, class Combine>
 struct Fold {
-  /// Downloading so few bytes takes no longer than one value would.
-  static constexpr bool are_few(std::size_t count) { return count == 1 || count * sizeof(T) <= 1024; }
+  static constexpr bool fit_mailbox(std::size_t count) { return count * sizeof(T) <= Card::mailbox_bytes; }
+  /// Fetching so few takes no longer than one value would.
+  static constexpr bool are_few(std::size_t count) { return count == 1 || fit_mailbox(count); }
   static constexpr std::size_t bytes_for(std::size_t count) { return round_up(count * sizeof(T), 256); }
   static constexpr std::size_t spare_bytes(std::size_t count) { return bytes_for(divide_up(count, 8)); }
 
-  /// Returns how many values it has left at `to`, or 0.
-  std::size_t run_level(Card& card, CardAddress from, CardAddress to, std::size_t count) {
+  /// Returns how many values it has left at `to`, or 0. It changes that to the mailbox if they fit.
+  std::size_t run_level(Card& card, CardAddress from, CardAddress& to, std::size_t count) {
     if constexpr (fits_tile<T>) {
       using Kernel = ReduceTiles<T, CardValues<T>, Combine>;
-      const Kernel kernel{{from}, combine, Kernel::cut(count, 0), to};
-      const std::size_t tiles = kernel.spans.tiles();
-      return detail::run_tiles(card, tiles, kernel, {Kernel::shared_bytes}) ? tiles : 0;
+      const TileSpans spans = Kernel::cut(count, 0);
+      const std::size_t tiles = spans.tiles();
+      if (fit_mailbox(tiles)) to = card.mailbox();
+      return detail::run_tiles(card, tiles, Kernel{{from}, combine, spans, to}, {Kernel::shared_bytes})
+                 ? tiles
+                 : 0;
     } else if constexpr (has_kernels && sizeof(T) <= 16 << 10) {
       using Kernel = ReduceRuns<T, Combine>;
       const std::size_t runs = divide_up(count, Kernel::width);

@@ -118,6 +118,8 @@ class Backend {
   virtual std::uint64_t upload_readable(Address to, Address from, std::uint64_t size) = 0;
   virtual void copy(Address to, Address from, std::uint64_t size) = 0;
   virtual void download(void* to, Address from, std::uint64_t size) = 0;
+  /// See detail::Card.
+  virtual Address mailbox() = 0;
   virtual void fill(Address address, std::uint64_t size, unsigned char value) = 0;
   virtual Extremes scan(const Integers& integers) = 0;
   void zero(Address address, std::uint64_t size) { fill(address, size, 0); }

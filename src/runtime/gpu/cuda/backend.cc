@@ -8,6 +8,7 @@
 
 #include "base/stopwatch.hpp"
 #include "runtime/gpu/cuda/cuda.hpp"
+#include "runtime/gpu/cuda/kernel_times.hpp"
 #include "runtime/gpu/cuda/older_cards.hpp"
 #include "runtime/gpu/cuda/session.hpp"
 
@@ -43,7 +44,7 @@ class CudaCode : public Backend::Code {
   CudaCode& operator=(const CudaCode&) = delete;
   ~CudaCode() override {
     if (session_.has_ended()) {
-      timer_.abandon();
+      times_.abandon();
       return;
     }
     const InContext in_context(queue_.context());
@@ -54,16 +55,16 @@ class CudaCode : public Backend::Code {
   double run(const Call& call, abi::Items items) override {
     upload(call);
     // Events tell the kernel from what is before it. A short launch with nothing there is spared their cost.
-    if (queue_.is_busy() || latest_seconds_ > long_seconds) {
-      start_timed(call, items);
+    const std::uint64_t count = items.end - items.first;
+    if (queue_.is_busy() || times_.is_long(count)) {
+      start(call, items, &times_.next_timed_launch(count));
       return finish();
     }
     const Stopwatch stopwatch;
     start(call, items);
     queue_.wait("run the kernel");
-    is_timing_ = false;
-    timed_items_ = items.end - items.first;
-    return latest_seconds_ = stopwatch.seconds();
+    times_.note(count, stopwatch.seconds());
+    return times_.latest_seconds();
   }
 
   double run(const Call& call, std::span<const Batch> batches) override {
@@ -71,20 +72,14 @@ class CudaCode : public Backend::Code {
     return queue_.overlap(batches, [&](const Batch& batch) { start(call, batch.items); });
   }
 
-  /// A pair of events takes nearly as long as a short kernel, so few launches of one have them.
   void enqueue(const Call& call, abi::Items items) override {
     upload(call);
-    if (items.end - items.first != timed_items_) first_runs_ = 0;
-    const bool is_due = first_runs_ < timed_first_runs || ++untimed_ == most_untimed;
-    if (is_due && is_timing_ && timer_.ended.has_passed()) latest_seconds_ = timer_.seconds();
-    first_runs_ += is_due;
-    is_due || latest_seconds_ > long_seconds ? start_timed(call, items) : start(call, items);
+    start(call, items, times_.next_launch(items.end - items.first));
   }
 
   double finish() override {
     queue_.wait("run the kernel");
-    if (std::exchange(is_timing_, false)) latest_seconds_ = timer_.seconds();
-    return latest_seconds_;
+    return times_.latest_seconds();
   }
 
   bool reserve_stack(std::uint64_t bytes) override {
@@ -94,10 +89,6 @@ class CudaCode : public Backend::Code {
   }
 
  private:
-  static constexpr double long_seconds = 1e-4;
-  static constexpr unsigned most_untimed = 32;
-  static constexpr unsigned timed_first_runs = 3;
-
   /// The host's record of a variable in the kernel's constant memory.
   template <class T>
   struct Constant {
@@ -105,7 +96,8 @@ class CudaCode : public Backend::Code {
     std::optional<T> contents;
 
     void set(const T& value, Queue& queue) {
-      if (address != 0 && value != contents) queue.upload(address, &value, sizeof value);
+      if (address == 0 || value == contents) return;
+      queue.upload(address, &value, sizeof value);
       contents = value;
     }
   };
@@ -115,30 +107,24 @@ class CudaCode : public Backend::Code {
     windows_.set(call.windows, queue_);
   }
 
-  void start(const Call& call, abi::Items items) {
+  void start(const Call& call, abi::Items items, Timer* timer = nullptr) {
     const std::uint64_t threads = call.aim_at(items);
     const unsigned block_threads = call.tile_bytes != 0 ? detail::tile_lanes : block_for(threads);
     const unsigned blocks = (threads + block_threads - 1) / block_threads;
     void* parameter = call.parameters.data();
+    if (timer != nullptr) timer->started.record(queue_.add());
     check(driver().launch(function_, blocks, 1, 1, block_threads, 1, 1, call.tile_bytes, queue_.add(),
                           &parameter, nullptr),
           "start the kernel");
-  }
-
-  void start_timed(const Call& call, abi::Items items) {
-    timer_.started.record(queue_.add());
-    start(call, items);
-    timer_.ended.record(queue_.add());
-    is_timing_ = true;
-    timed_items_ = items.end - items.first;
-    untimed_ = 0;
+    if (timer != nullptr) timer->ended.record(queue_.add());
   }
 
   /// Light threads end faster than small blocks can be started. Otherwise small blocks are better: they waste
   /// fewer registers, and spread a few threads over every multiprocessor.
   unsigned block_for(std::uint64_t threads) const {
-    unsigned size = registers_ <= 32 ? abi::block_threads : abi::block_threads / 2;
-    while (size > 32 && threads / size < 4 * multiprocessors_) size /= 2;
+    const bool is_light = registers_ <= 32;
+    unsigned size = is_light ? abi::block_threads : abi::block_threads / 2;
+    while (size > 32 && threads / size < (is_light ? 1 : 4) * multiprocessors_) size /= 2;
     return size;
   }
 
@@ -156,13 +142,7 @@ class CudaCode : public Backend::Code {
   int registers_ = 0;
   Constant<abi::LaunchBlock> block_;
   Constant<abi::Windows> windows_;
-
-  Timer timer_;
-  bool is_timing_ = false;
-  std::uint64_t timed_items_ = 0;
-  unsigned untimed_ = 0;
-  std::uint64_t first_runs_ = 0;
-  double latest_seconds_ = 0;
+  KernelTimes times_;
 };
 
 class CudaBackend : public Backend {
@@ -258,9 +238,10 @@ class CudaBackend : public Backend {
   }
 
   void download(void* to, Address from, std::uint64_t size) override { queue().download(to, from, size); }
+  Address mailbox() override { return queue().mailbox(); }
 
   Extremes scan(const Integers& integers) override {
-    return session_.load()->scanner.scan(integers, queue(), 8 * multiprocessors_);
+    return session_.load()->scanner.scan(integers, queue(), 4 * multiprocessors_);
   }
 
   void fill(Address address, std::uint64_t size, unsigned char value) override {

@@ -82,6 +82,7 @@ void Queue::Stage::download(const Copy& copy, Handle stream) {
 Queue::Queue(Handle context) : context_(context) {
   const InContext in_context(context_);
   stream_ = create_stream();
+  check(driver().allocate_pinned(&mailbox_, detail::Card::mailbox_bytes, 0), "pin memory");
 }
 
 void Queue::wait(const char* doing) {
@@ -139,6 +140,11 @@ std::uint64_t Queue::upload_readable(Address to, Address from, std::uint64_t siz
 }
 
 void Queue::download(void* to, Address from, std::uint64_t size) {
+  if (from == mailbox()) {
+    wait("run the kernel");
+    std::memcpy(to, mailbox_, size);
+    return;
+  }
   if (size < staged_from) {
     check(driver().download(to, from, size, stream_), "copy");
     return wait("copy");

@@ -85,6 +85,8 @@ class Queue {
   void upload(Address to, const void* from, std::uint64_t size);
   std::uint64_t upload_readable(Address to, Address from, std::uint64_t size);
   void download(void* to, Address from, std::uint64_t size);
+  /// Pinned memory that kernels write to directly, so that downloading it is only a wait.
+  Address mailbox() const { return address_of(mailbox_); }
 
   /// Copies both ways while kernels run. `start` adds a batch's kernel. Returns the kernels' seconds.
   double overlap(std::span<const Batch> batches, const std::function<void(const Batch&)>& start);
@@ -120,6 +122,7 @@ class Queue {
   Handle stream_ = nullptr;
   Handle up_stream_ = nullptr;
   Handle down_stream_ = nullptr;
+  void* mailbox_ = nullptr;
   std::atomic<bool> busy_ = false;
   std::array<Copier, copier_count> copiers_;
 };

@@ -10,7 +10,8 @@ namespace ferry::runtime::cuda {
 
 class Scanner {
  public:
-  /// It waits for the queue. Any thread that is in the context may call it.
+  /// It waits for the queue. Any thread that is in the context may call it, always with the same
+  /// `most_blocks`.
   Extremes scan(const Integers& integers, Queue& queue, unsigned most_blocks);
 
  private:
@@ -18,7 +19,7 @@ class Scanner {
 
   std::mutex mutex_;
   std::map<std::pair<std::uint32_t, bool>, Handle> kernels_;
-  Pointer result_ = 0;
+  void* results_ = nullptr;  // pinned
 };
 
 }  // namespace ferry::runtime::cuda

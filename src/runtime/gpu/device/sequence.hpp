@@ -19,8 +19,9 @@ class SequenceRunner final : public detail::Card {
   bool replace_loop();
   void follow_loop(Address column);
 
-  std::size_t enough_items() const override { return 6 * workspace_.memory.backend().resident_threads(); }
+  std::size_t enough_items() const override { return 3 * workspace_.memory.backend().resident_threads(); }
   Address reserve(std::size_t bytes) override;
+  Address mailbox() override { return workspace_.memory.backend().mailbox(); }
   bool run(const detail::Loop& loop, const detail::Tiling& tiling) override;
   void fetch(void* to, Address from, std::size_t bytes) override;
 

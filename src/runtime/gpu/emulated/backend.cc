@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <csetjmp>
 #include <cstring>
@@ -176,6 +177,7 @@ class EmulatedBackend : public Backend {
   void download(void* to, Address from, std::uint64_t size) override {
     std::memcpy(to, pointer_to(from), size);
   }
+  Address mailbox() override { return address_of(mailbox_.data()); }
   Extremes scan(const Integers& integers) override { return runtime::scan(integers); }
   void fill(Address address, std::uint64_t size, unsigned char value) override {
     std::memset(pointer_to(address), value, size);
@@ -200,6 +202,7 @@ class EmulatedBackend : public Backend {
   const bool has_watchdog_ = emulates_watchdog();
   std::uint64_t mapped_ = 0;
   std::vector<Address> windows_;
+  alignas(256) std::array<std::byte, detail::Card::mailbox_bytes> mailbox_{};
 };
 
 }  // namespace

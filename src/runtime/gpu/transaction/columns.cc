@@ -53,6 +53,11 @@ std::uint64_t column_bytes_per_item(const detail::Loop& loop) {
   return bytes;
 }
 
+bool DeviceColumns::are_small_results() const {
+  return parts_.size() == 1 && parts_[0].column.access == Column::write && !is_on_device(parts_[0].column) &&
+         parts_[0].size <= 64 << 10;
+}
+
 void DeviceColumns::upload() {
   for (const Part& part : parts_) {
     if (is_on_device(part.column)) {

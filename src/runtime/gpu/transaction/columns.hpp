@@ -14,6 +14,8 @@ class DeviceColumns {
   DeviceColumns(const detail::Loop& loop, abi::Items items, DeviceMemory& memory, Buffer& buffer);
 
   bool empty() const { return parts_.empty(); }
+  /// Whether one short download is all that they need. Its wait then serves the kernel too.
+  bool are_small_results() const;
   /// Uploads the inputs or, for a later round, just those that the last may have changed.
   void upload();
   void download();

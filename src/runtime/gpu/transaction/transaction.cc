@@ -135,7 +135,7 @@ bool Transaction::run_kernel(const Call& call) {
                                           sizeof outcome_.live_blocks);
                            return code.run(call, {slice.first * group(), slice.end * group()});
                          });
-  } else if (request_.may_queue && (request_.loop.column_count == 0 || keeps_column()) &&
+  } else if (request_.may_queue && (columns_.empty() || keeps_column() || columns_.are_small_results()) &&
              memory_.has_no_results()) {
     code.enqueue(call, items_);
     result_.finish = [&loaded = *loaded_, owner = choice_.shared_kernel(), &workspace = workspace_] {
