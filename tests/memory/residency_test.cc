@@ -1,4 +1,5 @@
 // Ordinary memory that stays on a GPU, and all the ways in which the host may then want it.
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -8,6 +9,7 @@
 
 #include <csignal>
 #include <cstring>
+#include <fstream>
 #include <numeric>
 #include <thread>
 
@@ -45,6 +47,34 @@ class Residency : public LoopTest {
   }
 };
 FERRY_ON_GPUS(Residency);
+
+TEST_P(Residency, SmallArraysStayToo) {
+  for (const size_t items : {300, 2000, 8000}) {
+    std::vector<int> numbers(items);
+    add_one(numbers.data(), 4, items);
+    EXPECT_EQ(moved(), 0) << items;
+    EXPECT_THAT(numbers, Each(4));
+  }
+}
+
+TEST_P(Residency, TheCLibrarysBuffersAreNeverBlocksThatWereJustFreed) {
+  const ScratchFolder folder;
+  for (int file = 0; file < 200; ++file)
+    std::ofstream(std::to_string(file) + std::string(100, 'x')) << "text";
+  for (const size_t items : {1024, 8300}) {
+    std::vector<int> numbers(items);
+    add_one(numbers.data(), 3, items);
+  }
+  DIR* listing = opendir(".");
+  int entries = 0;
+  while (readdir(listing) != nullptr) ++entries;
+  closedir(listing);
+  EXPECT_EQ(entries, 202);
+
+  FILE* file = std::fopen(("7" + std::string(100, 'x')).c_str(), "r");
+  EXPECT_EQ(std::fgetc(file), 't');
+  std::fclose(file);
+}
 
 TEST_P(Residency, AGuardedStencilOverSwappedVectorsMovesNothing) {
   constexpr size_t side = 200;

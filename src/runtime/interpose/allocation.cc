@@ -1,9 +1,12 @@
-// malloc and its kin. All but large allocations go straight on to the program's allocator.
+// malloc and its kin. Most small allocations go straight on to the program's allocator.
+#include <gnu/libc-version.h>
+#include <link.h>
 #include <malloc.h>
 
 #include <bit>
 #include <cstdlib>
 #include <cstring>
+#include <span>
 
 #include "runtime/interpose/heap.hpp"
 #include "runtime/memory/host_access.hpp"
@@ -25,12 +28,32 @@ FERRY_WRAPPED(valloc);
 FERRY_WRAPPED(malloc_usable_size);
 FERRY_WRAPPED(memset);
 
-/// Null if the allocator itself should be asked.
-void* try_block(std::size_t size, std::size_t alignment = 1, bool is_zeroed = false) {
+Interval find_c_library() {
+  Interval code = bytes_at(reinterpret_cast<Address>(&gnu_get_libc_version), 1);
+  const auto look = [](dl_phdr_info* object, std::size_t, void* erased) {
+    Interval& found = *static_cast<Interval*>(erased);
+    for (const ElfW(Phdr) & segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+      const Interval bytes = bytes_at(object->dlpi_addr + segment.p_vaddr, segment.p_memsz);
+      if (segment.p_type == PT_LOAD && contains(bytes, found)) return found = bytes, 1;
+    }
+    return 0;
+  };
+  dl_iterate_phdr(look, &code);
+  return code;
+}
+
+const Interval c_library = find_c_library();
+
+/// Null if the allocator itself should be asked. It is inlined, so that it sees who called the wrapper: the C
+/// library gives its own buffers to the kernel past the wrappers, and a spare block may still be protected.
+[[gnu::always_inline]] inline void* try_block(std::size_t size, std::size_t alignment = 1,
+                                              bool is_zeroed = false) {
   if (size < least_heap_block) [[likely]]
     return nullptr;
-  return tracks_this_thread() && std::has_single_bit(alignment) ? allocate_block(size, alignment, is_zeroed)
-                                                                : nullptr;
+  return tracks_this_thread() && std::has_single_bit(alignment) &&
+                 !contains(c_library, address_of(__builtin_return_address(0)))
+             ? allocate_block(size, alignment, is_zeroed)
+             : nullptr;
 }
 
 }  // namespace
@@ -84,8 +107,8 @@ void* realloc(void* pointer, std::size_t size) noexcept {
     return size != 0 ? resize_block(*block, size) : (free(pointer), nullptr);
   // One that is large already has been left to the allocator, which can move it with no copy.
   const std::size_t had =
-      size >= least_heap_block && pointer != nullptr ? next_malloc_usable_size(pointer) : 0;
-  void* block = had < 2 * least_heap_block ? try_block(size) : nullptr;
+      size >= least_large_block && pointer != nullptr ? next_malloc_usable_size(pointer) : 0;
+  void* block = size >= least_large_block && had < 2 * least_large_block ? try_block(size) : nullptr;
   if (block == nullptr) return next_realloc(pointer, size);
   if (had != 0) std::memcpy(block, pointer, std::min(had, size));
   next_free(pointer);

@@ -23,10 +23,44 @@ constexpr std::uint64_t largest_margin = 64 << 20;
 constexpr std::uint64_t largest_size = Block::largest_span / 2;
 
 /// Enough for one plane of a grid that has sixteen.
-std::uint64_t margin_for(std::uint64_t size) { return std::min(round_up_to_page(size / 16), largest_margin); }
+std::uint64_t margin_for(std::uint64_t size) {
+  const std::uint64_t lacking = Block::least_span - std::min(size, Block::least_span);
+  return std::min(round_up_to_page(std::max(size / 16, lacking / 2)), largest_margin);
+}
+
+/// A loop over small arrays, such as a multigrid's coarsest levels, would have to copy them and wait. But a
+/// block costs more than a small allocation does, so few get one: not the many rows of one size in a matrix,
+/// and none once many have been freed unused.
+class SmallBlocks {
+ public:
+  bool are_given_up() const { return freed_unused_.load(std::memory_order_relaxed) >= most_freed_unused; }
+
+  bool try_add(std::size_t size) {
+    std::atomic<unsigned>& alike = count_like(size);
+    if (live_.load(std::memory_order_relaxed) >= most_live ||
+        alike.load(std::memory_order_relaxed) >= most_alike)
+      return false;
+    ++live_, ++alike;
+    return true;
+  }
+  void remove(std::size_t size) { --live_, --count_like(size), ++freed_unused_; }
+
+ private:
+  static constexpr unsigned most_live = 128;
+  static constexpr unsigned most_alike = 16;
+  static constexpr unsigned most_freed_unused = 4096;
+
+  std::atomic<unsigned>& count_like(std::size_t size) { return alike_[size / 8 % alike_.size()]; }
+
+  std::array<std::atomic<unsigned>, 251> alike_{};
+  std::atomic<unsigned> live_ = 0;
+  std::atomic<unsigned> freed_unused_ = 0;
+};
+constinit SmallBlocks small_blocks;
 
 void release(Block& block) {
   void* allocation = block.allocation;
+  if (block.small_size != 0) small_blocks.remove(block.small_size);
   end_block(block, false);
   next_free(allocation);
 }
@@ -42,7 +76,8 @@ class SpareBlocks {
     std::size_t best = count_;
     for (std::size_t k = 0; k < count_; ++k) {
       const std::uint64_t has = sizes_[k];
-      if (has >= size && has - size <= size / 8 && (best == count_ || has <= sizes_[best])) best = k;
+      const std::uint64_t slack = size >= least_large_block ? size / 8 + abi::page_size : 0;
+      if (has >= size && has - size <= slack && (best == count_ || has <= sizes_[best])) best = k;
     }
     return best != count_ ? remove(best) : nullptr;
   }
@@ -55,7 +90,7 @@ class SpareBlocks {
       release_one();
       lock.lock();
     }
-    sizes_[count_] = size_of(block.pages);
+    sizes_[count_] = block.small_size != 0 ? block.small_size : size_of(block.pages);
     blocks_[count_++] = &block;
     bytes_ += cost_of(block);
   }
@@ -94,7 +129,7 @@ class SpareBlocks {
 };
 constinit SpareBlocks spare_blocks;
 
-void* carve(std::uint64_t size, std::uint64_t alignment, bool is_zeroed) {
+Block* carve(std::uint64_t size, std::uint64_t alignment, bool is_zeroed) {
   const std::uint64_t margin = margin_for(size);
   const std::uint64_t total = size + 2 * margin + alignment;
   void* allocation = nullptr;
@@ -103,26 +138,32 @@ void* carve(std::uint64_t size, std::uint64_t alignment, bool is_zeroed) {
   } while (allocation == nullptr && spare_blocks.release_one());
   if (allocation == nullptr) return nullptr;
   const Address begin = (address_of(allocation) + margin + alignment - 1) & -alignment;
-  if (add_block(Block::heap, bytes_at(begin, size), {begin - margin, begin + size + margin}, allocation))
-    return pointer_to(begin);
-  next_free(allocation);
-  return nullptr;
+  Block* block =
+      add_block(Block::heap, bytes_at(begin, size), {begin - margin, begin + size + margin}, allocation);
+  if (block == nullptr) next_free(allocation);
+  return block;
+}
+
+Block* new_block(std::size_t size, std::size_t alignment, bool is_zeroed) {
+  const bool is_small = size < least_large_block;
+  if (is_small && !small_blocks.try_add(size)) return nullptr;
+  Block* block = carve(round_up_to_page(size), std::max(alignment, abi::page_size), is_zeroed);
+  if (is_small) block != nullptr ? void(block->small_size = size) : small_blocks.remove(size);
+  return block;
 }
 
 }  // namespace
 
 void* allocate_block(std::size_t size, std::size_t alignment, bool is_zeroed) {
-  if (size > largest_size || alignment > largest_size) return nullptr;
+  if (size > largest_size || alignment > largest_size ||
+      (size < least_large_block && small_blocks.are_given_up()))
+    return nullptr;
   const int error_number = errno;
-  void* start = nullptr;
-  if (Block* spare = spare_blocks.take(round_up_to_page(size), alignment)) {
-    start = pointer_to(spare->pages.begin);
-    if (is_zeroed) fill_memory(bytes_at(spare->pages.begin, size), 0);
-  } else {
-    start = carve(round_up_to_page(size), std::max(alignment, abi::page_size), is_zeroed);
-  }
+  const Block* block = spare_blocks.take(size, alignment);
+  if (block != nullptr && is_zeroed) fill_memory(bytes_at(block->pages.begin, size), 0);
+  if (block == nullptr) block = new_block(size, alignment, is_zeroed);
   errno = error_number;
-  return start;
+  return block != nullptr ? pointer_to(block->pages.begin) : nullptr;
 }
 
 void* resize_block(Block& block, std::size_t size) {
@@ -131,7 +172,7 @@ void* resize_block(Block& block, std::size_t size) {
   // With room to spare, a buffer that grows by small steps is not copied in each.
   const std::uint64_t roomy =
       size > size_of(pages) ? std::max(size, size_of(pages) + size_of(pages) / 4) : size;
-  void* resized = size >= least_heap_block ? allocate_block(roomy, 0, false) : nullptr;
+  void* resized = size >= least_large_block ? allocate_block(roomy, 0, false) : nullptr;
   if (resized == nullptr) resized = next_malloc(size);
   if (resized == nullptr) return nullptr;
   {

@@ -1,4 +1,4 @@
-// Large allocations as blocks. Each is carved from a slightly larger one of the program's own allocator, so
+// Allocations as blocks. Each is carved from a larger one of the program's own allocator, so
 // that it has whole pages and margins.
 #pragma once
 
@@ -8,10 +8,11 @@
 
 namespace ferry::runtime {
 
-/// A smaller allocation is copied in about the time that a launch takes.
-inline constexpr std::size_t least_heap_block = Block::least_span;
+/// Only some allocations between these sizes become blocks: see SmallBlocks.
+inline constexpr std::size_t least_heap_block = 1 << 10;
+inline constexpr std::size_t least_large_block = Block::least_span;
 
-/// Null if there is no memory, or no room in the table. It leaves `errno` as it was.
+/// Null if there is no memory, or no room for such a block. It leaves `errno` as it was.
 void* allocate_block(std::size_t size, std::size_t alignment, bool is_zeroed);
 /// As realloc. Null leaves the block as it was.
 void* resize_block(Block& block, std::size_t size);

@@ -52,6 +52,7 @@ Block* add_block(Block::Kind kind, Interval pages, Interval span, void* allocati
   block.allocation = allocation;
   block.kind = kind;
   block.has_huge_pages = kind == Block::array;
+  block.small_size = 0;
   block.bar = nullptr;
   block.zeros_at = 0;
   block.span_begin = span.begin;

@@ -33,6 +33,7 @@ struct Block {
   void* allocation;  // of a heap block: what the program's allocator returned
   Kind kind;
   bool has_huge_pages;              // or will have, as they are touched
+  std::uint16_t small_size;         // what was asked for, if that was less than `least_span`
   std::atomic<std::uint32_t> life;  // counts the blocks that have died here
 
   /// While the host has pinned it, no launch may take it.

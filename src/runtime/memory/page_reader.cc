@@ -18,6 +18,11 @@ bool is_below_the_break(Interval bytes) {
   return bytes.end <= address_of(sbrk(0)) && first_block_in(bytes) == nullptr && is_known_plain(bytes);
 }
 
+bool is_small_object(Interval bytes) {
+  const Block* block = block_at(bytes.begin);
+  return block != nullptr && block->small_size != 0 && block->bar == nullptr && contains(block->pages, bytes);
+}
+
 }  // namespace
 
 std::size_t read_current(Address address, void* to, std::size_t size) {
@@ -31,6 +36,12 @@ bool PageReader::read(Address address, void* to, std::size_t size) {
   const Interval bytes{address, address + size};
   // The frames of this function's callers, where closures mostly are, are certain to be readable.
   if (address < address_limit && (contains(callers_frames(), bytes) || is_below_the_break(bytes))) {
+    std::memcpy(to, pointer_to(address), size);
+    return true;
+  }
+  if (is_small_object(bytes)) {
+    HostAccess access;
+    access.add(bytes, false);
     std::memcpy(to, pointer_to(address), size);
     return true;
   }

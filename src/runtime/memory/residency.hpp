@@ -87,6 +87,7 @@ class Residency {
   std::uint64_t joins() const { return joins_; }
   std::uint64_t writes() const { return writes_; }
 
+  bool is_blank() const { return is_blank_; }
   bool is_guarded() const { return is_guarded_; }
   /// Whether the host has taken back most of what devices had, since this was last asked. It needs no lock.
   bool was_mostly_taken_back();

@@ -8,7 +8,6 @@
 namespace ferry::runtime {
 namespace {
 
-constexpr std::uint64_t least_range = Block::least_span / 4;
 constexpr std::uint64_t largest_taken_on_sight = 64 << 20;
 constexpr std::uint64_t least_table = 1 << 20;
 constexpr std::uint64_t most_bytes_per_item = 1024;
@@ -26,6 +25,10 @@ bool is_expected(const Block& block) {
 }  // namespace
 
 Interval LaunchBlocks::Use::present() const { return is_whole ? block->pages : hull(read, written); }
+
+Interval LaunchBlocks::Use::to_save() const {
+  return is_taken && !is_empty(at_risk()) && !Residency::of(*block).is_blank() ? at_risk() : Interval{};
+}
 
 LaunchBlocks::LaunchBlocks(Workspace& workspace, Address context, std::uint64_t items, bool may_take_more)
     : workspace_(workspace),
@@ -77,6 +80,8 @@ LaunchBlocks::Use& LaunchBlocks::decide(Block& block, bool is_sparse) {
   const bool is_new = !is_expected(block);
   // A closure on the heap is small, so this is the stack of a fiber, which could not take a signal.
   if (is_new && contains(block.pages, context_)) block.bar = "it holds a loop's closure, and may be a stack";
+  // A small object that only pointers lead to may hold anything, such as a lock or a file's name.
+  if (is_new && is_sparse && block.small_size != 0) return borrow(use, nullptr), use;
   const std::uint64_t size = size_of(block.pages);
   // A table that is copied needs a twin, and another upload to stay.
   const bool is_table = is_sparse && size >= least_table && is_dense(block);
@@ -111,6 +116,7 @@ void LaunchBlocks::consider(Interval extent) {
     const std::uint64_t inside = size_of(intersection(extent, block.span()));
     const bool has_margins = block.span() != block.pages;
     const Address lowest = block.span().begin - (has_margins ? 0 : size_of(block.pages) / 16);
+    const std::uint64_t least_range = (block.small_size != 0 ? block.small_size : Block::least_span) / 4;
     const bool is_about_it =
         extent.begin >= lowest && inside >= least_range && 4 * inside >= 3 * size_of(extent);
     if (is_about_it || is_expected(block)) decide(block, false);
@@ -306,12 +312,11 @@ void LaunchBlocks::release() noexcept {
 
 void LaunchBlocks::save() {
   std::uint64_t total = 0;
-  for (const auto& use : uses_) total += use->is_taken ? size_of(use->at_risk()) : 0;
+  for (const auto& use : uses_) total += size_of(use->to_save());
   Address place = workspace_.scratch().saved.reserve(total);
   for (const auto& use : uses_) {
-    if (!use->is_taken) continue;
-    workspace_.memory.copy_from_mirror(place, use->at_risk());
-    place += size_of(use->at_risk());
+    workspace_.memory.copy_from_mirror(place, use->to_save());
+    place += size_of(use->to_save());
   }
   is_saved_ = true;
 }
@@ -319,9 +324,9 @@ void LaunchBlocks::save() {
 void LaunchBlocks::undo() {
   Address place = workspace_.scratch().saved.address();
   for (const auto& use : uses_) {
-    if (!is_saved_ || !use->is_taken) continue;
-    workspace_.memory.copy_to_mirror(use->at_risk(), place);
-    place += size_of(use->at_risk());
+    if (!is_saved_) break;
+    workspace_.memory.copy_to_mirror(use->to_save(), place);
+    place += size_of(use->to_save());
   }
   release();
 }

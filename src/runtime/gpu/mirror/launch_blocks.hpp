@@ -103,6 +103,8 @@ class LaunchBlocks {
 
     bool needs_marks() const { return is_taken && takes_stores && is_guess; }
     Interval at_risk() const { return takes_stores ? block->pages : written; }
+    /// A new allocation has nothing to lose.
+    Interval to_save() const;
     Interval present() const;
   };
 
