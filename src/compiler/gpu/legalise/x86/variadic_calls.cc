@@ -45,9 +45,13 @@ struct Places {
   }
 };
 
-void pass_list(llvm::CallInst& call, llvm::Function& callee) {
+/// A function's calls share one, or a few dozen would fill its frame.
+using Blocks = llvm::DenseMap<const llvm::Function*, llvm::AllocaInst*>;
+
+void pass_list(llvm::CallInst& call, llvm::Function& callee, Blocks& blocks) {
   llvm::IRBuilder<> builder(&call);
-  llvm::AllocaInst* block = add_local(*call.getFunction(), builder.getInt8Ty());
+  llvm::AllocaInst*& block = blocks[call.getFunction()];
+  if (block == nullptr) block = add_local(*call.getFunction(), llvm::ArrayType::get(builder.getInt8Ty(), 0));
   const auto at = [&](std::uint64_t offset) {
     return builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), block, offset);
   };
@@ -76,8 +80,10 @@ void pass_list(llvm::CallInst& call, llvm::Function& callee) {
       builder.CreateAlignedStore(call.getArgOperand(index), place, list_alignment);
     }
   }
-  block->setAllocatedType(llvm::ArrayType::get(builder.getInt8Ty(), places.next_in_memory));
-  block->setAlignment(places.alignment);
+  block->setAllocatedType(llvm::ArrayType::get(
+      builder.getInt8Ty(),
+      std::max(places.next_in_memory, block->getAllocatedType()->getArrayNumElements())));
+  block->setAlignment(std::max(places.alignment, block->getAlign()));
 
   arguments.push_back(block);
   llvm::CallInst* direct = builder.CreateCall(&callee, arguments);
@@ -93,10 +99,11 @@ bool forwards_arguments(const llvm::Function& function) {
       function, [](const llvm::BasicBlock& block) { return block.getTerminatingMustTailCall() != nullptr; });
 }
 
-void take_list(llvm::Function& variadic) {
+void take_list(llvm::Function& variadic, Blocks& blocks) {
   const std::vector<llvm::CallBase*> calls = calls_of(variadic);
   llvm::SmallVector<llvm::Type*> parameters(variadic.getFunctionType()->params());
   parameters.push_back(llvm::PointerType::getUnqual(variadic.getContext()));
+  blocks.erase(&variadic);
   llvm::Function& function =
       change_type(variadic, llvm::FunctionType::get(variadic.getReturnType(), parameters, false));
   function.removeFnAttr(llvm::Attribute::Memory);
@@ -107,15 +114,16 @@ void take_list(llvm::Function& variadic) {
                                           list_bytes);
     start->eraseFromParent();
   }
-  for (llvm::CallBase* call : calls) pass_list(llvm::cast<llvm::CallInst>(*call), function);
+  for (llvm::CallBase* call : calls) pass_list(llvm::cast<llvm::CallInst>(*call), function, blocks);
 }
 
 }  // namespace
 
 void lower_variadic_calls(llvm::Module& module) {
+  Blocks blocks;
   for (llvm::Function& function : llvm::make_early_inc_range(module)) {
     if (function.isVarArg() && !function.isDeclaration() && !forwards_arguments(function))
-      take_list(function);
+      take_list(function, blocks);
   }
   for (llvm::IntrinsicInst* call : instructions_of<llvm::IntrinsicInst>(module)) {
     if (auto* copy = llvm::dyn_cast<llvm::VACopyInst>(call)) {
