@@ -11,6 +11,7 @@
 #include "compiler/gpu/nvptx/libdevice.hpp"
 #include "compiler/gpu/nvptx/primitives.hpp"
 #include "compiler/gpu/nvptx/rough_arithmetic.hpp"
+#include "compiler/gpu/nvptx/tiny_addends.hpp"
 #include "compiler/gpu/nvptx/unselectable.hpp"
 #include "compiler/gpu/tune/early_loads.hpp"
 #include "compiler/gpu/tune/quick_arithmetic.hpp"
@@ -86,6 +87,7 @@ constexpr Pass<Job> passes[] = {
      [](Job& job) { quicken_arithmetic(job.module, job.machine, &nvptx_rough_arithmetic); }},
     {"coefficients", on_module<tabulate_coefficients>},
     {"fences", on_module<fence_atomics>},
+    {"tiny-addends", on_module<add_tiny_floats_exactly>},
     {"free-registers", free_registers_if_large},
     {"pointer-masks", on_module<expand_pointer_masks>},
 };

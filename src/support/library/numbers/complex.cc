@@ -195,9 +195,11 @@ Complex<Real> complex_asin(Complex<Real> z) {
 template <class Real>
 Complex<Real> complex_acos(Complex<Real> z) {
   if (z.re == 0 && std::isnan(z.im)) return {std::numbers::pi_v<Real> / 2, z.im};
-  if (z.is_huge())  // negating a NaN may lose its sign on a GPU
-    return {std::atan2(std::abs(z.im), z.re),
-            -std::copysign(log_of_size(z) + std::numbers::ln2_v<Real>, z.im)};
+  if (z.is_huge()) {
+    // C leaves the sign open for a NaN, and a GPU's negation of one may keep its sign.
+    const Real size = log_of_size(z) + std::numbers::ln2_v<Real>;
+    return {std::atan2(std::abs(z.im), z.re), z.im < 0 || (z.im == 0 && std::signbit(z.im)) ? size : -size};
+  }
   const Complex<Real> below = complex_sqrt<Real>({1 - z.re, -z.im});
   const Complex<Real> above = complex_sqrt<Real>({1 + z.re, z.im});
   return {2 * std::atan2(below.re, above.re), std::asinh((above.re * below.im) - (above.im * below.re))};
