@@ -15,7 +15,7 @@ using abi::Interval;
 using Intervals = std::vector<Interval>;
 
 /// A process has no memory from here up.
-inline constexpr Address address_limit = Address{1} << 47;
+using abi::address_limit;
 
 inline Address address_of(const volatile void* pointer) { return reinterpret_cast<Address>(pointer); }
 inline void* pointer_to(Address address) { return reinterpret_cast<void*>(address); }

@@ -17,6 +17,7 @@ inline constexpr unsigned lowest_mask_bit = 43;
 // The page table has two levels, over the 47 bits of a host address:
 //   | 17 bits: directory entry, a leaf's number | 18 bits: Page in the leaf | 12 bits: byte |
 // Leaf 0 is all absent. One more directory entry stands for every address of more than 47 bits.
+inline constexpr Address address_limit = Address{1} << 47;
 inline constexpr unsigned page_bits = 12;
 inline constexpr unsigned leaf_bits = 18;
 inline constexpr std::uint64_t page_size = 1 << page_bits;
@@ -61,7 +62,8 @@ enum class StopReason : std::uint32_t {
   raised,
   waited_long,  // these two as waiting.hpp describes
   lock_held,
-  frames_full  // of a recursive function's explicit stack
+  frames_full,  // of a recursive function's explicit stack
+  complaint     // the kernel was compiled without the code that writes to the standard error
 };
 
 struct Stop {

@@ -38,6 +38,7 @@ struct Hints {
   bool check_everything = false;
   bool misaligned = false;       // the code reads or writes at addresses that only x86 tolerates
   bool recurses_deeply = false;  // Kernel stores it, as format 1 has only the others
+  bool complains = false;        // items write to the standard error; it is not stored
 
   void serialize(auto& archive) {
     archive(targets, casted_targets, guess_targets, specialise, unfetchable, check_everything, misaligned);

@@ -121,21 +121,27 @@ struct Range {
     const Integer other_end = static_cast<std::int64_t>(start) + Integer{stride} * (end - 1);
     const Integer low = std::min(one_end, other_end) + around.low;
     const Integer high = std::max(one_end, other_end) + around.high + size;
-    if (low < 0 || high > Integer{1} << 47) return std::nullopt;
+    if (low < 0 || high > Integer{address_limit}) return std::nullopt;
     const Interval bytes{static_cast<Address>(low), static_cast<Address>(high)};
     const double used = static_cast<double>(end - first) * around.visits * static_cast<double>(size);
     return Reach{bytes, around.visits,
                  !spread.empty() && static_cast<double>(bytes.end - bytes.begin) > (1 << 20) + 32 * used};
   }
-
-  /// The bytes of that, unless they are sparse. Whether that matters for an index array is one of the
-  /// Premises.
-  std::optional<Interval> extent(const std::vector<std::uint64_t>& words, Address start, std::uint64_t first,
-                                 std::uint64_t end, std::span<const Bounds> loaded = {}) const {
-    const std::optional<Reach> found = reach(words, start, first, end, loaded);
-    return found && (!found->is_sparse || uses_loaded(spread)) ? std::optional(found->bytes) : std::nullopt;
-  }
 };
+
+/// Whether that range meets no written one or, if it is written itself, none of another array.
+inline bool is_apart(std::span<const Range> ranges, std::span<const Interval> extents, std::size_t number) {
+  const Range& own = ranges[number];
+  for (std::size_t k = 0; k < ranges.size(); ++k) {
+    if (ranges[k].use == Range::written && extents[k].begin < extents[number].end &&
+        extents[number].begin < extents[k].end &&
+        (own.use != Range::written || own.base.symbol != ranges[k].base.symbol ||
+         own.base.terms != ranges[k].base.terms)) {
+      return false;
+    }
+  }
+  return true;
+}
 
 /// Integers that the items load and make addresses of. Their least and greatest values bound other ranges.
 struct IndexArray {
@@ -150,11 +156,11 @@ struct IndexArray {
 /// What a kernel assumes of the host's memory. Where that fails, another kernel runs the loop.
 struct Premises {
   std::vector<IndexArray>
-      index_arrays;  // the items write to none, and the range of each uses only earlier ones
-  std::vector<std::uint32_t> unwritten;  // the ranges with these numbers meet no written one
+      index_arrays;                  // the items write to none, and the range of each uses only earlier ones
+  std::vector<std::uint32_t> apart;  // `is_apart` holds of the ranges with these numbers
 
-  bool empty() const { return index_arrays.empty() && unwritten.empty(); }
-  void serialize(auto& archive) { archive(index_arrays, unwritten); }
+  bool empty() const { return index_arrays.empty() && apart.empty(); }
+  void serialize(auto& archive) { archive(index_arrays, apart); }
 };
 
 /// One entry of the kernel's table of addresses: a host symbol, or else an offset into the image.
@@ -192,6 +198,22 @@ struct Recipe {
 
   void serialize(auto& archive) { archive(links, steps, guards, ranges, places, image, most_items); }
 };
+
+/// The argument words that decide where the kernel's accesses go.
+inline std::vector<std::uint32_t> words_of_ranges(const Recipe& recipe, const Premises& premises) {
+  std::vector<std::uint32_t> words;
+  const auto add = [&](const Range& range) {
+    for (const Term& term : range.base.terms) words.push_back(term.word);
+    for (const Operation operation : range.spread) {
+      if (operation.code == Operation::word) words.push_back(operation.operand);
+    }
+  };
+  std::ranges::for_each(recipe.ranges, add);
+  for (const IndexArray& array : premises.index_arrays) add(array.range);
+  std::ranges::sort(words);
+  words.erase(std::unique(words.begin(), words.end()), words.end());
+  return words;
+}
 
 inline constexpr std::uint32_t context_word = 0;
 inline constexpr std::uint32_t first_column_word = 1;

@@ -116,6 +116,16 @@ TEST_P(Closures, DeepRecursionGetsMoreStack) {
   expect_serial_results(64, [](size_t i) { return count_paths(static_cast<long>(10 * i)); });
 }
 
+TEST_P(Closures, ASmallArrayMayBeSweptLessFarEachTime) {
+  expect_serial_results(100, [](size_t i) {
+    std::array<size_t, 34> row{};
+    for (int level = 32; level >= 0; --level) {
+      for (int k = 0; k <= level; ++k) row[k] = std::max(3 * row[k + 1] + row[k], i * k + level) % 1021;
+    }
+    return row[0] + 1021 * row[20];
+  });
+}
+
 TEST_P(Closures, LargeLocalsWork) {
   expect_serial_results(40, [](size_t i) {
     std::array<unsigned char, 100000> marks{};
@@ -130,6 +140,16 @@ TEST_P(Closures, NestedLoopsRunInsideAnItem) {
     ferry::for_each(parts.size(), [&](size_t k) { parts[k] = i * k; });
     return std::accumulate(parts.begin(), parts.end(), size_t{0});
   });
+}
+
+TEST_P(Closures, AtomicAdditionsKeepSubnormalFloats) {
+  constexpr float tiny = std::numeric_limits<float>::denorm_min();
+  std::vector<float> totals(3);
+  const auto add = [&](size_t i) {
+    __atomic_fetch_add(&totals[i % 3], i % 3 == 0 ? 1.0F : i % 2 == 0 ? tiny : 0.0F, __ATOMIC_RELAXED);
+  };
+  for_each(600, add, options);
+  EXPECT_EQ(totals, (std::vector{200.0F, 100 * tiny, 100 * tiny}));
 }
 
 TEST_P(Closures, AtomicsAndLocksCountEveryItem) {

@@ -126,6 +126,19 @@ TEST_P(GpuFailures, InputBlocksOnlyTheRunThatReachesIt) {
   return depth == 0 ? 1 : (descend(depth - 1) * 3 + depth) % 1009;
 }
 
+/// Each call takes a little over a kilobyte.
+[[gnu::noinline]] long descend_widely(long depth) {
+  std::array<volatile char, 1024> frame;
+  frame[depth % 1024] = static_cast<char>(depth);
+  return depth == 0 ? 1 : descend_widely(depth - 1) + frame[depth % 1024];
+}
+
+TEST_P(GpuFailures, RecursionWithinWhatTheCardCanGiveIsNoFailure) {
+  std::vector<long> results(4);
+  for_each(results.size(), [&](size_t i) { results[i] = descend_widely(i == 3 ? 256 : 2); }, options);
+  EXPECT_THAT(results, testing::ElementsAre(4, 4, 4, descend_widely(256)));
+}
+
 TEST_P(GpuFailures, RecursionBeyondAnyStack) {
   std::vector<long> results(1000);
   EXPECT_THAT(failure_of([&](size_t i) { results[i] = descend(i == 3 ? 100000000 : 2); }),

@@ -42,6 +42,43 @@ class Premises : public LoopTest {
 };
 FERRY_ON_GPUS(Premises);
 
+TEST_P(Premises, ABisectionStaysBetweenItsFirstEnds) {
+  std::vector<int> sorted(count);
+  for (size_t i = 0; i < count; ++i) sorted[i] = static_cast<int>(3 * i);
+  const auto expect_unchecked = [&](auto last) {
+    expect_serial_results(count, [&sorted, last](size_t i) {
+      decltype(last) low = 0;
+      auto high = last;
+      while (high - low > 1) {
+        const auto middle = (low + high) / 2;
+        (sorted[middle] > static_cast<int>(2 * i) ? high : low) = middle;
+      }
+      return sorted[low] + 7 * sorted[high];
+    });
+    EXPECT_EQ(report.note, "");
+  };
+  expect_unchecked(count - 1);
+  expect_unchecked(static_cast<long>(count - 1));
+}
+
+TEST_P(Premises, ACallThatComplainsCostsNoChecksUntilItIsReached) {
+  const std::vector<int> index = numbers(7, 1000);
+  std::vector<int> from = numbers(3, 50);
+  std::vector<int> to(count);
+  const auto add = [&](size_t i) {
+    if (from[index[i]] < 0 && i == 1) std::fprintf(stderr, "%d at %zu\n", from[index[i]], i);
+    to[i] += from[index[i]];
+  };
+  for_each(count, add, options);
+  EXPECT_FALSE(was_checked());
+  from[7] = -100;
+  testing::internal::CaptureStderr();
+  for_each(count, add, options);
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "-100 at 1\n");
+  EXPECT_EQ(to[1], 21 - 100);
+  EXPECT_EQ(to[2], 2 * 42);
+}
+
 TEST_P(Premises, AnIndexArrayMayBeChangedByTheHostOrByALoop) {
   std::vector<int> from(8 * count);
   std::iota(from.begin(), from.end(), 5);

@@ -7,6 +7,7 @@
 #include "compiler/cpu/pipeline.hpp"
 #include "compiler/driver/targets.hpp"
 #include "compiler/gpu/pipeline.hpp"
+#include "compiler/gpu/stops/complaints.hpp"
 #include "compiler/ir/bitcode.hpp"
 #include "compiler/ir/machine.hpp"
 #include "compiler/ir/passes.hpp"
@@ -53,6 +54,7 @@ abi::Kernel compile_kernel(llvm::LLVMContext& context, const abi::KernelRequest&
 
     job.run("import", [&] { build_item(job); });
     job.show("1-imported");
+    if (!on_cpu) job.run("complaints", [&] { stop_at_complaints(job); });
     std::vector<FrozenLoad> frozen;
     job.run("specialise", [&] { frozen = specialise(job); });
     job.kernel.line = first_users_function(*job.item);

@@ -32,7 +32,7 @@ void link_device_support(Job& job) {
       needs.log || uses(module, "__cxa_guard_acquire") || uses(module, "ferry_device_reach_store") ||
       uses(module, "ferry_device_reach_stores") || uses(module, "ferry_device_reach_atomic");
   needs.page_table = needs.checked_stores || uses(module, "ferry_device_reach_load") ||
-                     uses(module, "ferry_device_reach_loads");
+                     uses(module, "ferry_device_reach_loads") || uses(module, "ferry_device_reach_field");
   needs.mirror |= needs.page_table;
   needs.stops = uses(module, "ferry_device_exit");
   // A lane must not wait for one that has stopped, nor use what that one has left unwritten.
@@ -64,7 +64,9 @@ void link_device_support(Job& job) {
 
   for (llvm::Function& function : module) normalise(function, "");
   for (llvm::Function* inlined : {job.item, thread}) inlined->addFnAttr(llvm::Attribute::AlwaysInline);
-  if (llvm::Function* check = module.getFunction("ferry_device_reach_load")) {
+  for (const char* name : {"ferry_device_reach_load", "ferry_device_reach_field"}) {
+    llvm::Function* check = module.getFunction(name);
+    if (check == nullptr) continue;
     for (llvm::Instruction& instruction : llvm::instructions(*check)) {
       if (llvm::isa<llvm::LoadInst>(instruction)) {
         instruction.setMetadata(llvm::LLVMContext::MD_invariant_load,

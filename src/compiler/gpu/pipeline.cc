@@ -18,6 +18,8 @@
 #include "compiler/gpu/legalise/x86/mismatched_calls.hpp"
 #include "compiler/gpu/legalise/x86/narrow_conversions.hpp"
 #include "compiler/gpu/legalise/x86/variadic_calls.hpp"
+#include "compiler/gpu/mirror/alignment.hpp"
+#include "compiler/gpu/mirror/long_rows.hpp"
 #include "compiler/gpu/mirror/translate.hpp"
 #include "compiler/gpu/stops/device_calls.hpp"
 #include "compiler/gpu/stops/divisions.hpp"
@@ -29,6 +31,8 @@
 #include "compiler/gpu/tune/light_items.hpp"
 #include "compiler/gpu/tune/orderings.hpp"
 #include "compiler/gpu/tune/recursion.hpp"
+#include "compiler/gpu/tune/refills.hpp"
+#include "compiler/gpu/tune/small_arrays.hpp"
 #include "compiler/ir/passes.hpp"
 #include "compiler/item/address_table.hpp"
 #include "compiler/item/argument_words.hpp"
@@ -116,13 +120,18 @@ constexpr Pass<Job> lowering[] = {
     {"light-items", pace_light_items},
     {"waiting-loops", watch_waiting_loops},
     {"relax-orderings", on_module<relax_orderings>},
+    {"packed-fields", align_packed_fields},
     {"translate", translate_accesses},
+    {"long-rows", unroll_long_rows},
+    {"neighbours", align_neighbours},
     {"narrow-divisions", narrow_divisions},
+    {"small-arrays", unroll_over_small_arrays},
     {"reading-loops", mark_reading_loops},
     {"recursion", guard_recursion},
     {"argument-words", lower_words},
     {"address-table", bind_places},
     {"strip-lines", [](Job& job) { llvm::StripDebugInfo(job.module); }},
+    {"refills", on_module<refill_warps>},
     {"device-support", link_device_support},
 };
 

@@ -58,6 +58,16 @@ bool reaches(llvm::Function& root, llvm::StringRef name);
 /// Erases `function`, moving its name, body and uses to one of `type`. The caller repairs the calls.
 llvm::Function& change_type(llvm::Function& function, llvm::FunctionType* type);
 
+/// NotAtomic for an instruction that is not atomic.
+inline llvm::AtomicOrdering ordering_of(const llvm::Instruction& instruction) {
+  if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) return load->getOrdering();
+  if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) return store->getOrdering();
+  if (const auto* update = llvm::dyn_cast<llvm::AtomicRMWInst>(&instruction)) return update->getOrdering();
+  if (const auto* fence = llvm::dyn_cast<llvm::FenceInst>(&instruction)) return fence->getOrdering();
+  const auto* exchange = llvm::dyn_cast<llvm::AtomicCmpXchgInst>(&instruction);
+  return exchange != nullptr ? exchange->getMergedOrdering() : llvm::AtomicOrdering::NotAtomic;
+}
+
 /// Lets the optimiser merge, hoist and drop calls of `function`.
 void mark_pure(llvm::Function& function);
 

@@ -113,14 +113,7 @@ void cancel_unused_steps(Job& job, std::vector<bool> used) {
     for (const abi::Term& term : expression.terms) used[term.word] = true;
   };
   for (const abi::Guard& guard : recipe.guards) use(guard.value);
-  const auto use_range = [&](const abi::Range& range) {
-    use(range.base);
-    for (const abi::Operation& operation : range.spread) {
-      if (operation.code == abi::Operation::word) used[operation.operand] = true;
-    }
-  };
-  llvm::for_each(recipe.ranges, use_range);
-  for (const abi::IndexArray& array : job.kernel.premises.index_arrays) use_range(array.range);
+  for (const std::uint32_t word : abi::words_of_ranges(recipe, job.kernel.premises)) used[word] = true;
   for (std::size_t step = recipe.steps.size(); step-- > 0;) {
     if (used[first_step_word(job) + step]) {
       use(recipe.steps[step].address);

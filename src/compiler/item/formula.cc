@@ -28,6 +28,28 @@ bool is_irregular(const llvm::SCEV* value) {
   });
 }
 
+/// A value halfway between two others, as in a bisection. An unsigned one may be less, if their sum wraps.
+struct Midpoint {
+  llvm::Value* one = nullptr;
+  llvm::Value* other = nullptr;
+  bool is_signed = true;
+};
+
+std::optional<Midpoint> as_midpoint(llvm::Value* value) {
+  using namespace llvm::PatternMatch;
+  Midpoint ends;
+  const auto half = [](auto whole) {
+    return m_CombineOr(m_SDiv(whole, m_SpecificInt(2)), m_AShr(whole, m_One()));
+  };
+  if (match(value, half(m_NSWAdd(m_Value(ends.one), m_Value(ends.other)))) ||
+      match(value, m_c_Add(m_Value(ends.one), half(m_NSWSub(m_Value(ends.other), m_Deferred(ends.one)))))) {
+    return ends;
+  }
+  ends.is_signed = false;
+  return match(value, m_LShr(m_Add(m_Value(ends.one), m_Value(ends.other)), m_One())) ? std::optional(ends)
+                                                                                      : std::nullopt;
+}
+
 struct Comparison {
   llvm::CmpInst::Predicate relation;
   const llvm::SCEV* left;
@@ -253,18 +275,30 @@ bool FormulaWriter::write_phi(llvm::PHINode& phi, int depth) {
   }
   llvm::SmallSetVector<llvm::Value*, 8> sources;
   sources.insert(&phi);
-  bool is_first = true;
+  std::vector<llvm::Value*> origins;
+  std::optional<bool> is_signed;  // as the midpoints among the sources are
   for (std::size_t k = 0; k < sources.size(); ++k) {
     auto* choice = llvm::dyn_cast<llvm::PHINode>(sources[k]);
+    auto* step = llvm::dyn_cast<llvm::SelectInst>(sources[k]);
+    const std::optional<Midpoint> middle = as_midpoint(sources[k]);
     if (choice != nullptr && (k == 0 || !llvm::isa<llvm::SCEVAddRecExpr>(evolution_.getSCEV(choice)))) {
       sources.insert_range(choice->incoming_values());
-      continue;
+    } else if (step != nullptr && (as_midpoint(step->getTrueValue()) || as_midpoint(step->getFalseValue()))) {
+      sources.insert_range(llvm::drop_begin(step->operand_values()));
+    } else if (middle && is_signed.value_or(middle->is_signed) == middle->is_signed) {
+      is_signed = middle->is_signed;
+      sources.insert_range(std::array{middle->one, middle->other});
+    } else {
+      origins.push_back(sources[k]);
     }
-    // One that is computed from itself ends in any value, once it is too deep.
-    write_as(true, +sources[k], depth + 2);
-    if (!std::exchange(is_first, false)) emit(Code::either);
   }
-  return !is_first;
+  if (is_signed == false) origins.push_back(llvm::Constant::getNullValue(phi.getType()));
+  for (const auto [k, origin] : llvm::enumerate(origins)) {
+    // One that is computed from itself ends in any value, once it is too deep.
+    write_as(is_signed.value_or(true), +origin, depth + 2);
+    if (k != 0) emit(Code::either);
+  }
+  return !origins.empty();
 }
 
 bool FormulaWriter::write_instruction(llvm::Instruction& instruction, int depth) {

@@ -14,9 +14,6 @@
 
 namespace ferry::compiler {
 
-/// For each thread of a GPU. With `few` it holds as many threads as it ever can.
-enum class Registers { few, usual, many };
-
 struct Job {
   const abi::KernelRequest& request;
   const abi::Program& program;
@@ -29,7 +26,7 @@ struct Job {
   llvm::Function* item = nullptr;    // void(i64 index, ptr words)
   std::vector<std::uint64_t> words;  // the kernel's arguments, as they are now
   abi::Kernel kernel;
-  Registers registers = Registers::usual;
+  bool wants_many_registers = false;  // for each thread of a GPU
   llvm::TargetMachine& machine = target.machine();
 
   bool on_cpu() const { return request.target == abi::Target::cpu; }

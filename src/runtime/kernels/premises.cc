@@ -11,11 +11,15 @@ using abi::Range;
 
 constexpr std::uint64_t largest_sparse_copy = 64 << 20;
 
+bool is_within(Interval bytes, const Block& block) {
+  return contains(block.kind == Block::array ? block.pages : block.span(), bytes);
+}
+
 /// A range that leaves its block has a wrong index behind it, or one that no item uses. Checks tell which.
 bool is_worth_reaching(const Range::Reach& reach) {
   const Block* block = first_block_in(reach.bytes);
   if (block == nullptr) return !reach.is_sparse;
-  return contains(block->kind == Block::array ? block->pages : block->span(), reach.bytes) &&
+  return is_within(reach.bytes, *block) &&
          (!reach.is_sparse || block->is_resident || size_of(reach.bytes) <= largest_sparse_copy);
 }
 
@@ -24,8 +28,7 @@ bool is_worth_reaching(const Range::Reach& reach) {
 bool is_dense_or_in_use(const Range::Reach& reach) {
   if (!reach.is_sparse) return true;
   const Block* block = first_block_in(reach.bytes);
-  if (block == nullptr || !contains(block->kind == Block::array ? block->pages : block->span(), reach.bytes))
-    return false;
+  if (block == nullptr || !is_within(reach.bytes, *block)) return false;
   const Residency* residency = block->residency;
   return block->is_resident || (residency != nullptr && residency->history.launches_to_wait == 0 &&
                                 why_held_by_host(*block) == nullptr);
@@ -38,8 +41,7 @@ std::optional<PremisesHeld> test_premises(const abi::Kernel& kernel, const std::
   const auto reach_of = [&](const Range& range) {
     return range.reach(words, base_of(range), 0, items, held.loaded);
   };
-  Intervals must_stay;
-  must_stay.reserve(kernel.premises.index_arrays.size() + kernel.premises.unwritten.size());
+  held.indices.reserve(kernel.premises.index_arrays.size());
   held.loaded.reserve(kernel.premises.index_arrays.size());
   for (const auto& [range, period, is_signed] : kernel.premises.index_arrays) {
     const std::optional<Range::Reach> reach = reach_of(range);
@@ -51,7 +53,7 @@ std::optional<PremisesHeld> test_premises(const abi::Kernel& kernel, const std::
         find_extremes({bytes, period, static_cast<std::uint32_t>(range.size), is_signed});
     if (!extremes) return std::nullopt;
     held.loaded.push_back({extremes->least, extremes->greatest, reach->visits});
-    must_stay.push_back(reach->bytes);
+    held.indices.push_back(reach->bytes);
   }
 
   const std::vector<Range>& ranges = kernel.recipe.ranges;
@@ -62,11 +64,12 @@ std::optional<PremisesHeld> test_premises(const abi::Kernel& kernel, const std::
       return std::nullopt;
     held.extents.push_back(reach->bytes);
   }
-  held.indices = must_stay;
-  for (const std::uint32_t number : kernel.premises.unwritten) must_stay.push_back(held.extents[number]);
   for (std::size_t k = 0; k < ranges.size(); ++k) {
     const auto is_met = [&](Interval other) { return overlap(other, held.extents[k]); };
-    if (ranges[k].use == Range::written && std::ranges::any_of(must_stay, is_met)) return std::nullopt;
+    if (ranges[k].use == Range::written && std::ranges::any_of(held.indices, is_met)) return std::nullopt;
+  }
+  for (const std::uint32_t number : kernel.premises.apart) {
+    if (!abi::is_apart(ranges, held.extents, number)) return std::nullopt;
   }
   return held;
 }

@@ -93,7 +93,20 @@ char* ferry_device_reach(char* pointer) { return mirrored<char>(bits(pointer)); 
 /// What to add to an address near this one. Unlike the mask, it can join a loop's own arithmetic.
 Address ferry_device_distance(Address address) { return bits(mirrored<char>(address)) - address; }
 
-/// A page never arrives during a round, so the compiler marks the loads here as invariant.
+[[gnu::always_inline]] bool ferry_device_are_fields_readable(char* object, std::uint64_t alignment,
+                                                             std::uint32_t window) {
+  return are_fields_readable(bits(object), window) && (bits(object) & (alignment - 1)) == 0;
+}
+
+/// A page never arrives during a round, so the compiler marks the loads in these two as invariant.
+void ferry_device_reach_field(char* pointer, std::uint64_t alignment, std::uint32_t site) {
+  const bool is_misaligned = (bits(pointer) & (alignment - 1)) != 0;
+  if (is_misaligned || page_of(bits(pointer)).state == PageState::absent) [[unlikely]] {
+    stop(is_misaligned ? StopReason::misaligned : StopReason::absent_page, site,
+         is_misaligned ? 0 : bits(pointer), 1);
+  }
+}
+
 char* ferry_device_reach_load(char* pointer, bool may_be_local, std::uint64_t field_offset,
                               std::uint32_t site, std::uint32_t window) {
   if (may_be_local && ferry_device_is_local(pointer)) return pointer;

@@ -5,6 +5,7 @@
 #include <llvm/IR/InstIterator.h>
 
 #include "compiler/gpu/stops/device_calls.hpp"
+#include "compiler/ir/rewriting.hpp"
 #include "compiler/ir/source_lines.hpp"
 #include "compiler/item/accesses.hpp"
 #include "interface/trace.hpp"
@@ -34,14 +35,6 @@ bool may_be_shared(const llvm::Value& pointer) {
   const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(object);
   return pointer.getType()->getPointerAddressSpace() == 0 && !llvm::isa<llvm::AllocaInst>(object) &&
          (variable == nullptr || !(variable->isConstant() || variable->isThreadLocal()));
-}
-
-llvm::AtomicOrdering ordering_of(const llvm::Instruction& atomic) {
-  if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(&atomic)) return load->getOrdering();
-  if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(&atomic)) return store->getOrdering();
-  if (const auto* update = llvm::dyn_cast<llvm::AtomicRMWInst>(&atomic)) return update->getOrdering();
-  if (const auto* fence = llvm::dyn_cast<llvm::FenceInst>(&atomic)) return fence->getOrdering();
-  return llvm::cast<llvm::AtomicCmpXchgInst>(atomic).getMergedOrdering();
 }
 
 /// Two stores that were merged into one have no line. The branch that chose between them has.

@@ -6,6 +6,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include "compiler/gpu/mirror/alignment.hpp"
 #include "compiler/gpu/mirror/premises.hpp"
 #include "compiler/ir/passes.hpp"
 #include "compiler/ir/rewriting.hpp"
@@ -123,7 +124,7 @@ class Planner {
     const auto number =
         1 + std::count_if(ranges.begin(), llvm::find(ranges, range),
                           [](const abi::Range& earlier) { return earlier.use == abi::Range::likely; });
-    return number < abi::window_count ? number : 0;
+    return number < abi::vtable_window ? number : 0;
   }
 
   /// Fetching what a checked access probably needs saves a round. Returns its window.
@@ -165,12 +166,9 @@ class Planner {
     return hints_.check_everything || llvm::is_contained(hints_.unfetchable, range);
   }
 
-  bool guard_alignment(const Access& access, const RangeFinder& finder) {
-    const std::uint64_t low_bits = access.alignment.value() - 1;
-    const std::optional<std::uint32_t> word = hints_.specialise ? finder.aligning_word(access) : std::nullopt;
-    if (!word || (job_.words[*word] & low_bits) != 0) return false;
-    add_guard(job_, {.value = {.terms = {{*word}}}, .mask = low_bits});
-    return true;
+  bool is_aligned_by_guard(const Access& access, llvm::ScalarEvolution& evolution) {
+    return access.instruction().getFunction() == job_.item &&
+           guard_alignment(job_, evolution, evolution.getSCEV(*access.pointer), access.alignment);
   }
 
   void plan(Access access, const RangeFinder& finder, std::vector<AccessPlan>& plans) {
@@ -182,8 +180,8 @@ class Planner {
 
     AccessPlan& planned = plans.emplace_back(access, memory_of(pointer));
     if (planned.memory != Memory::local) plan_range(planned, finder);
-    planned.aligned =
-        aligned || access.alignment == 1 || planned.unchecked || guard_alignment(access, finder);
+    planned.aligned = aligned || access.alignment == 1 || planned.unchecked ||
+                      is_aligned_by_guard(access, finder.evolution());
     if (planned.memory == Memory::mirror && !planned.unchecked) planned.sweep = finder.sweep(access);
   }
 

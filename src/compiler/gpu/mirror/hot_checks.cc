@@ -18,7 +18,7 @@ void inline_hot_checks(llvm::Module& module) {
       auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
       const unsigned depth = call != nullptr ? loops.getLoopDepth(call->getParent()) : 0;
       if (depth != 0 && call->isNoInline() &&
-          call->getCalledOperand()->getName().starts_with("ferry_device_reach"))
+          call->getCalledOperand()->getName().starts_with("ferry_device_"))
         by_depth.emplace(depth, call);
     }
   }

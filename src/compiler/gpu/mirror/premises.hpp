@@ -1,7 +1,7 @@
 // A kernel with no checked access needs no page table, and most need no undoing or waiting for. Two facts,
 // which the host tests before each launch, get more kernels there and make them faster:
 // - The least and greatest values in an index array bound the accesses that go through it.
-// - What no written range meets may be loaded early, as if through a `restrict` pointer.
+// - What no written range meets may be loaded early or stored late, as if through a `restrict` pointer.
 #pragma once
 
 #include <map>

@@ -113,7 +113,8 @@ RangeFinder::RangeFinder(const Job& job) : job_(job), analyses_(std::make_unique
 RangeFinder::~RangeFinder() = default;
 
 bool RangeFinder::fits(const abi::Range& range) const {
-  return range.extent(job_.words, evaluate(job_, range.base), 0, job_.request.items).has_value();
+  const auto reach = range.reach(job_.words, evaluate(job_, range.base), 0, job_.request.items);
+  return reach && !reach->is_sparse;
 }
 
 std::optional<abi::Range> RangeFinder::find(const Access& access) const {
@@ -131,16 +132,7 @@ std::optional<abi::Range> RangeFinder::find(const Access& access,
   return found ? std::optional(found->range) : std::nullopt;
 }
 
-std::optional<std::uint32_t> RangeFinder::aligning_word(const Access& access) const {
-  if (access.instruction().getFunction() != job_.item) return std::nullopt;
-  llvm::ScalarEvolution& evolution = analyses_->evolution;
-  const llvm::SCEV* address = evolution.getSCEV(*access.pointer);
-  const auto* base = llvm::dyn_cast<llvm::SCEVUnknown>(evolution.getPointerBase(address));
-  if (base == nullptr ||
-      evolution.getMinTrailingZeros(evolution.removePointerBase(address)) < Log2(access.alignment))
-    return std::nullopt;
-  return as_word(*base->getValue());
-}
+llvm::ScalarEvolution& RangeFinder::evolution() const { return analyses_->evolution; }
 
 std::optional<Sweep> RangeFinder::sweep(const Access& access) const {
   return write_sweep(access, *analyses_);

@@ -8,6 +8,7 @@
 
 namespace llvm {
 class Loop;
+class ScalarEvolution;
 }  // namespace llvm
 
 namespace ferry::compiler {
@@ -23,10 +24,9 @@ class RangeFinder {
   /// The same, where addresses may be made of loaded integers. It adds the arrays of those to the list, and
   /// leaves it to the host to judge the range.
   std::optional<abi::Range> find(const Access& access, std::vector<abi::IndexArray>& index_arrays) const;
-  /// The argument word, if any, that is aligned just when the access is.
-  std::optional<std::uint32_t> aligning_word(const Access& access) const;
   /// See sweeps.hpp.
   std::optional<Sweep> sweep(const Access& access) const;
+  llvm::ScalarEvolution& evolution() const;
   /// The innermost, or null.
   const llvm::Loop* loop_of(const llvm::Instruction& instruction) const;
   /// Whether no item can finish without passing one of these blocks.

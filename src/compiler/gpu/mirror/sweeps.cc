@@ -9,7 +9,7 @@
 namespace ferry::compiler {
 namespace {
 
-constexpr std::uint64_t most_repeats = std::uint64_t{1} << 47;  // so that the size cannot wrap
+constexpr std::uint64_t most_repeats = abi::address_limit;  // so that the size cannot wrap
 
 /// Whether each iteration makes the access, and only the count of them ends the loop.
 bool is_certain(const llvm::Instruction& access, const llvm::Loop& loop,

@@ -7,6 +7,7 @@
 #include <llvm/Transforms/Utils/LowerAtomic.h>
 
 #include "compiler/gpu/mirror/access_plans.hpp"
+#include "compiler/gpu/mirror/field_checks.hpp"
 #include "compiler/gpu/mirror/hot_checks.hpp"
 #include "compiler/gpu/stops/device_calls.hpp"
 #include "compiler/item/argument_words.hpp"
@@ -39,11 +40,16 @@ class Translator {
     inline_checks_ = llvm::count_if(plans, [](const AccessPlan& planned) {
                        return planned.memory != Memory::local && !planned.unchecked;
                      }) <= static_cast<std::ptrdiff_t>(max_inline_checks);
+    check_fields(job_, plans, how_to_check());
     for (const AccessPlan& planned : plans) translate(planned);
     for (llvm::Function& function : job_.module) call_out_for_long_copies(function);
   }
 
  private:
+  llvm::Attribute::AttrKind how_to_check() const {
+    return inline_checks_ ? llvm::Attribute::AlwaysInline : llvm::Attribute::NoInline;
+  }
+
   /// Leaves the atomic instruction on the branch for the mirror, with an ordinary copy on the other.
   void split_off_local_case(const Access& access) {
     llvm::Instruction& atomic = access.instruction();
@@ -118,12 +124,14 @@ class Translator {
 
     builder_.SetInsertPoint(planned.sweep ? planned.sweep->before_loop : &instruction);
     llvm::Value* pointer = planned.sweep ? planned.sweep->start : access.pointer->get();
-    if (!planned.aligned) {
+    if (!planned.aligned && !is_field_load(planned)) {
       call_device(builder_, "check_alignment", builder_.getVoidTy(),
-                  {pointer, builder_.getInt64(access.alignment.value()), site_of(job_, instruction)});
+                  {pointer, builder_.getInt64(access.alignment.value()), site_of(job_, instruction)})
+          ->addFnAttr(how_to_check());
     }
     if (memory == Memory::local) return;
     job_.kernel.needs.mirror = true;
+    if (is_field_load(planned)) return access.pointer->set(reach(pointer));
     if (planned.anchor) return access.pointer->set(reach_by_distance(pointer, *planned.anchor));
     if (planned.unchecked) return access.pointer->set(reach_unchecked(pointer));
 
@@ -137,7 +145,7 @@ class Translator {
     llvm::CallInst* reached = call_device(builder_, check, pointer->getType(),
                                           {pointer, builder_.getInt1(memory == Memory::either), size,
                                            site_of(job_, instruction), builder_.getInt32(planned.window)});
-    reached->addFnAttr(inline_checks_ ? llvm::Attribute::AlwaysInline : llvm::Attribute::NoInline);
+    reached->addFnAttr(how_to_check());
     builder_.SetInsertPoint(&instruction);
     access.pointer->set(planned.sweep ? reach(*access.pointer) : reached);
   }

@@ -68,9 +68,10 @@ define i32 @ferry_device_threads_here() alwaysinline convergent {{
   %threads = call i32 @llvm.nvvm.activemask()
   ret i32 %threads
 }}
-define i1 @ferry_device_any_thread(i32 %threads, i1 zeroext %own) alwaysinline convergent {{
-  %any = call i1 @llvm.nvvm.vote.any.sync(i32 %threads, i1 %own)
-  ret i1 %any
+define i32 @ferry_device_count_threads(i32 %threads, i1 zeroext %own) alwaysinline convergent {{
+  %votes = call i32 @llvm.nvvm.vote.ballot.sync(i32 %threads, i1 %own)
+  %count = call i32 @llvm.ctpop.i32(i32 %votes)
+  ret i32 %count
 }}
 define void @ferry_device_pause() alwaysinline {{
   call void @llvm.nvvm.nanosleep(i32 100)
@@ -86,8 +87,7 @@ void link_ptx_primitives(Job& job) {
   link_primitives(job, module, ptx_primitives, module.getFunction("ferry_thread")->getFunctionType());
   define_constants(module, job.target.address_spaces().constant);
   llvm::Function& kernel = *module.getFunction(abi::kernel_name);
-  if (job.registers == Registers::few) kernel.addFnAttr("nvvm.maxnreg", "32");
-  if (job.registers == Registers::many) kernel.addFnAttr("nvvm.minctasm", "2");  // so, up to 128
+  if (job.wants_many_registers) kernel.addFnAttr("nvvm.minctasm", "2");  // so, up to 128
 }
 
 }  // namespace ferry::compiler

@@ -66,11 +66,11 @@ void mark_reading_loops(Job& job) {
     const unsigned loads = loads_of_reading_loop(*loop->getHeader());
     if (loads != 0 && loads <= most_loads && loop->getHeader()->size() <= most_instructions &&
         llvm::hasUnrollTransformation(loop) == llvm::TM_Unspecified) {
-      // A tile's lanes load only for part of their time.
-      const unsigned factor = loads <= 2 && fills_tile(*loop->getHeader()) ? 2 : 1;
+      // One stream has few loads under way, and a tile's lanes load only for part of their time.
+      const unsigned factor = loads == 1 || (loads == 2 && fills_tile(*loop->getHeader())) ? 2 : 1;
       llvm::addStringMetadataToLoop(loop, "llvm.loop.unroll.count", factor * iterations_together);
       // Short of registers, ptxas would move the last iteration's loads back down.
-      if (loads > 2 && llvm::any_of(*loop->getHeader(), has_quick_form)) job.registers = Registers::many;
+      if (loads > 2 && llvm::any_of(*loop->getHeader(), has_quick_form)) job.wants_many_registers = true;
     }
   }
 }

@@ -165,7 +165,9 @@ class Flattener {
   }
 
   llvm::Value* in_frame(llvm::IRBuilder<>& builder, std::uint64_t offset) {
-    llvm::Value* frame = builder.CreateInBoundsPtrAdd(frames_, read(builder, top_));
+    // The mask changes nothing, but spares each access a test of its alignment.
+    const auto mask = static_cast<std::uint32_t>(-llvm::commonAlignment(frame_alignment, stride_).value());
+    llvm::Value* frame = builder.CreateInBoundsPtrAdd(frames_, builder.CreateAnd(read(builder, top_), mask));
     return builder.CreateInBoundsPtrAdd(frame, builder.getInt32(offset));
   }
 
@@ -212,15 +214,7 @@ class Flattener {
 
   /// Every call and return goes round it once. It leaves the builder after the loop.
   void add_loop(llvm::IRBuilder<>& builder, bool is_in_step) {
-    const auto ask_warp = [&](llvm::StringRef name, llvm::Type* result,
-                              llvm::ArrayRef<llvm::Value*> arguments) {
-      llvm::CallInst* call = call_device(builder, name, result, arguments);
-      call->setConvergent();
-      call->setOnlyAccessesInaccessibleMemory();
-      call->addFnAttr(llvm::Attribute::WillReturn);
-      return call;
-    };
-    llvm::Value* threads = is_in_step ? ask_warp("threads_here", builder.getInt32Ty(), {}) : nullptr;
+    llvm::Value* threads = is_in_step ? ask_warp(builder, "threads_here", {}) : nullptr;
     llvm::ConstantInt* finished = builder.getInt32(-1);
     llvm::BasicBlock* head = add_block();
     builder.CreateBr(head);
@@ -243,7 +237,7 @@ class Flattener {
     // have.
     builder.SetInsertPoint(latch_);
     llvm::Value* goes_on = builder.CreateICmpNE(read(builder, state_), finished);
-    if (is_in_step) goes_on = ask_warp("any_thread", builder.getInt1Ty(), {threads, goes_on});
+    if (is_in_step) goes_on = builder.CreateIsNotNull(ask_warp(builder, "count_threads", {threads, goes_on}));
     llvm::BasicBlock* after = add_block();
     builder.CreateCondBr(goes_on, head, after);
     builder.SetInsertPoint(after);

@@ -6,7 +6,6 @@
 #include <llvm/IR/InstIterator.h>
 
 #include "compiler/gpu/stops/device_calls.hpp"
-#include "compiler/gpu/tune/quick_operations.hpp"
 #include "compiler/item/accesses.hpp"
 #include "compiler/item/argument_words.hpp"
 #include "compiler/library/gpu_mathematics.hpp"
@@ -31,16 +30,6 @@ bool is_short(const llvm::Function& item) {
            return needs_gpu_library(instruction) || (call != nullptr && !as_word(*call) &&
                                                      !call->doesNotReturn() && call->getIntrinsicID() == 0);
          });
-}
-
-/// As in a sum or a dot product. It spends its time waiting for memory, and needs few registers.
-bool only_gathers(const llvm::Function& item) {
-  const auto count = [&](const auto& predicate) {
-    return llvm::count_if(llvm::instructions(item), predicate);
-  };
-  const auto loads = count(llvm::IsaPred<llvm::LoadInst>);
-  return loads != 0 && loads <= 2 && count(llvm::IsaPred<llvm::PHINode>) <= 8 && count(has_quick_form) == 0 &&
-         item.getInstructionCount() <= most_instructions / 2;
 }
 
 struct Stream {
@@ -69,11 +58,7 @@ Streams find_streams(const Job& job) {
 }  // namespace
 
 void pace_light_items(Job& job) {
-  if (job.request.target == abi::Target::traced || !is_short(*job.item)) return;
-  if (has_loop(*job.item)) {
-    if (only_gathers(*job.item)) job.registers = Registers::few;
-    return;
-  }
+  if (job.request.target == abi::Target::traced || !is_short(*job.item) || has_loop(*job.item)) return;
   const Streams streams = find_streams(job);
   std::uint64_t bytes = 0;
   for (const auto& [key, stream] : streams)

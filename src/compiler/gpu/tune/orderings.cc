@@ -13,15 +13,6 @@ namespace {
 using llvm::AtomicOrdering;
 using Instructions = std::vector<llvm::Instruction*>;
 
-AtomicOrdering ordering_of(const llvm::Instruction& instruction) {
-  if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) return load->getOrdering();
-  if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) return store->getOrdering();
-  if (const auto* update = llvm::dyn_cast<llvm::AtomicRMWInst>(&instruction)) return update->getOrdering();
-  if (const auto* fence = llvm::dyn_cast<llvm::FenceInst>(&instruction)) return fence->getOrdering();
-  const auto* exchange = llvm::dyn_cast<llvm::AtomicCmpXchgInst>(&instruction);
-  return exchange != nullptr ? exchange->getMergedOrdering() : AtomicOrdering::NotAtomic;
-}
-
 void relax(llvm::Instruction& atomic) {
   constexpr AtomicOrdering relaxed = AtomicOrdering::Monotonic;
   if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&atomic)) load->setOrdering(relaxed);

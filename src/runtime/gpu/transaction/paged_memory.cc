@@ -6,6 +6,7 @@
 
 #include "base/needs_cpu.hpp"
 #include "format/probe.hpp"
+#include "runtime/code/registry.hpp"
 #include "runtime/gpu/transaction/windows.hpp"
 #include "runtime/memory/plain_memory.hpp"
 
@@ -106,7 +107,9 @@ void PagedMemory::place_windows(Interval heap) {
   missed.insert(missed.end(), missed_.begin(), missed_.end());
   for (const FoundBlock& found : blocks_.found()) missed.push_back(found.block->pages);
   merge(missed);
-  windows_ = choose_windows(likely_targets(choice_, items_), present, missed);
+  const std::vector<abi::SymbolId>& callees = compiled().hints.targets;
+  const Address code = callees.empty() ? 0 : Registry::instance().address_of(callees.front());
+  windows_ = choose_windows(likely_targets(choice_, items_), present, missed, code);
   if (compiled().needs.heap) windows_[0] = {heap.begin, size_of(heap), size_of(heap)};
 }
 
@@ -213,7 +216,9 @@ const abi::Stop* PagedMemory::fetch_missed(const std::vector<abi::Stop>& misses)
   Intervals wanted;
   std::vector<Address> addresses;
   for (const abi::Stop* miss : copied) {
-    for (const Interval part : blocks_.copyable(wanted_for(*miss, window))) wanted.push_back(part);
+    const Interval around = wanted_for(*miss, window);
+    blocks_.borrow_idle(around, Block::least_span - abi::page_size);
+    for (const Interval part : blocks_.copyable(around)) wanted.push_back(part);
     addresses.push_back(miss->address);
   }
   snapshot_->fetch(wanted);

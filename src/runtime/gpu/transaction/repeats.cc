@@ -12,21 +12,6 @@ namespace {
 constexpr std::size_t most_kernels = 4;
 constexpr std::size_t most_launches = 64;  // of one kernel, as over the levels of a multigrid
 
-std::vector<std::uint32_t> find_range_words(const abi::Kernel& kernel) {
-  std::vector<std::uint32_t> words;
-  const auto add = [&](const abi::Range& range) {
-    for (const abi::Term& term : range.base.terms) words.push_back(term.word);
-    for (const abi::Operation operation : range.spread) {
-      if (operation.code == abi::Operation::word) words.push_back(operation.operand);
-    }
-  };
-  std::ranges::for_each(kernel.recipe.ranges, add);
-  for (const abi::IndexArray& array : kernel.premises.index_arrays) add(array.range);
-  std::ranges::sort(words);
-  words.erase(std::ranges::unique(words).begin(), words.end());
-  return words;
-}
-
 bool has_ranges_of(const Repeatable& launch, std::uint64_t items, const std::vector<std::uint64_t>& words,
                    const std::vector<std::uint32_t>& range_words) {
   return launch.items == items &&
@@ -81,7 +66,8 @@ void Repeats::add(detail::Body body, Repeatable launch, const Workspace& workspa
                                [](const OfKernel& known) { return known.launches.front().kernel; });
   if (own == kernels.end()) {
     if (kernels.size() == most_kernels) kernels.pop_back();
-    own = kernels.insert(kernels.begin(), {find_range_words(launch.kernel->compiled()), {}});
+    const abi::Kernel& compiled = launch.kernel->compiled();
+    own = kernels.insert(kernels.begin(), {abi::words_of_ranges(compiled.recipe, compiled.premises), {}});
   }
   std::erase_if(own->launches, [&](const Repeatable& known) {
     return has_ranges_of(known, launch.items, launch.words, own->range_words);

@@ -170,11 +170,13 @@ Repair StoppedRound::supply(LaunchMemory& memory, Plan& plan, Backend::Code& cod
 
   if (const Stop* stop = first_of(StopReason::frozen_written))
     return {.written = {bytes_at(stop->address, stop->size)}};
-  if (!has(StopReason::absent_target) && !has(StopReason::misaligned) && !has(StopReason::frames_full))
+  if (!has(StopReason::absent_target) && !has(StopReason::misaligned) && !has(StopReason::frames_full) &&
+      !has(StopReason::complaint))
     return {};
   abi::Hints hints = kernel_.hints;
   hints.misaligned |= has(StopReason::misaligned);
   hints.recurses_deeply |= has(StopReason::frames_full);
+  hints.complains |= has(StopReason::complaint);
   add_targets(hints);
   return {.hints = std::move(hints)};
 }

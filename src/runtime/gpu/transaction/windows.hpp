@@ -10,7 +10,8 @@ namespace ferry::runtime {
 std::vector<Address> likely_targets(const KernelChoice& choice, abi::Items items);
 
 /// `present` is what is on the device. `missed` is what items have asked for, outside the recipe's ranges.
+/// `code` is that of some function that they call through a pointer, whose object's vtables come after it.
 abi::Windows choose_windows(const std::vector<Address>& targets, const std::vector<abi::Window>& present,
-                            const Intervals& missed);
+                            const Intervals& missed, Address code);
 
 }  // namespace ferry::runtime
