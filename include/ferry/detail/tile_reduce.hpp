@@ -153,15 +153,30 @@ struct Fold {
   bool reduce(Card& card, Term& term, std::size_t first, std::size_t count) {
     if constexpr (fits_tile<T>) {
       const auto shifted = [&term, first](std::size_t index) { return term(first + index); };
-      using Kernel = ReduceTiles<T, decltype(shifted), Combine>;
-      const TileSpans spans = Kernel::cut(count, card.enough_items());
-      const std::size_t tiles = spans.tiles();
-      const CardAddress values = card.reserve(bytes_for(tiles) + spare_bytes(tiles));
-      if (values != 0 &&
-          detail::run_tiles(card, tiles, Kernel{shifted, combine, spans, values}, {Kernel::shared_bytes})) {
-        finish(card, values, tiles, values + bytes_for(tiles));
+      // Wide leaves would crowd a tile's memory, so each lane combines two before it stores them.
+      if constexpr (sizeof(typename ReduceTiles<T, decltype(shifted), Combine>::Leaf) > 8) {
+        if (count % 2 == 0 && count >= 8 * card.enough_items()) {
+          const auto pair = [shifted, &combine = combine](std::size_t index) -> T {
+            T one = static_cast<T>(shifted(2 * index)), other = static_cast<T>(shifted(2 * index + 1));
+            return combine(one, other);
+          };
+          return reduce_leaves(card, pair, count / 2);
+        }
       }
+      return reduce_leaves(card, shifted, count);
     }
+    return false;
+  }
+
+  template <class Leaves>
+  bool reduce_leaves(Card& card, const Leaves& leaves, std::size_t count) {
+    using Kernel = ReduceTiles<T, Leaves, Combine>;
+    const TileSpans spans = Kernel::cut(count, card.enough_items());
+    const std::size_t tiles = spans.tiles();
+    const CardAddress spare = card.reserve(bytes_for(tiles) + spare_bytes(tiles));
+    const CardAddress values = fit_mailbox(tiles) ? card.mailbox() : spare + spare_bytes(tiles);
+    if (spare != 0 && detail::run_tiles(card, tiles, Kernel{leaves, combine, spans, values}, {Kernel::shared_bytes}))
+      finish(card, values, tiles, spare);
     return left != nullptr;
   }
 

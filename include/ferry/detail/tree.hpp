@@ -120,9 +120,9 @@ struct Chains {
   }
 
   T operator()(std::size_t index) const {
-    const std::size_t first = index * length, last_step = at_most(count - 1 - first, length - 1);
+    const std::size_t first = index * length, steps = at_most(count - first, length);
     Room<T> chain;
-    for (std::size_t step = 0; step <= last_step; ++step) {
+    for (std::size_t step = 0; step < steps; ++step) {
       T next = term(at_most(first + step, last));
       step == 0 ? chain.set(next) : chain.set(combine(chain.value, next));
     }

@@ -31,7 +31,6 @@
 #include "compiler/gpu/tune/light_items.hpp"
 #include "compiler/gpu/tune/orderings.hpp"
 #include "compiler/gpu/tune/recursion.hpp"
-#include "compiler/gpu/tune/refills.hpp"
 #include "compiler/gpu/tune/small_arrays.hpp"
 #include "compiler/ir/passes.hpp"
 #include "compiler/item/address_table.hpp"
@@ -116,6 +115,7 @@ constexpr Pass<Job> lowering[] = {
     {"seal", seal},
     {"needless-stops", remove_needless_stops},
     {"check-divisions", check_divisions},
+    {"small-arrays", unroll_over_small_arrays},
     {"large-locals", move_large_locals},
     {"light-items", pace_light_items},
     {"waiting-loops", watch_waiting_loops},
@@ -125,13 +125,11 @@ constexpr Pass<Job> lowering[] = {
     {"long-rows", unroll_long_rows},
     {"neighbours", align_neighbours},
     {"narrow-divisions", narrow_divisions},
-    {"small-arrays", unroll_over_small_arrays},
     {"reading-loops", mark_reading_loops},
     {"recursion", guard_recursion},
     {"argument-words", lower_words},
     {"address-table", bind_places},
     {"strip-lines", [](Job& job) { llvm::StripDebugInfo(job.module); }},
-    {"refills", on_module<refill_warps>},
     {"device-support", link_device_support},
 };
 

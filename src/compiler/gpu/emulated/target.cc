@@ -64,9 +64,8 @@ define void @ferry_device_prefetch(ptr %pointer) alwaysinline {{
 define i32 @ferry_device_threads_here() alwaysinline {{
   ret i32 1
 }}
-define i32 @ferry_device_count_threads(i32 %threads, i1 zeroext %own) alwaysinline {{
-  %count = zext i1 %own to i32
-  ret i32 %count
+define i1 @ferry_device_any_thread(i32 %threads, i1 zeroext %own) alwaysinline {{
+  ret i1 %own
 }}
 define void @ferry_device_exit() noreturn {{
   %address = call i64 @own_word(i64 3)

@@ -68,10 +68,9 @@ define i32 @ferry_device_threads_here() alwaysinline convergent {{
   %threads = call i32 @llvm.nvvm.activemask()
   ret i32 %threads
 }}
-define i32 @ferry_device_count_threads(i32 %threads, i1 zeroext %own) alwaysinline convergent {{
-  %votes = call i32 @llvm.nvvm.vote.ballot.sync(i32 %threads, i1 %own)
-  %count = call i32 @llvm.ctpop.i32(i32 %votes)
-  ret i32 %count
+define i1 @ferry_device_any_thread(i32 %threads, i1 zeroext %own) alwaysinline convergent {{
+  %any = call i1 @llvm.nvvm.vote.any.sync(i32 %threads, i1 %own)
+  ret i1 %any
 }}
 define void @ferry_device_pause() alwaysinline {{
   call void @llvm.nvvm.nanosleep(i32 100)

@@ -22,15 +22,6 @@ llvm::CallInst* call_device(llvm::IRBuilderBase& builder, llvm::StringRef name, 
   return call;
 }
 
-llvm::Value* ask_warp(llvm::IRBuilderBase& builder, llvm::StringRef name,
-                      llvm::ArrayRef<llvm::Value*> arguments) {
-  llvm::CallInst* call = call_device(builder, name, builder.getInt32Ty(), arguments);
-  call->setConvergent();
-  call->setOnlyAccessesInaccessibleMemory();
-  call->addFnAttr(llvm::Attribute::WillReturn);
-  return call;
-}
-
 llvm::Value* site_of(Job& job, const llvm::Instruction& instruction, const std::string& refusal) {
   std::vector<abi::Site>& sites = job.kernel.sites;
   if (sites.empty()) sites.emplace_back();  // site 0 is nowhere in particular

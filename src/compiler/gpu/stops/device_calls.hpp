@@ -11,10 +11,6 @@ namespace ferry::compiler {
 llvm::CallInst* call_device(llvm::IRBuilderBase& builder, llvm::StringRef name, llvm::Type* result,
                             llvm::ArrayRef<llvm::Value*> arguments);
 
-/// The same for a number that a warp's threads find together.
-llvm::Value* ask_warp(llvm::IRBuilderBase& builder, llvm::StringRef name,
-                      llvm::ArrayRef<llvm::Value*> arguments);
-
 /// The number by which a thread that stops at this instruction tells the host its source line.
 llvm::Value* site_of(Job& job, const llvm::Instruction& instruction, const std::string& refusal = {});
 

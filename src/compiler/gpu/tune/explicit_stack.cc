@@ -214,7 +214,15 @@ class Flattener {
 
   /// Every call and return goes round it once. It leaves the builder after the loop.
   void add_loop(llvm::IRBuilder<>& builder, bool is_in_step) {
-    llvm::Value* threads = is_in_step ? ask_warp(builder, "threads_here", {}) : nullptr;
+    const auto ask_warp = [&](llvm::StringRef name, llvm::Type* result,
+                              llvm::ArrayRef<llvm::Value*> arguments) {
+      llvm::CallInst* call = call_device(builder, name, result, arguments);
+      call->setConvergent();
+      call->setOnlyAccessesInaccessibleMemory();
+      call->addFnAttr(llvm::Attribute::WillReturn);
+      return call;
+    };
+    llvm::Value* threads = is_in_step ? ask_warp("threads_here", builder.getInt32Ty(), {}) : nullptr;
     llvm::ConstantInt* finished = builder.getInt32(-1);
     llvm::BasicBlock* head = add_block();
     builder.CreateBr(head);
@@ -237,7 +245,7 @@ class Flattener {
     // have.
     builder.SetInsertPoint(latch_);
     llvm::Value* goes_on = builder.CreateICmpNE(read(builder, state_), finished);
-    if (is_in_step) goes_on = builder.CreateIsNotNull(ask_warp(builder, "count_threads", {threads, goes_on}));
+    if (is_in_step) goes_on = ask_warp("any_thread", builder.getInt1Ty(), {threads, goes_on});
     llvm::BasicBlock* after = add_block();
     builder.CreateCondBr(goes_on, head, after);
     builder.SetInsertPoint(after);

@@ -2,10 +2,12 @@
 
 #include <llvm/Analysis/OptimizationRemarkEmitter.h>
 #include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Transforms/Utils/LoopSimplify.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 #include <llvm/Transforms/Utils/UnrollLoop.h>
 
+#include "compiler/ir/passes.hpp"
 #include "compiler/ir/rewriting.hpp"
 #include "compiler/item/formula.hpp"
 
@@ -17,12 +19,17 @@ constexpr std::uint64_t most_instructions = 2400;
 
 using Loops = llvm::SmallSetVector<llvm::Loop*, 4>;
 
-bool is_simple(const llvm::Loop& loop) {
-  return loop.isInnermost() && llvm::all_of(loop.blocks(), [](const llvm::BasicBlock* block) {
-           return llvm::none_of(*block, [](const llvm::Instruction& instruction) {
-             return llvm::isa<llvm::CallBase>(instruction) && !llvm::isa<llvm::IntrinsicInst>(instruction);
-           });
-         });
+/// Turns that may never run must not reach other memory, whose ranges they would widen.
+bool is_simple(const llvm::Loop& loop, llvm::ScalarEvolution& evolution) {
+  const bool runs_all = evolution.getSmallConstantTripCount(&loop) != 0;
+  const auto is_allowed = [&](const llvm::Instruction& instruction) {
+    if (llvm::isa<llvm::CallBase>(instruction)) return !instruction.mayReadOrWriteMemory();
+    const llvm::Value* pointer = llvm::getLoadStorePointerOperand(&instruction);
+    return runs_all || !instruction.mayReadOrWriteMemory() ||
+           (pointer != nullptr && llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(pointer)));
+  };
+  return loop.isInnermost() && evolution.getSmallConstantMaxTripCount(&loop) != 0 &&
+         llvm::all_of(loop.blocks(), [&](const llvm::BasicBlock* block) { return llvm::all_of(*block, is_allowed); });
 }
 
 /// Adds the loops that the accesses through the pointer step with. False if any does something else.
@@ -38,9 +45,7 @@ bool find_sweeps(llvm::Value& pointer, llvm::ScalarEvolution& evolution, Loops& 
     if (sweep == nullptr) return llvm::isa<llvm::SCEVConstant>(offset);
     auto* loop = const_cast<llvm::Loop*>(sweep->getLoop());
     loops.insert(loop);
-    return llvm::all_of(sweep->operands(), llvm::IsaPred<llvm::SCEVConstant>) && is_simple(*loop) &&
-           loop->contains(llvm::cast<llvm::Instruction>(user)) &&
-           evolution.getSmallConstantMaxTripCount(loop) != 0;
+    return llvm::all_of(sweep->operands(), llvm::IsaPred<llvm::SCEVConstant>) && is_simple(*loop, evolution) && loop->contains(llvm::cast<llvm::Instruction>(user));
   });
 }
 
@@ -81,7 +86,8 @@ void unroll_over_small_arrays(Job& job) {
   auto& [no_library, library, assumptions, dominators, loops, evolution] = analyses;
   const llvm::TargetTransformInfo costs(job.module.getDataLayout());
   llvm::OptimizationRemarkEmitter remarks(job.item);
-  for (llvm::Loop* loop : choose_loops(arrays, evolution)) {
+  const Loops chosen = choose_loops(arrays, evolution);
+  for (llvm::Loop* loop : chosen) {
     llvm::simplifyLoop(loop, &dominators, &loops, &evolution, &assumptions, nullptr, false);
     llvm::formLCSSARecursively(*loop->getOutermostLoop(), dominators, &loops, &evolution);
     llvm::UnrollLoopOptions options{};
@@ -89,6 +95,7 @@ void unroll_over_small_arrays(Job& job) {
     if (options.Count != 0)
       llvm::UnrollLoop(loop, options, &loops, &evolution, &dominators, &assumptions, &costs, &remarks, true);
   }
+  if (!chosen.empty()) run_passes(*job.item, job.machine, "instcombine<no-verify-fixpoint>,sroa,simplifycfg");
 }
 
 }  // namespace ferry::compiler

@@ -7,7 +7,6 @@
 
 namespace ferry::compiler {
 
-/// Before the last optimisation, which splits the array.
 void unroll_over_small_arrays(Job& job);
 
 }  // namespace ferry::compiler
