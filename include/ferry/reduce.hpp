@@ -176,16 +176,21 @@ T reduce_leaves(std::size_t count, Term& term, Combine& combine, const Options& 
       using Real = std::conditional_t<std::is_same_v<std::decay_t<decltype(term(0))>, float>, float, double>;
       if (T total; passes.cores() != 0 && detail::sum_stream<Real>(passes, count, term, total)) return total;
     }
-    if (count <= 4096) return detail::combine_parts<T>(passes, count, one, combine, no_shortcut);
+    constexpr std::size_t few = 4096;
+    const auto by_tiles = [&](std::size_t terms_in_part) {
+      return [&, terms_in_part](Card& card, auto& fold, std::size_t first_part, std::size_t parts) {
+        const std::size_t first = first_part * terms_in_part;
+        return count > few && fold.reduce(card, term, first, at_most(count - first, parts * terms_in_part));
+      };
+    };
+    // If tiles fail, an item for each term suits a GPU best, and names the term that failed.
+    if (count <= few || (count <= enough_items && cores_unless_named(options.device, options.threads) == 0))
+      return detail::combine_parts<T>(passes, count, one, combine, by_tiles(1));
     if constexpr (std::is_integral_v<T> && std::is_same_v<Combine, Add>) {
       if (passes.cores() != 0) return detail::sum_blocks<T>(passes, count, term);
     }
-    const auto by_tiles = [&](Card& card, auto& fold, std::size_t first_twig, std::size_t twigs) {
-      const std::size_t first = first_twig * terms_in_twig;
-      return fold.reduce(card, term, first, at_most(count - first, twigs * terms_in_twig));
-    };
     const Twigs<T, One, Combine> twigs{one, combine, count};
-    return detail::combine_parts<T>(passes, divide_up(count, terms_in_twig), twigs, combine, by_tiles);
+    return detail::combine_parts<T>(passes, divide_up(count, terms_in_twig), twigs, combine, by_tiles(terms_in_twig));
   }
 }
 

@@ -90,7 +90,7 @@ TEST_P(Reductions, ReduceKeepsTheOrderAndAppliesItsInitialValueOnce) {
   const auto then = [](Affine f, Affine g) {
     return Affine(g.slope * f.slope, g.slope * f.offset + g.offset);
   };
-  for (const std::size_t count : {std::size_t{0}, std::size_t{77}, many}) {
+  for (const std::size_t count : {std::size_t{0}, std::size_t{77}, many, many + 1}) {
     Affine expected(5, 7);
     for (std::size_t i = 0; i < count; ++i) expected = then(expected, term(i));
     EXPECT_EQ(reduce(count, term, Affine(5, 7), then, options), expected);
