@@ -42,6 +42,21 @@ class Premises : public LoopTest {
 };
 FERRY_ON_GPUS(Premises);
 
+TEST_P(Premises, ARowMayBeGivenByItsStartAndItsLength) {
+  std::vector<int> starts{0};
+  for (size_t row = 0; row < count / 2; ++row) starts.push_back(starts.back() + static_cast<int>(row % 5));
+  const std::vector<int> columns = numbers(7, 1000);
+  const std::vector<int> values = numbers(3, 50);
+  expect_serial_results(count / 2, [&](size_t row) {
+    const int* own = &columns[starts[row]];
+    const int length = starts[row + 1] - starts[row];
+    int total = 0;
+    for (int k = 0; k < length; ++k) total += values[own[k]];
+    return total;
+  });
+  EXPECT_EQ(report.note, "");
+}
+
 TEST_P(Premises, ABisectionStaysBetweenItsFirstEnds) {
   std::vector<int> sorted(count);
   for (size_t i = 0; i < count; ++i) sorted[i] = static_cast<int>(3 * i);

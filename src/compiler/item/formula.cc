@@ -136,6 +136,31 @@ std::optional<Row> FormulaWriter::as_row(llvm::Value* value) const {
   return std::nullopt;
 }
 
+std::optional<Row> FormulaWriter::as_counted_row(llvm::Value* start, llvm::Value* counter) const {
+  using namespace llvm::PatternMatch;
+  if (!number_load_ || !counter->getType()->isIntegerTy()) return std::nullopt;
+  const auto* sequence = llvm::dyn_cast<llvm::SCEVAddRecExpr>(evolution_.getSCEV(counter));
+  if (sequence == nullptr || !sequence->getStart()->isZero() || !sequence->getStepRecurrence(evolution_)->isOne())
+    return std::nullopt;
+  const llvm::Loop* loop = sequence->getLoop();
+  const llvm::SCEV* repeats = evolution_.getBackedgeTakenCount(loop);
+  if (auto* widened = llvm::dyn_cast<llvm::SExtInst>(start)) start = widened->getOperand(0);
+  for (llvm::User* distance : start->users()) {
+    llvm::Value* end = nullptr;
+    if (!match(distance, m_NSWSub(m_Value(end), m_Specific(start)))) continue;
+    const llvm::SCEV* first = evolution_.getSCEV(start);
+    const llvm::SCEV* limit = evolution_.getSCEV(end);
+    const llvm::SCEV* length = evolution_.getSCEV(distance);
+    const auto is_above = [&](const llvm::SCEV* left, const llvm::SCEV* right) {
+      return evolution_.isLoopEntryGuardedByCond(loop, llvm::CmpInst::ICMP_SGT, left, right);
+    };
+    if (repeats == evolution_.getMinusSCEV(length, evolution_.getOne(length->getType())) &&
+        (is_above(length, evolution_.getZero(length->getType())) || is_above(limit, first)))
+      return Row{first, limit, limit, false, true};
+  }
+  return std::nullopt;
+}
+
 void FormulaWriter::write_any(const llvm::SCEV* value) {
   const llvm::ConstantRange range = evolution_.getSignedRange(value);
   const llvm::ConstantRange narrow = range.getBitWidth() > 64 ? range.truncate(64) : range;
@@ -252,19 +277,23 @@ bool FormulaWriter::write_sum(llvm::Value* left, llvm::Value* right, std::int64_
   return true;
 }
 
-bool FormulaWriter::write_phi(llvm::PHINode& phi, int depth) {
-  if (const std::optional<Row> row = as_row(&phi)) {
-    write_as(row->is_signed, row->first, depth);
-    write_as(row->is_signed, row->limit, depth);
-    if (row->first_limit != row->limit) {
-      write_as(row->is_signed, row->first_limit, depth);
+void FormulaWriter::write_row(const Row& row, int depth) {
+    write_as(row.is_signed, row.first, depth);
+    write_as(row.is_signed, row.limit, depth);
+    if (row.first_limit != row.limit) {
+      write_as(row.is_signed, row.first_limit, depth);
       emit(Code::either);
     }
     emit(Code::constant, INT64_MAX);  // or the sum would take a greater limit for a negative one
     emit(Code::minimum);
-    emit(Code::constant, row->includes_limit ? 0 : -1);
+    emit(Code::constant, row.includes_limit ? 0 : -1);
     emit(Code::add);
     emit(Code::up_to);
+}
+
+bool FormulaWriter::write_phi(llvm::PHINode& phi, int depth) {
+  if (const std::optional<Row> row = as_row(&phi)) {
+    write_row(*row, depth);
     return true;
   }
   if (const std::optional<Counter> counter = as_counter(&phi)) {

@@ -58,6 +58,8 @@ class FormulaWriter {
 
   std::optional<Counter> as_counter(llvm::Value* value) const;
   std::optional<Row> as_row(llvm::Value* value) const;
+  /// The row that the sum of these two runs over, if the counter's limit is the distance to a loaded end.
+  std::optional<Row> as_counted_row(llvm::Value* start, llvm::Value* counter) const;
   unsigned bits_of(const auto* value) const {
     return evolution_.isSCEVable(value->getType()) ? evolution_.getTypeSizeInBits(value->getType()) : 128;
   }
@@ -66,6 +68,7 @@ class FormulaWriter {
   void assume_reached(const llvm::BasicBlock& block, const llvm::DominatorTree& dominators);
 
   void write(llvm::Value* value, int depth = 0);
+  void write_row(const Row& row, int depth = 0);
   void write_count(const llvm::SCEV* count, int depth = 0);
   /// How far the counter can get from its start.
   void write_travel(const Counter& counter, int depth = 0);

@@ -23,6 +23,30 @@ struct PeriodicRange {
 
 std::uint64_t magnitude(std::uint64_t number) { return std::min(number, -number); }
 
+/// As in `row = &values[starts[i]]` and `row[k]` for each k below `starts[i + 1] - starts[i]`. Bounded one by
+/// one, the start and the counter would reach twice as far as the values do.
+struct CountedRow {
+  const llvm::Value* start;
+  const llvm::Value* counter;
+  Row row;
+};
+
+std::optional<CountedRow> find_counted_row(const Job& job, llvm::Value& pointer, const FormulaWriter& writer) {
+  std::vector<std::pair<llvm::Value*, std::uint64_t>> terms;
+  decompose(job, pointer, [&](llvm::Value& value, std::uint64_t factor) -> std::optional<llvm::Value*> {
+    terms.emplace_back(&value, factor);
+    return nullptr;
+  });
+  const auto is_once = [&](const llvm::Value* term) { return llvm::count(llvm::make_first_range(terms), term) == 1; };
+  for (const auto [start, factor] : terms) {
+    for (const auto [counter, same] : terms) {
+      const std::optional<Row> row = factor == same ? writer.as_counted_row(start, counter) : std::nullopt;
+      if (row && is_once(start) && is_once(counter)) return CountedRow{start, counter, *row};
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<PeriodicRange> find_with_spread(const Job& job, const Access& access, LoopAnalyses& analyses,
                                               FormulaWriter::NumberLoad number_load = {}) {
   const auto* size = llvm::dyn_cast<llvm::ConstantInt>(access.size);
@@ -48,8 +72,14 @@ std::optional<PeriodicRange> find_with_spread(const Job& job, const Access& acce
     period = std::gcd(period, magnitude(factor * (step != nullptr ? step->getAPInt().getSExtValue() : 1)));
     return evolution.getMinTrailingZeros(unit) + std::countr_zero(factor) >= Log2(access.alignment);
   };
+  const std::optional<CountedRow> counted = find_counted_row(job, **access.pointer, writer);
   const std::optional<Linear> address = decompose(
       job, **access.pointer, [&](llvm::Value& value, std::uint64_t factor) -> std::optional<llvm::Value*> {
+        if (counted && &value == counted->start) return nullptr;
+        if (counted && &value == counted->counter) {
+          const auto row = [&](FormulaWriter& part) { part.write_row(counted->row); };
+          return add_part(evolution.getOne(value.getType()), factor, false, row) ? std::optional<llvm::Value*>(nullptr) : std::nullopt;
+        }
         if (const std::optional<Counter> counter = writer.as_counter(&value);
             counter && !writer.as_row(&value)) {
           const auto travel = [&](FormulaWriter& part) { part.write_travel(*counter, 0); };
