@@ -190,7 +190,8 @@ T reduce_leaves(std::size_t count, Term& term, Combine& combine, const Options& 
       if (passes.cores() != 0) return detail::sum_blocks<T>(passes, count, term);
     }
     const Twigs<T, One, Combine> twigs{one, combine, count};
-    return detail::combine_parts<T>(passes, divide_up(count, terms_in_twig), twigs, combine, by_tiles(terms_in_twig));
+    return detail::combine_parts<T>(passes, divide_up(count, terms_in_twig), twigs, combine,
+                                    by_tiles(terms_in_twig));
   }
 }
 

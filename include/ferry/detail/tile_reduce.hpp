@@ -175,7 +175,8 @@ struct Fold {
     const std::size_t tiles = spans.tiles();
     const CardAddress spare = card.reserve(bytes_for(tiles) + spare_bytes(tiles));
     const CardAddress values = fit_mailbox(tiles) ? card.mailbox() : spare + spare_bytes(tiles);
-    if (spare != 0 && detail::run_tiles(card, tiles, Kernel{leaves, combine, spans, values}, {Kernel::shared_bytes}))
+    if (spare != 0 &&
+        detail::run_tiles(card, tiles, Kernel{leaves, combine, spans, values}, {Kernel::shared_bytes}))
       finish(card, values, tiles, spare);
     return left != nullptr;
   }

@@ -96,7 +96,11 @@ struct Twigs {
   T operator()(std::size_t index) const {
     const std::size_t first = index * terms_in_twig;
     // So that the last one, which is short, leaves its lanes.
+#ifdef __clang__
     if (__builtin_expect_with_probability(index < count / terms_in_twig, 1, 1.0))
+#else
+    if (index < count / terms_in_twig)  // GCC 8 lacks that
+#endif
       return detail::combine_twig<T>(term, first, combine);
     Pairwise<T, 3> tree;
 #pragma GCC unroll 1

@@ -140,7 +140,8 @@ std::optional<Row> FormulaWriter::as_counted_row(llvm::Value* start, llvm::Value
   using namespace llvm::PatternMatch;
   if (!number_load_ || !counter->getType()->isIntegerTy()) return std::nullopt;
   const auto* sequence = llvm::dyn_cast<llvm::SCEVAddRecExpr>(evolution_.getSCEV(counter));
-  if (sequence == nullptr || !sequence->getStart()->isZero() || !sequence->getStepRecurrence(evolution_)->isOne())
+  if (sequence == nullptr || !sequence->getStart()->isZero() ||
+      !sequence->getStepRecurrence(evolution_)->isOne())
     return std::nullopt;
   const llvm::Loop* loop = sequence->getLoop();
   const llvm::SCEV* repeats = evolution_.getBackedgeTakenCount(loop);
@@ -278,17 +279,17 @@ bool FormulaWriter::write_sum(llvm::Value* left, llvm::Value* right, std::int64_
 }
 
 void FormulaWriter::write_row(const Row& row, int depth) {
-    write_as(row.is_signed, row.first, depth);
-    write_as(row.is_signed, row.limit, depth);
-    if (row.first_limit != row.limit) {
-      write_as(row.is_signed, row.first_limit, depth);
-      emit(Code::either);
-    }
-    emit(Code::constant, INT64_MAX);  // or the sum would take a greater limit for a negative one
-    emit(Code::minimum);
-    emit(Code::constant, row.includes_limit ? 0 : -1);
-    emit(Code::add);
-    emit(Code::up_to);
+  write_as(row.is_signed, row.first, depth);
+  write_as(row.is_signed, row.limit, depth);
+  if (row.first_limit != row.limit) {
+    write_as(row.is_signed, row.first_limit, depth);
+    emit(Code::either);
+  }
+  emit(Code::constant, INT64_MAX);  // or the sum would take a greater limit for a negative one
+  emit(Code::minimum);
+  emit(Code::constant, row.includes_limit ? 0 : -1);
+  emit(Code::add);
+  emit(Code::up_to);
 }
 
 bool FormulaWriter::write_phi(llvm::PHINode& phi, int depth) {

@@ -118,6 +118,7 @@ std::string_view letters_of_system_call(long number, const Words& words) {
     case SYS_write:
     case SYS_pwrite64: return "-rn";
     case SYS_futex: return "k";
+    case SYS_clock_gettime: return "-p";  // as some builds of libstdc++ read the clock
     case SYS_gettid:
     case SYS_getpid: return "";
     case SYS_mmap:

@@ -31,13 +31,16 @@ struct CountedRow {
   Row row;
 };
 
-std::optional<CountedRow> find_counted_row(const Job& job, llvm::Value& pointer, const FormulaWriter& writer) {
+std::optional<CountedRow> find_counted_row(const Job& job, llvm::Value& pointer,
+                                           const FormulaWriter& writer) {
   std::vector<std::pair<llvm::Value*, std::uint64_t>> terms;
   decompose(job, pointer, [&](llvm::Value& value, std::uint64_t factor) -> std::optional<llvm::Value*> {
     terms.emplace_back(&value, factor);
     return nullptr;
   });
-  const auto is_once = [&](const llvm::Value* term) { return llvm::count(llvm::make_first_range(terms), term) == 1; };
+  const auto is_once = [&](const llvm::Value* term) {
+    return llvm::count(llvm::make_first_range(terms), term) == 1;
+  };
   for (const auto [start, factor] : terms) {
     for (const auto [counter, same] : terms) {
       const std::optional<Row> row = factor == same ? writer.as_counted_row(start, counter) : std::nullopt;
@@ -78,7 +81,9 @@ std::optional<PeriodicRange> find_with_spread(const Job& job, const Access& acce
         if (counted && &value == counted->start) return nullptr;
         if (counted && &value == counted->counter) {
           const auto row = [&](FormulaWriter& part) { part.write_row(counted->row); };
-          return add_part(evolution.getOne(value.getType()), factor, false, row) ? std::optional<llvm::Value*>(nullptr) : std::nullopt;
+          return add_part(evolution.getOne(value.getType()), factor, false, row)
+                     ? std::optional<llvm::Value*>(nullptr)
+                     : std::nullopt;
         }
         if (const std::optional<Counter> counter = writer.as_counter(&value);
             counter && !writer.as_row(&value)) {

@@ -29,7 +29,8 @@ bool is_simple(const llvm::Loop& loop, llvm::ScalarEvolution& evolution) {
            (pointer != nullptr && llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(pointer)));
   };
   return loop.isInnermost() && evolution.getSmallConstantMaxTripCount(&loop) != 0 &&
-         llvm::all_of(loop.blocks(), [&](const llvm::BasicBlock* block) { return llvm::all_of(*block, is_allowed); });
+         llvm::all_of(loop.blocks(),
+                      [&](const llvm::BasicBlock* block) { return llvm::all_of(*block, is_allowed); });
 }
 
 /// Adds the loops that the accesses through the pointer step with. False if any does something else.
@@ -45,7 +46,8 @@ bool find_sweeps(llvm::Value& pointer, llvm::ScalarEvolution& evolution, Loops& 
     if (sweep == nullptr) return llvm::isa<llvm::SCEVConstant>(offset);
     auto* loop = const_cast<llvm::Loop*>(sweep->getLoop());
     loops.insert(loop);
-    return llvm::all_of(sweep->operands(), llvm::IsaPred<llvm::SCEVConstant>) && is_simple(*loop, evolution) && loop->contains(llvm::cast<llvm::Instruction>(user));
+    return llvm::all_of(sweep->operands(), llvm::IsaPred<llvm::SCEVConstant>) &&
+           is_simple(*loop, evolution) && loop->contains(llvm::cast<llvm::Instruction>(user));
   });
 }
 
