@@ -1,6 +1,7 @@
 // The standard algorithms under `ferry c++ --offload`.
 #include <algorithm>
 
+#include "base/threads/cores.hpp"
 #include "common/devices.hpp"
 #include "common/shell.hpp"
 
@@ -54,6 +55,11 @@ TEST_P(Execution, WhatNeedsOrderRunsInOrderAndSaysWhy) {
 
 TEST_P(Execution, SequentialPoliciesKeepTheOrder) {
   EXPECT_THAT(run("rules sequential"), prints("16000000000 2513\n"));
+}
+
+TEST_P(Execution, AsManyItemsAsThreadsMayWaitForEachOther) {
+  if (runtime::cpu_threads() < 2) GTEST_SKIP() << "there is one core";
+  EXPECT_THAT(run("rules waits", "FERRY_STRICT=0 timeout 60"), FieldsAre(0, "12497500\n", testing::_));
 }
 
 TEST_P(Execution, AnItemsExceptionTerminates) {

@@ -1,5 +1,7 @@
 #include "runtime/cpu/callers_state.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cstring>
@@ -75,6 +77,13 @@ std::shared_ptr<const Listed> listed_variables() {
 bool is_system_library(std::string_view path) {
   return path.starts_with("/lib") || path.starts_with("/usr/lib") ||
          path.find("/libferry") != std::string_view::npos || path.find("/libc.so") != std::string_view::npos;
+}
+
+bool blocks(Address function) {
+  Dl_info found{};
+  if (dladdr(reinterpret_cast<void*>(function), &found) == 0 || found.dli_sname == nullptr) return false;
+  const std::string_view name = found.dli_sname;
+  return name.find("wait") != std::string_view::npos || name.ends_with("yield") || name == "syscall";
 }
 
 /// This thread's copy of an object's thread variables.
@@ -191,6 +200,7 @@ CallersState::CallersState(Kernel& kernel, const Library& library) {
     if (!place.symbol || (place.symbol->index & abi::callers_copy) != 0) continue;
     const SymbolFacts* facts = registry.facts_of(*place.symbol);
     if (facts == nullptr) continue;
+    may_block_ |= (facts->flags & SymbolFacts::function) != 0 && blocks(registry.address_of(*place.symbol));
     if ((facts->flags & SymbolFacts::scratch) != 0 && facts->name != 0) scratch_names_.push_back(facts->name);
     if (unseen_ == abi::Unseen::by_name && (facts->flags & SymbolFacts::function) != 0 &&
         !registry.definition_of(*place.symbol)) {

@@ -42,11 +42,15 @@ class CallersState {
 
   void run(const LaunchRequest& request, Report& report, const RunPiece& items, const Share& share) const;
 
+  /// Whether an item may sleep until another thread has done something.
+  bool may_block() const { return may_block_; }
+
  private:
   bool is_idle() const;
   void add_foreign(Address code);
 
   std::string needs_caller_;
+  bool may_block_ = false;
   abi::Unseen unseen_ = abi::Unseen::never;
   std::vector<std::uint32_t> scratch_names_;  // of variables that another file could name
   std::vector<const link_map*> foreign_;      // objects whose code has no IR, and so unlisted variables

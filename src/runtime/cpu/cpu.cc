@@ -95,8 +95,8 @@ void run_pieces(const LaunchRequest& request, std::size_t begin, std::size_t end
   }
 }
 
-/// Hands out whole groups of lanes.
-void run_in_parallel(const LaunchRequest& request, Report& report, std::size_t lanes,
+/// Hands out whole groups of lanes. Items that `may_block` can wait for each other, if each has a thread.
+void run_in_parallel(const LaunchRequest& request, Report& report, std::size_t lanes, bool may_block,
                      const ItemStacks& stacks, ShortLoops& short_loops, const RunPiece& run) {
   const HostLoop on_host;
   const Stopwatch stopwatch;
@@ -114,7 +114,8 @@ void run_in_parallel(const LaunchRequest& request, Report& report, std::size_t l
   const auto run_all = [&] {
     const OutsideRuntime outside;
     if (threads == 1 || groups == 1) return run_groups(0, groups);
-    const std::size_t done = short_loops.start_alone(groups, std::ref(run_groups));
+    const std::size_t done =
+        may_block && groups <= threads ? 0 : short_loops.start_alone(groups, std::ref(run_groups));
     const std::size_t rest = groups - done;
     if (rest == 0) return;
     const auto run_rest = [&](std::size_t begin, std::size_t end) {
@@ -148,7 +149,7 @@ void run_own_code(const LaunchRequest& request, Report& report, std::string_view
     });
   };
   const auto share = [&](const LaunchRequest& part, const RunPiece& items) {
-    run_in_parallel(part, report, 1, ItemStacks(), unknown, items);
+    run_in_parallel(part, report, 1, true, ItemStacks(), unknown, items);
   };
   CallersState(request.loop.body).run(in_pieces(request), report, std::ref(run), std::ref(share));
 }
@@ -224,7 +225,8 @@ void run_on_cpu(const LaunchRequest& request, LaunchResult& result) {
     missed.insert(missed_target);
   };
   const auto share = [&](const LaunchRequest& part, const RunPiece& items) {
-    run_in_parallel(part, report, choice->kernel().compiled().lanes, code->stacks, code->short_loops, items);
+    const std::size_t lanes = choice->kernel().compiled().lanes;
+    run_in_parallel(part, report, lanes, code->callers.may_block(), code->stacks, code->short_loops, items);
   };
   code->callers.run(in_pieces(request), report, std::ref(run), std::ref(share));
   if (!missed.empty() && report.lanes > 1) learn_targets(*choice, missed);

@@ -12,6 +12,7 @@ void visit_all(Policy&& policy, Range& range, Function function) {
 #undef T
 
 #include <cstdio>
+#include <condition_variable>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -40,6 +41,18 @@ int main(int, char** arguments) {
     std::fill_n(std::execution::unseq, numbers.begin(), 2, 7);
     const std::vector<int> large(8, 2000000000);
     std::printf("%ld ", std::reduce(std::execution::seq, large.begin(), large.end(), 0L));
+  }
+  if (scene == "waits") {  // as pipelines do, though the standard does not promise them threads
+    std::mutex mutex;
+    std::condition_variable changed;
+    for (int turn = 0, done = -1; turn < 300; ++turn) {
+      std::for_each(std::execution::par, numbers.begin(), numbers.begin() + 2, [&](int x) {
+        std::unique_lock lock(mutex);
+        if (x == 0) return changed.wait(lock, [&] { return done == turn; });
+        done = turn;
+        changed.notify_one();
+      });
+    }
   }
   if (scene == "throws") {
     try {
