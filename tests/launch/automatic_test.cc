@@ -150,6 +150,12 @@ TEST_F(Automatic, AHeavyLoopMovesInItsFirstLaunch) {
   EXPECT_LT(process.now(), 1.05 * (start_seconds + cells * 1e-8));
 }
 
+TEST_F(Automatic, AFewHeavyItemsNeverStartTheGpu) {
+  Process process(memory);
+  for (int launch = 0; launch < 1000; ++launch) process.launch({12, 1e-3, 1e-2});
+  EXPECT_EQ(process.gpu_launches, 0);
+}
+
 TEST_F(Automatic, ALoopThatProvesSlowerOnTheGpuComesBack) {
   Process process(memory);
   for (int launch = 0; launch < 100; ++launch) process.launch({1000, 1e-4, 3e-4});

@@ -18,6 +18,7 @@ constexpr double launch_seconds = 1.5e-5;
 constexpr double queued_launch_seconds = 7e-6;
 constexpr double bus_bytes_per_second = 25e9;
 constexpr double card_bytes_per_second = 1e12;
+constexpr double slowness_of_gpu_thread = 16;  // beside a core, at the least
 constexpr double least_saving_remembered = 0.05;
 constexpr unsigned launches_between_looks = 32;
 constexpr unsigned copies_to_leave_run = 4;
@@ -156,6 +157,12 @@ class AutomaticDevice::Launch {
   double expected_gpu_seconds() const {
     const auto items = static_cast<double>(items_left());
     if (history_.gpu.is_settled()) return history_.gpu.per_item() * items;
+    // However few the items are, a launch lasts as long as one of them.
+    const double one_item_on_core = history_.cpu.per_item() * std::min<double>(items, cpu_threads());
+    return std::max(slowness_of_gpu_thread * one_item_on_core, guess_moving_seconds(items));
+  }
+
+  double guess_moving_seconds(double items) const {
     double column_bytes = 0;
     for (const detail::Column& column : std::span(request_.loop.columns, request_.loop.column_count)) {
       if (column.varies() && request_.sequence == nullptr) column_bytes += column.element_size;
