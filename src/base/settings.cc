@@ -1,7 +1,6 @@
 #include "base/settings.hpp"
 
 #include <fmt/format.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -25,7 +24,7 @@ std::string_view variable(const char* name) {
 bool is_on(std::string_view value) { return !value.empty() && value != "0"; }
 
 bool is_word(std::string_view value, std::string_view word) {
-  return value.size() == word.size() && strncasecmp(value.data(), word.data(), word.size()) == 0;
+  return std::ranges::equal(value, word, {}, [](unsigned char letter) { return std::tolower(letter); });
 }
 
 /// A `getenv` for each would take a tenth of a short launch's time.
