@@ -34,13 +34,14 @@ LICENCES += ["luajit", "minizip", "xxhash"]
 NEWER_SYMBOL, NEWER_VERSION = "_ZSt28__throw_bad_array_new_lengthv", "GLIBCXX_3.4.29"
 # Defining the static analyser's entries keeps its 7 MB out.
 STAND_INS = """
-#include <llvm/Support/ErrorHandling.h>
+#include <cstdio>
+#include <cstdlib>
 #include <new>
 extern "C" void _ZSt28__throw_bad_array_new_lengthv() { throw std::bad_array_new_length(); }
 namespace llvm { class raw_ostream; }
 namespace clang { class CompilerInstance; }
 namespace clang::ento {
-[[noreturn]] static void refuse() { llvm::reportFatalUsageError("ferry's Clang has no static analyser"); }
+static void refuse() { std::fputs("ferry's Clang has no static analyser\\n", stderr), std::_Exit(1); }
 void CreateAnalysisConsumer(CompilerInstance&) { refuse(); }
 void printCheckerHelp(llvm::raw_ostream&, CompilerInstance&) { refuse(); }
 void printCheckerConfigList(llvm::raw_ostream&, CompilerInstance&) { refuse(); }
@@ -74,7 +75,7 @@ def link_llvm(output: Path, users: list[Path], tools: Path, flags: list[str]) ->
         versions.write_text(f"{SYMBOL_VERSION} {{ global: {'; '.join([*used, NEWER_SYMBOL])}; local: *; }};")
         roots.write_text("".join(f"-u {name}\n" for name in used))
         own = "-shared -fPIC -s -Wl,--icf=safe,--no-undefined,-Bsymbolic-functions,--as-needed".split()
-        own += [f"-I{tools}/include", f"-Wl,-soname={LLVM},--version-script={versions},@{roots}"]
+        own += [f"-Wl,-soname={LLVM},--version-script={versions},@{roots}"]
         libraries = ["-lz", "-l:libzstd.a", "-lrt"]
         run(tools / "bin/clang++", *flags, *own, source, *archives, *libraries, "-o", output)
 

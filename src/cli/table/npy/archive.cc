@@ -30,7 +30,7 @@ std::shared_ptr<void> open_zip(const std::string& path) {
 
 NpzArchive::NpzArchive(std::string path) : path_(std::move(path)) {
   const std::shared_ptr<void> zip = open_zip(path_);
-  std::string buffer(std::size_t{1} << 16, '\0');  // holds the longest name that the format allows
+  std::string buffer(UINT16_MAX, '\0');  // the longest name, and the most that some builds of minizip take
   for (int status = unzGoToFirstFile(zip.get()); status != UNZ_END_OF_LIST_OF_FILE;
        status = unzGoToNextFile(zip.get())) {
     unz_file_info64 info{};
