@@ -56,8 +56,9 @@ execute_process(COMMAND ${Python_EXECUTABLE} -c "import sys; print('python%d.%d'
 list(APPEND settings -DPython_INCLUDE_DIR=${FERRY_WORK}/${python}/include/${python})
 find_program(ccache ccache)
 if(ccache)
-  list(APPEND settings
-    "-DCMAKE_CXX_COMPILER_LAUNCHER=env\;CCACHE_BASEDIR=${root}\;CCACHE_COMPILERCHECK=content\;${root}scripts/ccache")
+  # So that another checkout, as pip makes of a git URL, finds the same objects.
+  set(portable "CCACHE_BASEDIR=${root}\;CCACHE_COMPILERCHECK=content\;CCACHE_IGNOREOPTIONS=--gcc-install-dir=*")
+  list(APPEND settings "-DCMAKE_CXX_COMPILER_LAUNCHER=env\;${portable}\;${root}scripts/ccache")
 endif()
 execute_process(COMMAND ${CMAKE_COMMAND} --fresh -S ${root} -B ${tree} -G Ninja ${settings} COMMAND_ERROR_IS_FATAL ANY)
 
