@@ -186,7 +186,11 @@ class World {
     std::memmove(to.model(), from.model(), bytes);
   }
 
-  size_t any_size() { return below(2) == 0 ? 20'000 : 6'000 + below(most_cells - 6'000); }
+  /// The usual sizes take over freed blocks.
+  size_t any_size() {
+    const size_t choice = below(8);
+    return choice < 3 ? 20'000 : choice == 3 ? 1'500 : 1'000 + below(most_cells - 1'000);
+  }
 
   void replace(Buffer& buffer) {
     std::free(buffer.cells);
