@@ -59,6 +59,8 @@ Streams find_streams(const Job& job) {
 
 void pace_light_items(Job& job) {
   if (job.request.target == abi::Target::traced || !is_short(*job.item) || has_loop(*job.item)) return;
+  // Atomic updates then set the pace, and not the loads.
+  if (llvm::any_of(llvm::instructions(*job.item), llvm::IsaPred<llvm::AtomicRMWInst>)) return;
   const Streams streams = find_streams(job);
   std::uint64_t bytes = 0;
   for (const auto& [key, stream] : streams)
