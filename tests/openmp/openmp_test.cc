@@ -63,6 +63,16 @@ TEST_P(OpenMp, ObjectsWithoutOptimisation) { check("objects.cc", "-O0 -g"); }
 TEST_P(OpenMp, ThreadsKeepTheirOwnResults) { check("threads.c", "-O2"); }
 TEST_P(OpenMp, InnerLoopsBecomeItemsWhereAddressesAllow) { check("nests.c", "-O2"); }
 
+using OpenMpOnCpu = OpenMp;
+FERRY_ON_DEVICES(OpenMpOnCpu, "cpu");
+
+TEST_P(OpenMpOnCpu, KernelsThatCannotGainGiveWayToTheProgramsCode) {
+  EXPECT_THAT(run("ferry cc -fopenmp -O2 no_gain.c -lm; ./a.out >plain\n"
+                  "ferry cc --offload -fopenmp -O2 no_gain.c -lm; FERRY_LOG=1 ./a.out 2>log | cmp - plain\n"
+                  "for line in 14 22; do grep -c \"no_gain.c:$line: .* items on\" log; done"),
+              prints("6\n2\n"));
+}
+
 using OpenMpOnce = OpenMp;
 FERRY_ON_DEVICES(OpenMpOnce, "emulated");
 

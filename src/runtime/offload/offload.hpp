@@ -14,6 +14,8 @@ namespace ferry::runtime {
 struct Offloaded {
   std::size_t done;
   DeviceName device;  // where the last item ran, if all did
+  unsigned lanes = 0;
+  double kernel_seconds = 0;
 };
 
 /// Runs the items from `first` on, as far as the device can. It reports a refusal, and remembers it.

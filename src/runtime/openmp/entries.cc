@@ -15,6 +15,7 @@
 #include "runtime/offload/offload.hpp"
 #include "runtime/openmp/dry_run.hpp"
 #include "runtime/openmp/facts.hpp"
+#include "runtime/openmp/gain.hpp"
 #include "runtime/openmp/launch.hpp"
 #include "runtime/openmp/team.hpp"
 
@@ -27,6 +28,7 @@ using abi::openmp::Loop;
 using abi::openmp::Unit;
 
 constexpr std::uint64_t most_iterations = std::uint64_t{1} << 56;
+constexpr unsigned loops_in_pipeline = 4;
 constexpr unsigned most_failed_meetings = 2;
 constexpr const char* late_threads = "its threads do not reach it together; put a barrier before it";
 constexpr const char* different_values =
@@ -45,6 +47,7 @@ struct Verdict {
   std::atomic<const char*> sharing = nullptr;  // that a dry run found
   std::atomic<std::uint64_t> launches = 0;     // of a loop that has a dry run
   std::atomic<std::uint64_t> longest_dry_run = 0;
+  Gain gain;
 
   /// In the launches whose number is a power of 8, since the data may change.
   bool is_dry_run_due() const {
@@ -93,6 +96,10 @@ const char* why_as_written(Loop& loop) {
   return verdict.why_as_written();
 }
 
+unsigned threads_of(std::span<Member* const> members) {
+  return members[0]->team != nullptr ? members.size() : members[0]->number;
+}
+
 bool has_dry_run(const Loop& loop) { return (loop.traits & abi::openmp::trait::has_dry_run) != 0; }
 
 const char* find_sharing(std::span<Member* const> members, Loop& loop, const Iterations& iterations) {
@@ -101,8 +108,8 @@ const char* find_sharing(std::span<Member* const> members, Loop& loop, const Ite
   verdict.launches.store(verdict.launches + 1, std::memory_order_relaxed);
   if (!is_due) return nullptr;
   verdict.longest_dry_run = std::max(verdict.longest_dry_run.load(), iterations.count);
-  const unsigned threads = members[0]->team != nullptr ? members.size() : members[0]->number;
-  const std::string reason = find_sharing_by_dry_run(loop, *members[0]->closure, iterations, threads);
+  const std::string reason =
+      find_sharing_by_dry_run(loop, *members[0]->closure, iterations, threads_of(members));
   return reason.empty() ? nullptr : verdict.sharing = keep<std::string>(reason).c_str();
 }
 
@@ -123,12 +130,17 @@ const char* run_for(std::span<Member* const> members, Loop& loop, Iterations ite
   }
   if (const char* reason = has_dry_run(loop) ? find_sharing(members, loop, iterations) : nullptr)
     return reason;
-  const std::optional<std::uint64_t> done = launch(loop, closures, iterations);
-  if (!done) return "its partial results would take more than 1 GB; use a reduction, or a larger chunk size";
+  const std::optional<Launched> launched = launch(loop, closures, iterations);
+  if (!launched)
+    return "its partial results would take more than 1 GB; use a reduction, or a larger chunk size";
+  verdict_on(loop).gain.note_launch(
+      loop,
+      {iterations.count, threads_of(members), members[0]->team != nullptr, members[0]->near_host_loop != 0},
+      launched->items);
   const bool is_for_any = loop.schedule == abi::openmp::Schedule::any;
   for (Member* member : members)
-    member->answer = static_cast<std::int64_t>(is_for_any ? *done : iterations.count);
-  members[last_thread(loop, members.size(), iterations)]->answer = static_cast<std::int64_t>(*done);
+    member->answer = static_cast<std::int64_t>(is_for_any ? launched->done : iterations.count);
+  members[last_thread(loop, members.size(), iterations)]->answer = static_cast<std::int64_t>(launched->done);
   return nullptr;
 }
 
@@ -136,8 +148,15 @@ const char* run_for(std::span<Member* const> members, Loop& loop, Iterations ite
 const char* run_in_team(Member& member, Loop& loop, const Iterations& iterations) {
   Verdict& verdict = verdict_on(loop);
   if (const char* reason = member.number == 0 ? why_as_written(loop) : verdict.why_as_written()) {
+    member.near_host_loop = loops_in_pipeline;
     member.team->call_off(member);
     return member.number == 0 ? reason : nullptr;
+  }
+  if (member.near_host_loop != 0) --member.near_host_loop;
+  if (verdict.gain.is_lacking(iterations.count)) {
+    if (member.number == 0) verdict.gain.begin_trial(iterations.count);
+    member.team->call_off(member);
+    return nullptr;
   }
   const char* reason = nullptr;
   const auto lead = [&](std::span<Member* const> members) { reason = run_for(members, loop, iterations); };
@@ -159,6 +178,7 @@ const char* why_one_thread(const Unit& unit) {
 }
 
 std::int64_t run_loop(Loop& loop, Closure* closure, const Iterations& iterations) {
+  Gain::end_any_trial();
   const Unit& unit = *loop.unit;
   if (unit.format != abi::openmp::format || iterations.count == 0) return as_written;
   Member* member = current != nullptr && current->level == unit.get_level() ? current : nullptr;
@@ -170,6 +190,7 @@ std::int64_t run_loop(Loop& loop, Closure* closure, const Iterations& iterations
   } else if (!is_alone && unit.get_num_threads() == 1) {
     reason = why_one_thread(unit);
   } else if (member == nullptr || loop.obstacle != nullptr || iterations.count > most_iterations) {
+    if (member != nullptr) member->near_host_loop = loops_in_pipeline;
     if (unit.get_thread_num() != 0) return as_written;
     reason = loop.obstacle != nullptr ? loop.obstacle
              : member == nullptr      ? "its parallel region was not compiled with --offload"
@@ -194,7 +215,8 @@ bool may_go_alone(const Unit& unit, Loop* const* loops, int threads) {
   if (threads == 1 || unit.get_thread_limit() == 1) return false;
   for (; *loops != nullptr; ++loops) {
     // A loop that fails its first dry run should find its threads there.
-    if (why_as_written(**loops) != nullptr || (has_dry_run(**loops) && verdict_on(**loops).launches == 0))
+    if (why_as_written(**loops) != nullptr || verdict_on(**loops).gain.wants_team() ||
+        (has_dry_run(**loops) && verdict_on(**loops).launches == 0))
       return false;
   }
   return true;
@@ -254,6 +276,7 @@ void ferry_openmp_join(const openmp::Unit* unit, void* member, void* team) noexc
 }
 
 void ferry_openmp_leave(void* member) noexcept {
+  openmp::Gain::end_any_trial();
   const auto& leaving = *static_cast<openmp::Member*>(member);
   openmp::current = leaving.outer;
   const openmp::Unit& unit = *leaving.unit;

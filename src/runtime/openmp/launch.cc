@@ -30,11 +30,6 @@ constexpr std::uint64_t most_bytes_of_partials = 1 << 30;
 std::uint64_t divide_up(std::uint64_t count, std::uint64_t size) { return (count + size - 1) / size; }
 std::uint64_t round_up(std::uint64_t count, std::uint64_t size) { return divide_up(count, size) * size; }
 
-bool is_for_cpu() {
-  const DeviceName::Kind kind = with_environment({}).device.kind;
-  return kind == DeviceName::cpu || (kind == DeviceName::automatic && !may_have_gpu());
-}
-
 /// For partial results that only the device reads.
 class DeviceScratch {
  public:
@@ -60,11 +55,11 @@ class Launch {
   Launch(const Loop& loop, std::span<Closure* const> closures, const Iterations& iterations)
       : loop_(loop), closures_(closures), closure_(*closures[0]), iterations_(iterations) {}
 
-  std::optional<std::uint64_t> run() {
+  std::optional<Launched> run() {
     const std::uint64_t chunk = iterations_.chunk;
     const std::uint64_t done =
         has(trait::keeps_last) ? (iterations_.count - 1) / chunk * chunk : iterations_.count;
-    if (done == 0) return done;
+    if (done == 0) return Launched{};
     closure_.limit = done;
     const bool may_nest = has_nests() && !is_for_cpu_;
     const std::vector<Turns> nests = may_nest ? take_in_inner_loops(loop_, closure_) : std::vector<Turns>();
@@ -75,14 +70,14 @@ class Launch {
       std::ranges::copy(turns.inner, closure_.inner);
       has_run = run_body();
     }
-    return has_run ? std::optional(done) : std::nullopt;
+    return has_run ? std::optional(Launched{done, ran_}) : std::nullopt;
   }
 
  private:
   bool run_body() {
     cut();
     if (iterations_.partial_bytes > most_bytes_of_partials / items_) return false;
-    loop_.fold != nullptr ? run_and_fold() : void(run_on({}, {items_, body_, &closure_}));
+    loop_.fold != nullptr ? run_and_fold() : void(ran_ = run_on({}, {items_, body_, &closure_}));
     return true;
   }
 
@@ -144,11 +139,11 @@ class Launch {
     }
   }
 
-  /// The CPU takes over from a device that refuses. Returns where the last items ran.
-  DeviceName run_on(DeviceName device, const detail::Loop& items) const {
+  /// The CPU takes over from a device that refuses.
+  Offloaded run_on(DeviceName device, const detail::Loop& items) const {
     Offloaded result = offload_from(items, 0, device, loop_.place);
     if (result.done != items.count) result = offload_from(items, result.done, DeviceName::cpu, loop_.place);
-    return result.device;
+    return result;
   }
 
   void run_and_fold() {
@@ -163,10 +158,10 @@ class Launch {
     char* table =
         width_ == 1 ? on_host.get() : per_thread<DeviceScratch, DeviceScratch>().reserve(items_ * bytes);
     closure_.partials = {table, count, width_};
-    const DeviceName device = run_on({}, {items_, body_, &closure_});
+    ran_ = run_on({}, {items_, body_, &closure_});
     if (width_ != 1) {
       const detail::Column column{on_host.get(), bytes, loop_.partial_alignment, detail::Column::write};
-      run_on(device, {count, loop_.merge, &closure_.partials, &column, 1});
+      run_on(ran_.device, {count, loop_.merge, &closure_.partials, &column, 1});
     }
     const std::uint64_t in_a_row = loop_.shape == Shape::shares ? count / closures_.size()
                                    : has_block_for_each_chunk() ? 1
@@ -183,15 +178,21 @@ class Launch {
   const bool is_in_blocks_ = is_for_cpu_ && has(trait::has_blocks);
   detail::Body body_ = is_in_blocks_ ? loop_.blocks : loop_.body;
   std::uint64_t items_ = 0;
+  Offloaded ran_{};
   std::uint64_t width_ = 1;  // of a group
 };
 
 }  // namespace
 
-std::optional<std::uint64_t> launch(const Loop& loop, std::span<Closure* const> closures,
-                                    const Iterations& iterations) {
+std::optional<Launched> launch(const Loop& loop, std::span<Closure* const> closures,
+                               const Iterations& iterations) {
   const FreeOfThreads promise(facts_are_complete());
   return Launch(loop, closures, iterations).run();
+}
+
+bool is_for_cpu() {
+  const DeviceName::Kind kind = with_environment({}).device.kind;
+  return kind == DeviceName::cpu || (kind == DeviceName::automatic && !may_have_gpu());
 }
 
 unsigned last_thread(const Loop& loop, unsigned threads, const Iterations& iterations) {

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "format/openmp.hpp"
+#include "runtime/offload/offload.hpp"
 
 namespace ferry::runtime::openmp {
 
@@ -14,11 +15,17 @@ struct Iterations {
   std::uint64_t partial_bytes;
 };
 
-/// `closures` has one for each thread. Returns how many iterations, from the first, have run; or nothing if
-/// the partial results would be too large.
-std::optional<std::uint64_t> launch(const abi::openmp::Loop& loop,
-                                    std::span<abi::openmp::Closure* const> closures,
-                                    const Iterations& iterations);
+struct Launched {
+  std::uint64_t done;  // so many iterations, from the first, have run
+  Offloaded items;     // of the loop's body
+};
+
+/// `closures` has one for each thread. Nothing if the partial results would be too large.
+std::optional<Launched> launch(const abi::openmp::Loop& loop, std::span<abi::openmp::Closure* const> closures,
+                               const Iterations& iterations);
+
+/// Whether no loop can go to a GPU.
+bool is_for_cpu();
 
 /// Of the thread that OpenMP gives the last iteration, under a static schedule.
 unsigned last_thread(const abi::openmp::Loop& loop, unsigned threads, const Iterations& iterations);

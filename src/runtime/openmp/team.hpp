@@ -25,9 +25,10 @@ struct Member {
   std::int64_t answer;            // the same
   int number;                     // or if it is alone, how many threads it stands for
   std::int16_t level;
-  std::uint16_t float_modes;    // at a meeting
-  std::uint64_t meetings : 63;  // that it has come to
-  bool is_announced : 1;        // to libomp, if it is alone
+  std::uint16_t float_modes;         // at a meeting
+  std::uint64_t meetings : 60;       // that it has come to
+  bool is_announced : 1;             // to libomp, if it is alone
+  std::uint64_t near_host_loop : 3;  // counts down from a loop that needed its threads
 };
 
 /// It begins as zeros.
