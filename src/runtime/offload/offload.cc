@@ -107,8 +107,7 @@ Offloaded run_inside(const detail::Loop& loop, std::size_t first, DeviceName dev
     if (options.verbose) log_launch(result);
     if (is_summarised) add_to_summary(loop, result);
   }
-  return {loop.count, result.report.device, static_cast<unsigned>(result.report.lanes),
-          result.report.kernel_seconds};
+  return {loop.count, result.report.device, result.report.lanes, result.report.kernel_seconds};
 }
 
 }  // namespace
