@@ -9,7 +9,7 @@ if has_gpu; then
     # shellcheck disable=SC2086
     for device in cpu gpu; do FERRY_DEVICE=$device ./ferry-loops $workloads; done | end_to_end >theirs
     # shellcheck disable=SC2086
-    WARM_UP_RUNS=20 FERRY_DEVICE=auto ./ferry-loops $workloads | end_to_end >ours
+    WARM_UP_RUNS=100 FERRY_DEVICE=auto ./ferry-loops $workloads | end_to_end >ours
     END_TO_END=1 compare "auto, ${size%:*} sizes" "the better device" ours theirs
   done
 fi

@@ -2,7 +2,8 @@
 # The GPU against hand-written CUDA, Numba and CuPy. `stream` moves 1 GiB.
 if has_gpu; then
   build ferry-loops cuda-loops
-  FERRY_DEVICE=gpu ./ferry-loops $(sizes gpu) launch 1024 >ours
+  # The peers copy in each run, so ferry does too.
+  FERRY_RESIDENT=off FERRY_DEVICE=gpu ./ferry-loops $(sizes gpu) launch 1024 >ours
   ./cuda-loops $(sizes gpu) >theirs
   compare "GPU" "CUDA" ours theirs
   ./cuda-loops launch 1024 >theirs

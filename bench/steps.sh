@@ -13,11 +13,11 @@ build "${sides[@]/%/-steps}"
 
 # A side that fails or hangs leaves the other rows standing.
 wrong=0
-for side in "${sides[@]}"; do
+for side in "${sides[@]}" "${sides[@]::${#sides[@]}-1}"; do  # all but OpenMP take a second turn
   while read -r workload size steps; do
     timeout 60 "./$side-steps" "$workload" "$size" "$steps" ||
       { echo "FAILED: $side-steps $workload $size $steps" >&2; wrong=1; }
-  done < <(step_sizes "${SIZE:-large}") >"$side"
+  done < <(step_sizes "${SIZE:-large}") >>"$side"
 done
 
 title="A step over vectors on $FERRY_DEVICE"
