@@ -133,6 +133,10 @@ struct Note {
 inline constexpr const char* shared_by_schedule =
     "iterations share data, and rely on the schedule to give them to one thread";
 inline constexpr const char* remedy_for_sharing = "; use a reduction or `atomic`, or loop over the shares";
+inline constexpr const char* shared_by_chunk_size =
+    "its chunk size tells which iterations a thread gets, and they may share data; drop the chunk size, or "
+    "use "
+    "schedule(dynamic)";
 
 namespace trait {
 inline constexpr std::uint64_t among_teams = 1;  // `distribute`
@@ -141,6 +145,8 @@ inline constexpr std::uint64_t is_light = 4;     // an iteration has no loop or 
 inline constexpr std::uint64_t by_thread = 8;    // a partial result belongs to its iterations' thread
 inline constexpr std::uint64_t has_dry_run = 16;
 inline constexpr std::uint64_t has_blocks = 32;
+inline constexpr std::uint64_t may_share = 64;     // the form of its writes does not keep iterations apart
+inline constexpr std::uint64_t keeps_place = 128;  // a thread is left with a number made from the index
 }  // namespace trait
 
 /// A worksharing loop.

@@ -123,10 +123,17 @@ Value* ask_runtime(llvm::IRBuilder<>& builder, llvm::ArrayRef<Value*> arguments)
   return call;
 }
 
+Value* count_iterations(const Bounds& bounds, llvm::IRBuilder<>& builder) {
+  Value* one = llvm::ConstantInt::get(bounds.lower->getType(), 1);
+  return builder.CreateZExt(builder.CreateAdd(builder.CreateSub(bounds.upper, bounds.lower), one),
+                            builder.getInt64Ty());
+}
+
 void report_before(const Worksharing& loop, Constant* description) {
   llvm::IRBuilder<> builder(loop.start);
   Value* one = builder.getInt64(1);
-  ask_runtime(builder, {description, llvm::ConstantPointerNull::get(builder.getPtrTy()), one, one, one});
+  ask_runtime(builder, {description, llvm::ConstantPointerNull::get(builder.getPtrTy()),
+                        count_iterations(find_bounds(loop, builder), builder), one, one});
 }
 
 void run_twin_before(const Worksharing& loop, const Twin& twin, Constant* description) {
@@ -134,9 +141,7 @@ void run_twin_before(const Worksharing& loop, const Twin& twin, Constant* descri
   const Layout& layout = twin.layout;
   llvm::Type* type = loop.index->getType();
   Value* closure = layout.write_closure(builder);
-  Value* count = builder.CreateZExt(
-      builder.CreateAdd(builder.CreateSub(layout.upper, layout.lower), llvm::ConstantInt::get(type, 1)),
-      builder.getInt64Ty());
+  Value* count = count_iterations(layout.bounds, builder);
   Value* chunk = twin.plan.keeps_chunks ? loop.chunk : llvm::ConstantInt::get(type, 1);
   Value* done = ask_runtime(builder, {description, closure, count,
                                       builder.CreateSExt(chunk, builder.getInt64Ty()), layout.partial_bytes});
@@ -146,9 +151,9 @@ void run_twin_before(const Worksharing& loop, const Twin& twin, Constant* descri
     number.entry->set(builder.CreateLoad(number.phi->getType(), slot));
   }
   Value* has_run = builder.CreateICmpNE(done, builder.getInt64(abi::openmp::as_written));
-  Value* rest = builder.CreateAdd(layout.lower, builder.CreateTrunc(done, type));
+  Value* rest = builder.CreateAdd(layout.bounds.lower, builder.CreateTrunc(done, type));
   if (loop.is_dispatched())
-    return loop.start->setArgOperand(3, builder.CreateSelect(has_run, rest, layout.lower));
+    return loop.start->setArgOperand(3, builder.CreateSelect(has_run, rest, layout.bounds.lower));
 
   builder.SetInsertPoint(loop.start->getNextNode());
   const auto overrule = [&](Value* slot, Value* value) {
@@ -156,7 +161,7 @@ void run_twin_before(const Worksharing& loop, const Twin& twin, Constant* descri
                         slot);
   };
   overrule(loop.slots.lower, rest);
-  overrule(loop.slots.upper, layout.upper);
+  overrule(loop.slots.upper, layout.bounds.upper);
   overrule(loop.slots.stride, chunk);
   overrule(loop.slots.is_last, builder.CreateZExt(builder.CreateICmpULT(done, count), builder.getInt32Ty()));
 }

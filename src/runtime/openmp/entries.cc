@@ -1,10 +1,12 @@
 // The calls that `--offload` puts into OpenMP code, and the decision whether a loop runs as written.
+#include <dlfcn.h>
 #include <fmt/format.h>
 #include <unistd.h>
 #include <xmmintrin.h>
 
 #include <algorithm>
 #include <bit>
+#include <climits>
 #include <cstring>
 #include <forward_list>
 #include <mutex>
@@ -26,6 +28,7 @@ using abi::openmp::as_written;
 using abi::openmp::Closure;
 using abi::openmp::Loop;
 using abi::openmp::Unit;
+namespace trait = abi::openmp::trait;
 
 constexpr std::uint64_t most_iterations = std::uint64_t{1} << 56;
 constexpr unsigned loops_in_pipeline = 4;
@@ -34,6 +37,10 @@ constexpr const char* late_threads = "its threads do not reach it together; put 
 constexpr const char* different_values =
     "its threads give it different values, such as their numbers or scratch of their own; declare those "
     "inside the loop";
+constexpr const char* revealed_ranges =
+    "its iterations may share data, and an earlier loop of its length may have told which of them a thread "
+    "gets; "
+    "give it a parallel region of its own, or schedule(dynamic)";
 
 thread_local Member* current = nullptr;
 
@@ -100,7 +107,23 @@ unsigned threads_of(std::span<Member* const> members) {
   return members[0]->team != nullptr ? members.size() : members[0]->number;
 }
 
-bool has_dry_run(const Loop& loop) { return (loop.traits & abi::openmp::trait::has_dry_run) != 0; }
+bool has(const Loop& loop, std::uint64_t wanted) { return (loop.traits & wanted) != 0; }
+
+bool is_run_time_schedule_cyclic() {
+  constexpr int static_kind = 1, monotonic = INT_MIN;
+  static const auto get = reinterpret_cast<void (*)(int*, int*)>(dlsym(RTLD_DEFAULT, "omp_get_schedule"));
+  int kind = 0, chunk = 0;
+  if (get != nullptr) get(&kind, &chunk);
+  return (kind & ~monotonic) == static_kind && chunk > 0;
+}
+
+/// Why it must run as written, if it may share data and the program may know which iterations a thread gets.
+const char* find_known_ranges(const Team* team, const Loop& loop, std::uint64_t iterations) {
+  if (!has(loop, trait::may_share)) return nullptr;
+  if (loop.schedule == abi::openmp::Schedule::any && is_run_time_schedule_cyclic())
+    return abi::openmp::shared_by_chunk_size;
+  return team != nullptr && team->has_revealed_ranges(iterations) ? revealed_ranges : nullptr;
+}
 
 const char* find_sharing(std::span<Member* const> members, Loop& loop, const Iterations& iterations) {
   Verdict& verdict = verdict_on(loop);
@@ -128,8 +151,9 @@ const char* run_for(std::span<Member* const> members, Loop& loop, Iterations ite
       return "its threads have different floating-point modes";
     closures.push_back(member->closure);
   }
-  if (const char* reason = has_dry_run(loop) ? find_sharing(members, loop, iterations) : nullptr)
-    return reason;
+  const char* reason = find_known_ranges(members[0]->team, loop, iterations.count);
+  if (reason == nullptr && has(loop, trait::has_dry_run)) reason = find_sharing(members, loop, iterations);
+  if (reason != nullptr) return reason;
   const std::optional<Launched> launched = launch(loop, closures, iterations);
   if (!launched)
     return "its partial results would take more than 1 GB; use a reduction, or a larger chunk size";
@@ -184,7 +208,8 @@ std::int64_t run_loop(Loop& loop, Closure* closure, const Iterations& iterations
   Member* member = current != nullptr && current->level == unit.get_level() ? current : nullptr;
   const bool is_alone = member != nullptr && member->team == nullptr;
   const char* reason = nullptr;
-  if (!is_alone && (loop.traits & abi::openmp::trait::among_teams) != 0) {
+  std::int64_t answer = as_written;
+  if (!is_alone && has(loop, trait::among_teams)) {
     reason = why_as_written(loop);
     if (reason == nullptr) reason = "its `teams` region does more than run loops, or has one team";
   } else if (!is_alone && unit.get_num_threads() == 1) {
@@ -202,10 +227,13 @@ std::int64_t run_loop(Loop& loop, Closure* closure, const Iterations& iterations
     const auto run_alone = [&] { reason = run_for({&member, 1}, loop, iterations); };
     if (is_alone) lend_idle_team(unit, std::ref(run_alone));
     if (!is_alone) reason = run_in_team(*member, loop, iterations);
-    if (reason == nullptr) return member->answer;
+    answer = reason == nullptr ? member->answer : as_written;
   }
+  const bool sees_threads = reason != nullptr || has(loop, trait::keeps_place);
+  if (sees_threads && member != nullptr && !is_alone && member->number == 0)
+    member->team->reveal_ranges(iterations.count);
   if (reason != nullptr) detail::stay_on_host(loop.place, reason);
-  return as_written;
+  return answer;
 }
 
 bool may_go_alone(const Unit& unit, Loop* const* loops, int threads) {
@@ -216,7 +244,8 @@ bool may_go_alone(const Unit& unit, Loop* const* loops, int threads) {
   for (; *loops != nullptr; ++loops) {
     // A loop that fails its first dry run should find its threads there.
     if (why_as_written(**loops) != nullptr || verdict_on(**loops).gain.wants_team() ||
-        (has_dry_run(**loops) && verdict_on(**loops).launches == 0))
+        find_known_ranges(nullptr, **loops, 0) != nullptr ||
+        (has(**loops, trait::has_dry_run) && verdict_on(**loops).launches == 0))
       return false;
   }
   return true;

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <climits>
 #include <vector>
 
@@ -75,6 +76,15 @@ bool Team::try_to_call_off(std::uint64_t meeting) {
 }
 
 void Team::call_off(Member& member) { try_to_call_off(member.meetings++); }
+
+void Team::reveal_ranges(std::uint64_t iterations) {
+  if (!has_revealed_ranges(iterations)) revealed_lengths_[revealed_count_++] = iterations;
+}
+
+bool Team::has_revealed_ranges(std::uint64_t iterations) const {
+  return revealed_count_ == revealed_lengths_.size() ||
+         std::ranges::count(revealed_lengths_, iterations) != 0;
+}
 
 Team::Outcome Team::wait(const Member& member, std::uint64_t meeting, const auto& is_over) {
   const bool is_crowded = size_ > cpu_threads();

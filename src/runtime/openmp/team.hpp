@@ -4,6 +4,7 @@
 // thread can call a meeting off, and does when it has waited too long. All then run the loop as written.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <functional>
 #include <span>
@@ -44,6 +45,11 @@ class Team {
   /// For a thread that will not wait.
   void call_off(Member& member);
 
+  /// OpenMP gives a region's static loops of one length the same ranges, so a loop that sees its threads
+  /// tells the program about later ones. Only thread 0 calls these.
+  void reveal_ranges(std::uint64_t iterations);
+  bool has_revealed_ranges(std::uint64_t iterations) const;
+
  private:
   bool arrive(std::uint64_t meeting);
   bool try_to_call_off(std::uint64_t meeting);
@@ -56,6 +62,8 @@ class Team {
   std::atomic<Volunteers*> volunteers_;
   alignas(64) std::atomic<Member*> members_;
   std::atomic<unsigned> size_;
+  alignas(64) std::array<std::uint64_t, 7> revealed_lengths_;  // once it is full, every length counts
+  std::size_t revealed_count_;
 };
 
 /// For a region that runs alone. If the work shares items among the CPU's threads, they are libomp's: those

@@ -1,4 +1,5 @@
 // Iterations that share data by their thread's range, and look-alikes that do not.
+#include <omp.h>
 #include <string.h>
 
 #include "show.h"
@@ -24,16 +25,57 @@ static void scatter(int count, const int* places) {
   for (int i = 0; i < count; ++i) out[places[i]] += x[i];
 }
 
+// The sharing begins far into each thread's range, or is through a flag.
+static void share_by_known_ranges(void) {
+  enum { many = 900000, late = 250000 };
+  static int thread_of[many], places[many], has_begun[threads];
+  static long sums[many];
+  for (int i = 0; i < many; ++i) places[i] = i < 3 * late ? i : i / 4 % threads * 4;
+#pragma omp parallel for schedule(static, 4)  // stays: drop the chunk size
+  for (int i = 0; i < many; ++i) sums[places[i]] = sums[places[i]] % 1009 * 3 + i;
+#pragma omp parallel for schedule(static, 1)  // stays: drop the chunk size
+  for (int i = 0; i < n; ++i) out[i] += has_begun[shuffled[i] % threads], has_begun[shuffled[i] % threads] = 1;
+  omp_set_schedule(omp_sched_static, 4);
+#pragma omp parallel for schedule(runtime)  // stays: drop the chunk size
+  for (int i = 0; i < many; ++i) sums[places[i]] += sums[places[i]] % 7 + i;
+#pragma omp parallel
+  {
+    int turn = 0;
+#pragma omp for schedule(static)  // stays: thread's number
+    for (int i = 0; i < many; ++i) thread_of[i] = omp_get_thread_num();
+#pragma omp for schedule(static)  // stays: an earlier loop of its length
+    for (int i = 0; i < many; ++i)
+      if (i % (many / threads) >= late) totals[thread_of[i]] = totals[thread_of[i]] % 1009 * 3 + i;
+#pragma omp for schedule(static)  // stays: an earlier one left
+    for (int i = 0; i < many - threads; ++i) places[i] = turn++ < late ? i : i - turn + 1;
+#pragma omp for schedule(static)  // stays: an earlier loop of its length
+    for (int i = 0; i < many - threads; ++i) sums[places[i]] = sums[places[i]] % 1009 * 3 + i;
+    int first = n;
+#pragma omp for schedule(static)
+    for (int i = 0; i < n; ++i) turn += x[i];
+#pragma omp for schedule(static)
+    for (int i = 0; i < n; ++i) out[shuffled[i]] += x[i];
+#pragma omp for schedule(static)
+    for (int i = 0; i < n; ++i) first = i < first ? i : first;
+    places[first] = turn;
+#pragma omp for schedule(static)  // stays: an earlier loop of its length
+    for (int i = 0; i < n; ++i) out[shuffled[i]] += x[i];
+  }
+#pragma omp target teams distribute parallel for schedule(static, 1)
+  for (int i = 0; i < n; ++i) out[shuffled[i]] += x[i];
+  SHOW(sums), SHOW(totals), SHOW(out), SHOW(places);
+}
+
 int main(void) {
   for (int i = 0; i < n; ++i) x[i] = i * 7919 % 1009, owner[i] = i / share, shuffled[i] = i * 7 % n;
 
-#pragma omp parallel for schedule(static)  // stays: rely on the schedule to give them to one thread, at shares.c:31
+#pragma omp parallel for schedule(static)  // stays: rely on the schedule to give them to one thread, at shares.c:73
   for (int i = 0; i < n; ++i) totals[i / (n / settings.threads)] += x[i];
 #pragma omp parallel for num_threads(3)  // stays: rely on the schedule
   for (int i = 0; i < n; ++i) totals[i * 3 / n] ^= x[i];
 #pragma omp parallel for  // stays: rely on the schedule
   for (int i = 0; i < n; ++i) totals[(int)((i + 0.5) / share)] = x[i];
-#pragma omp parallel for schedule(static)  // stays: rely on the schedule to give them to one thread, at shares.c:37
+#pragma omp parallel for schedule(static)  // stays: rely on the schedule to give them to one thread, at shares.c:79
   for (int i = 0; i < n; ++i) totals[owner[i]] += x[i];
 #pragma omp parallel for  // stays: rely on the schedule
   for (int i = 0; i < n; ++i) rows[i / share][x[i] % width] += i;
@@ -52,7 +94,7 @@ int main(void) {
     if (i != 0 && owner[i - 1] == owner[i]) out[i] += *links[i - 1];
     links[i] = &x[shuffled[i]];
   }
-#pragma omp parallel for schedule(static, 1)  // stays: rely on the schedule
+#pragma omp parallel for schedule(static, 1)  // stays: drop the chunk size
   for (int i = threads; i < n; ++i) out[i] += out[i - threads] % 7;
 #pragma omp parallel for  // stays: rely on the schedule
   for (int i = 0; i < n; ++i) {
@@ -71,6 +113,7 @@ int main(void) {
   for (int i = 0; i < n; ++i) out[i] += __atomic_fetch_add(&totals[i / share], 1, __ATOMIC_RELAXED);
   scatter(100, shuffled), scatter(n, owner);
   SHOW(totals), SHOW(rows), SHOW(out), SHOW(low), SHOW(middle);
+  share_by_known_ranges();
 
 #pragma omp parallel for schedule(static)
   for (int i = 0; i < n; ++i) out[shuffled[i]] += x[i];

@@ -59,6 +59,12 @@ void refuse_reading_of_flags(llvm::Function& function) {
   }
 }
 
+bool keeps_place(const Carried& number, const Worksharing& loop) {
+  return number.kind != Carried::scratch &&
+         follows_index(number.phi->getIncomingValueForBlock(loop.latch), loop,
+                       [](const Instruction& step) { return !llvm::isa<llvm::LoadInst>(step); });
+}
+
 bool is_light(const Worksharing& loop, const llvm::LoopInfo& cycles) {
   return cycles.getLoopFor(loop.header)->isInnermost() &&
          llvm::none_of(loop.instructions(), [](Instruction* step) {
@@ -104,6 +110,8 @@ Plan plan_loop(const Worksharing& loop, llvm::ArrayRef<Worksharing> all_loops,
   }
 
   if (by_thread) plan.traits |= trait::by_thread;
+  if (llvm::any_of(plan.carried, [&](const Carried& number) { return keeps_place(number, loop); }))
+    plan.traits |= trait::keeps_place;
   if (loop.is_among_teams) plan.traits |= trait::among_teams;
   if (llvm::any_of(loop.slots.is_last->users(), llvm::IsaPred<llvm::LoadInst>))
     plan.traits |= trait::keeps_last;

@@ -192,6 +192,19 @@ Slots find_slots(llvm::CallBase& start) {
   return {};
 }
 
+Bounds find_bounds(const Worksharing& loop, llvm::IRBuilder<>& builder) {
+  llvm::CallBase& start = *loop.start;
+  if (loop.is_dispatched()) return {start.getArgOperand(3), start.getArgOperand(4)};
+  const auto bound_in = [&](llvm::Value* slot) -> llvm::Value* {
+    for (llvm::Instruction* before = &start; before != nullptr; before = before->getPrevNode()) {
+      auto* store = llvm::dyn_cast<llvm::StoreInst>(before);
+      if (store != nullptr && store->getPointerOperand() == slot) return store->getValueOperand();
+    }
+    return builder.CreateLoad(start.getArgOperand(start.arg_size() - 1)->getType(), slot);
+  };
+  return {bound_in(loop.slots.lower), bound_in(loop.slots.upper)};
+}
+
 std::vector<Worksharing> find_worksharing(llvm::Function& function, const llvm::DominatorTree& dominators) {
   std::vector<Worksharing> loops;
   for (llvm::CallBase* start : find_loop_starts(function)) {

@@ -7,7 +7,7 @@
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/Dominators.h>
-#include <llvm/IR/Instructions.h>
+#include <llvm/IR/IRBuilder.h>
 
 #include "format/openmp.hpp"
 
@@ -44,6 +44,13 @@ struct Worksharing {
 /// Sections start in the same way, and are left out.
 std::vector<llvm::CallBase*> find_loop_starts(llvm::Function& function);
 Slots find_slots(llvm::CallBase& start);
+
+/// The index's first and last value, for the whole team.
+struct Bounds {
+  llvm::Value *lower, *upper;
+};
+/// The builder must be at the loop's start.
+Bounds find_bounds(const Worksharing& loop, llvm::IRBuilder<>& builder);
 
 /// It leaves out the `distribute` of `distribute parallel for`, which only hands its range to a region.
 std::vector<Worksharing> find_worksharing(llvm::Function& function, const llvm::DominatorTree& dominators);

@@ -34,6 +34,16 @@ bool is_local(const Value* pointer) {
   return llvm::all_of(objects, llvm::IsaPred<llvm::AllocaInst>);
 }
 
+/// Under `distribute parallel for`, the region gets its bounds as arguments. The program cannot know them.
+bool is_one_teams_part(const Worksharing& loop) {
+  return llvm::any_of(loop.slots.lower->users(), [](llvm::User* user) {
+    auto* store = llvm::dyn_cast<llvm::StoreInst>(user);
+    return store != nullptr &&
+           llvm::any_of(sources_of(store->getValueOperand(), llvm::IsaPred<llvm::CastInst>),
+                        llvm::IsaPred<llvm::Argument>);
+  });
+}
+
 /// A plain access of memory that is not a local.
 struct Touch {
   Instruction* at;
@@ -79,6 +89,16 @@ class DryRun {
     }) || llvm::any_of(find_calls(), [&](llvm::CallBase* call) {
       return llvm::any_of(writes_.by(*call),
                           [&](const Write& write) { return !find_doubted_arguments(*call, write).empty(); });
+    });
+  }
+
+  /// A dry run cannot judge these, since programs race on them.
+  bool reads_own_flags() const {
+    return llvm::any_of(touches_, [&](const Touch& write) {
+      return write.writes && is_shared(write.pointer) && is_flag(write) &&
+             llvm::any_of(touches_, [&](const Touch& read) {
+               return !read.writes && is_alike(read.array, write.array);
+             });
     });
   }
 
@@ -306,7 +326,7 @@ class DryRun {
 
 }  // namespace
 
-llvm::Function* build_dry_run(const Plan& plan, Layout& layout, llvm::FunctionAnalysisManager& analyses) {
+llvm::Function* build_dry_run(Plan& plan, Layout& layout, llvm::FunctionAnalysisManager& analyses) {
   const Worksharing& loop = plan.loop;
   if ((loop.schedule == Schedule::any && !loop.is_chosen_at_run_time) || loop.is_among_teams) return nullptr;
   Plan one_by_one = plan;
@@ -316,17 +336,24 @@ llvm::Function* build_dry_run(const Plan& plan, Layout& layout, llvm::FunctionAn
   flatten(*function, analyses);
   DryRun dry_run(*function, analyses);
   const llvm::StoreInst* update = loop.schedule != Schedule::cyclic ? dry_run.find_plain_sharing() : nullptr;
-  if (update == nullptr && dry_run.has_doubt(loop.schedule == Schedule::even)) {
-    dry_run.rewrite();
-    analyses.clear(*function, "");
-    return function;
+  const bool has_doubt = dry_run.has_doubt(loop.schedule == Schedule::even);
+  if (has_doubt || dry_run.reads_own_flags()) plan.traits |= abi::openmp::trait::may_share;
+  std::string obstacle;
+  if (update != nullptr) {
+    const std::string line = source_line(*update);
+    obstacle = abi::openmp::shared_by_schedule + (line.empty() ? "" : ", at " + line) +
+               abi::openmp::remedy_for_sharing;
+  } else if ((plan.traits & abi::openmp::trait::may_share) != 0 && loop.schedule == Schedule::cyclic &&
+             !is_one_teams_part(loop)) {
+    obstacle = abi::openmp::shared_by_chunk_size;
   }
-  const std::string line = update != nullptr ? source_line(*update) : "";
+  const bool is_needed = has_doubt && obstacle.empty();
+  if (is_needed) dry_run.rewrite();
   analyses.clear(*function, "");
+  if (is_needed) return function;
   function->eraseFromParent();
-  if (update == nullptr) return nullptr;
-  throw Obstacle{abi::openmp::shared_by_schedule + (line.empty() ? "" : ", at " + line) +
-                 abi::openmp::remedy_for_sharing};
+  if (obstacle.empty()) return nullptr;
+  throw Obstacle{obstacle};
 }
 
 }  // namespace ferry::compiler::openmp

@@ -301,7 +301,7 @@ class BodyBuilder {
     latch_->getTerminator()->setMetadata(llvm::LLVMContext::MD_loop, nullptr);
     if (marker_ != nullptr) iteration = builder.CreateCall(marker_, iteration);
     iteration = builder.CreateTrunc(iteration, loop_.index->getType(), "", true, is_signed);
-    replace_phi(loop_.index, builder.CreateAdd(own(layout_.lower), iteration, "", true, is_signed));
+    replace_phi(loop_.index, builder.CreateAdd(own(layout_.bounds.lower), iteration, "", true, is_signed));
   }
 
   void carry(const Carried& number) {

@@ -7,14 +7,6 @@ namespace {
 
 constexpr std::uint64_t most_plain_bytes = 256;
 
-llvm::Value* bound_in(llvm::Value* slot, const Worksharing& loop, llvm::IRBuilder<>& builder) {
-  for (llvm::Instruction* before = loop.start; before != nullptr; before = before->getPrevNode()) {
-    auto* store = llvm::dyn_cast<llvm::StoreInst>(before);
-    if (store != nullptr && store->getPointerOperand() == slot) return store->getValueOperand();
-  }
-  return builder.CreateLoad(loop.index->getType(), slot);
-}
-
 llvm::Value* size_of(llvm::Instruction& root, llvm::IRBuilder<>& builder) {
   if (auto* local = llvm::dyn_cast<llvm::AllocaInst>(&root)) {
     return builder.CreateMul(
@@ -35,8 +27,7 @@ llvm::Value* round_up(llvm::Value* size, llvm::Align alignment, llvm::IRBuilder<
 Layout::Layout(const Plan& plan) : loop_(plan.loop), dominators_(*loop_.start->getFunction()) {
   llvm::IRBuilder<> builder(loop_.start);
   const llvm::DataLayout& sizes = loop_.start->getDataLayout();
-  lower = loop_.is_dispatched() ? loop_.start->getArgOperand(3) : bound_in(loop_.slots.lower, loop_, builder);
-  upper = loop_.is_dispatched() ? loop_.start->getArgOperand(4) : bound_in(loop_.slots.upper, loop_, builder);
+  bounds = find_bounds(loop_, builder);
 
   partial_bytes = builder.getInt64(0);
   const auto add_result = [&](llvm::Value* variable, llvm::Value* size, llvm::Align alignment) {

@@ -32,8 +32,7 @@ class Layout {
 
   /// The size of a partial result that is small and may be copied, or else 0.
   std::uint64_t plain_partial_bytes = 0;
-  llvm::Value* lower;  // the index's bounds, for the whole team
-  llvm::Value* upper;
+  Bounds bounds{};
   llvm::Value* partial_bytes;
   llvm::Align partial_alignment{1};
   std::uint64_t common_begin;
