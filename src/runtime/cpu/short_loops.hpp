@@ -23,7 +23,9 @@ class ShortLoops {
  private:
   std::atomic<double> seconds_per_group_ = std::numeric_limits<double>::infinity();
   std::atomic<std::size_t> least_piece_ = 1;
-  std::atomic<unsigned> shared_launches_ = 0;
+  std::atomic<unsigned> shared_launches_ = 0;  // since the last trial of running alone
+  std::atomic<unsigned> failed_trials_ = 0;    // in a row
+  std::atomic<unsigned> launches_left_in_trial_ = 0;
 };
 
 }  // namespace ferry::runtime
