@@ -18,6 +18,8 @@ inline SymbolId nowhere() { return {{}, 0, "-"}; }
 /// run the items. The second is a byte that holds an Unseen.
 inline constexpr const char* needs_caller_name = "ferry_needs_caller";
 inline constexpr const char* unseen_name = "ferry_unseen";
+/// Defined if a CPU's kernel gives the very bits that the program's own code would.
+inline constexpr const char* rounds_as_native_name = "ferry_rounds_as_native";
 
 /// How a CPU kernel reaches the program's own machine code.
 enum class Unseen : std::uint8_t { never, through_pointers, by_name };

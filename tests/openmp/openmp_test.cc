@@ -73,6 +73,11 @@ TEST_P(OpenMpOnCpu, KernelsThatCannotGainGiveWayToTheProgramsCode) {
               prints("6\n2\n"));
 }
 
+TEST_P(OpenMpOnCpu, EveryLaunchGivesTheSameBits) {
+  EXPECT_THAT(run("ferry cc --offload -fopenmp -O2 same_bits.c -lm; ./a.out | sort | uniq -c | cut -c7"),
+              prints("8\n8\n"));
+}
+
 using OpenMpOnce = OpenMp;
 FERRY_ON_DEVICES(OpenMpOnce, "emulated");
 

@@ -5,6 +5,7 @@
 #include <llvm/IR/InstIterator.h>
 
 #include "compiler/cpu/scalar_code.hpp"
+#include "compiler/ir/rewriting.hpp"
 #include "compiler/item/address_table.hpp"
 #include "compiler/library/purity.hpp"
 #include "compiler/specialise/specialise.hpp"
@@ -12,11 +13,6 @@
 
 namespace ferry::compiler::cpu {
 namespace {
-
-bool is_indirect_call(const llvm::Instruction& instruction) {
-  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-  return call != nullptr && call->isIndirectCall();
-}
 
 /// For a pointer straight into libm. Null for any function that does not just map numbers to a number.
 llvm::Function* wrap(llvm::Function& declaration) {
@@ -38,10 +34,6 @@ llvm::Function* import_callee(Job& job) {
   job.importer.complete();
   llvm::Function* function = job.importer.declare_function(job.request.body);
   return function != nullptr && function->isDeclaration() ? wrap(*function) : function;
-}
-
-bool needs_own_code(const llvm::Function& function) {
-  return differs_from_native(function) || llvm::any_of(llvm::instructions(function), is_indirect_call);
 }
 
 }  // namespace
@@ -66,7 +58,7 @@ abi::Kernel compile_callee(Job& job) {
   mark_mathematics_as_watched(job.module);  // the caller may read errno
   job.item = import_callee(job);
   if (job.item != nullptr) simplify_module(job);
-  if (job.item != nullptr && llvm::any_of(job.module, needs_own_code)) {
+  if (job.item != nullptr && llvm::any_of(job.module, differs_from_native)) {
     seal(job);
     optimise_scalar_code(job.module, job.machine);
     job.item->setName(abi::kernel_name);

@@ -15,6 +15,7 @@
 #include "compiler/cpu/prepare/stays_scalar.hpp"
 #include "compiler/cpu/range_loop.hpp"
 #include "compiler/cpu/scalar_code.hpp"
+#include "compiler/ir/fusion.hpp"
 #include "compiler/ir/passes.hpp"
 #include "compiler/library/pinned_math.hpp"
 #include "ferry/error.hpp"
@@ -139,11 +140,13 @@ KernelLoop build_kernel_loop(llvm::Function& item, llvm::TargetMachine& machine,
   llvm::Module& module = *item.getParent();
   const cpu::VectorUnit unit = cpu::find_vector_unit(machine);
   for (llvm::Function& function : module) pin_mathematics(function);
+  bool rounds_as_native = llvm::none_of(module, cpu::differs_from_native);
   try {
     if (lanes != 1) {
       KernelLoop loop = cpu::vectorise(item, machine, log, lanes);
       run_passes(module, machine, "globaldce");
       cpu::match_lanes(module, unit, loop.function);
+      loop.rounds_as_native = rounds_as_native;
       return loop;
     }
   } catch (const cpu::StaysScalar& refusal) {
@@ -152,8 +155,11 @@ KernelLoop build_kernel_loop(llvm::Function& item, llvm::TargetMachine& machine,
   }
   llvm::Function& loop = cpu::build_scalar_loop(item, /*may_vectorise=*/!packs_fields);
   loop.addFnAttr("prefer-vector-width", std::to_string(unit.bits));
-  log.run("optimise-scalar", module, [&] { cpu::optimise_scalar_code(module, machine); });
-  return {.function = &loop, .note = note};
+  log.run("optimise-scalar", module, [&] {
+    for (llvm::Function& function : module) rounds_as_native &= !unfuse_running_sums(function);
+    cpu::optimise_scalar_code(module, machine);
+  });
+  return {.function = &loop, .note = note, .rounds_as_native = rounds_as_native};
 }
 
 }  // namespace ferry::compiler

@@ -17,6 +17,7 @@ struct KernelLoop {
   llvm::Function* function = nullptr;  // void(i64 begin, i64 end, ptr arguments), with external linkage
   unsigned lanes = 1;
   std::string note;  // why the loop stayed scalar, or what runs lane by lane, with file and line
+  bool rounds_as_native = false;
 };
 
 /// `item` is `void(i64 index, ptr arguments)`. `arguments` is the same for every item, 8-byte aligned,

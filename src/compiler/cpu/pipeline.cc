@@ -7,6 +7,7 @@
 #include "compiler/cpu/prepare/absent_instructions.hpp"
 #include "compiler/cpu/prepare/likely_targets.hpp"
 #include "compiler/ir/passes.hpp"
+#include "compiler/ir/rewriting.hpp"
 #include "compiler/item/address_table.hpp"
 #include "compiler/item/argument_words.hpp"
 #include "compiler/item/assumptions.hpp"
@@ -35,7 +36,8 @@ void optimise(Job& job) {
   job.importer.prune({job.item});
 }
 
-void finish(Job& job, llvm::Function& loop, const ThreadNeeds& needs) {
+void finish(Job& job, const KernelLoop& built, const ThreadNeeds& needs) {
+  llvm::Function& loop = *built.function;
   loop.setName(abi::kernel_name);
   job.importer.prune({&loop});
   if (!is_ahead_of_time(job)) cpu::redirect_indirect_calls(job.module);
@@ -43,6 +45,8 @@ void finish(Job& job, llvm::Function& loop, const ThreadNeeds& needs) {
   llvm::StripDebugInfo(job.module);
   run_passes(job.module, job.machine, "globaldce");
   export_thread_needs(job.module, needs);
+  if (built.rounds_as_native)
+    define_export(job.module, abi::rounds_as_native_name, llvm::ConstantInt::getTrue(loop.getContext()));
 }
 
 }  // namespace
@@ -66,7 +70,7 @@ std::vector<abi::Address> compile_for_cpu(Job& job, const std::vector<FrozenLoad
                                             needs.scalar.empty() ? std::nullopt : std::optional(1U));
   job.kernel.lanes = loop.lanes;
   job.kernel.note = needs.scalar.empty() ? loop.note : needs.scalar;
-  job.run("finish", [&] { finish(job, *loop.function, needs); });
+  job.run("finish", [&] { finish(job, loop, needs); });
   job.show("4-final");
   job.target.generate(job);
   return {};

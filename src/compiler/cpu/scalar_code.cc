@@ -12,8 +12,8 @@
 
 #include "compiler/cpu/emit/vector_math.hpp"
 #include "compiler/cpu/prepare/common_cases.hpp"
-#include "compiler/ir/fusion.hpp"
 #include "compiler/ir/passes.hpp"
+#include "compiler/ir/rewriting.hpp"
 #include "compiler/library/calls.hpp"
 #include "compiler/library/libm.hpp"
 #include "compiler/library/pinned_math.hpp"
@@ -122,14 +122,17 @@ void order_zeros(llvm::Function& function) {
 
 VectorUnit find_vector_unit(const llvm::TargetMachine& machine) {
   const llvm::MCSubtargetInfo& processor = *machine.getMCSubtargetInfo();
-  if (processor.checkFeatures("+avx512f,+avx512dq,+avx512bw,+avx512vl")) return {.bits = 512};
-  return {.bits = processor.checkFeatures("+avx2") ? 256U : 128U};
+  const unsigned bits = processor.checkFeatures("+avx512f,+avx512dq,+avx512bw,+avx512vl") ? 512
+                        : processor.checkFeatures("+avx2")                                ? 256
+                                                                                          : 128;
+  return {.bits = bits, .prefetches_late = !machine.getTargetCPU().starts_with("znver")};
 }
 
 bool differs_from_native(const llvm::Function& function) {
   return uses_complex_functions(function) ||
-         llvm::any_of(llvm::instructions(function),
-                      [](const llvm::Instruction& instruction) { return is_pinned(instruction); });
+         llvm::any_of(llvm::instructions(function), [](const llvm::Instruction& instruction) {
+           return is_pinned(instruction) || is_indirect_call(instruction);
+         });
 }
 
 void call_libmvec(llvm::Function& function, VectorUnit unit, bool is_watched) {
@@ -164,7 +167,6 @@ void match_lanes(llvm::Module& module, VectorUnit unit, const llvm::Function* la
 void optimise_scalar_code(llvm::Module& module, llvm::TargetMachine& machine) {
   run_passes(module, machine, "globaldce");
   match_lanes(module, find_vector_unit(machine));
-  for (llvm::Function& function : module) unfuse_running_sums(function);
   run_passes(module, machine, "default<O3>", {.unroll = true, .vectorise = true});
 }
 

@@ -14,7 +14,8 @@ namespace ferry::compiler::cpu {
 
 VectorUnit find_vector_unit(const llvm::TargetMachine& machine);
 
-/// Whether a pinned function, with the lanes' arithmetic, could give other bits than its native code.
+/// Whether a pinned function, with the lanes' arithmetic, could give other bits than its native code. So
+/// could what it calls through a pointer.
 bool differs_from_native(const llvm::Function& function);
 
 /// Sends the function's pinned calls to libmvec. If they are watched, they keep libm's side effects.

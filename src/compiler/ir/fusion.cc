@@ -66,7 +66,8 @@ void settle_fusion(llvm::Function& function) {
   }
 }
 
-void unfuse_running_sums(llvm::Function& function) {
+bool unfuse_running_sums(llvm::Function& function) {
+  bool has_parted = false;
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
     auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
     if (call == nullptr || call->getIntrinsicID() != llvm::Intrinsic::fma ||
@@ -74,9 +75,13 @@ void unfuse_running_sums(llvm::Function& function) {
       continue;
     const auto* sum = llvm::dyn_cast<llvm::PHINode>(call->getArgOperand(2));
     if (sum != nullptr && sum->getParent() == call->getParent() &&
-        llvm::is_contained(sum->incoming_values(), call) && call->getParent()->size() <= longest_waiting_loop)
+        llvm::is_contained(sum->incoming_values(), call) &&
+        call->getParent()->size() <= longest_waiting_loop) {
       settle(*call, false);
+      has_parted = true;
+    }
   }
+  return has_parted;
 }
 
 }  // namespace ferry::compiler

@@ -17,7 +17,8 @@ void settle_fusion(llvm::Function& function);
 /// Metadata of an llvm.fmuladd whose result need not be that of the native code.
 inline constexpr const char* optional_fusion_mark = "ferry.optional_fusion";
 
-/// Parts those that a short loop waits for in every turn, since an addition alone ends sooner.
-void unfuse_running_sums(llvm::Function& function);
+/// Parts those that a short loop waits for in every turn, since an addition alone ends sooner. Returns
+/// whether there were any.
+bool unfuse_running_sums(llvm::Function& function);
 
 }  // namespace ferry::compiler

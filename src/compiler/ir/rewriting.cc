@@ -70,4 +70,13 @@ void mark_pure(llvm::Function& function) {
   function.setNoSync();
 }
 
+bool is_indirect_call(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+  return call != nullptr && call->isIndirectCall();
+}
+
+void define_export(llvm::Module& module, llvm::StringRef name, llvm::Constant* value) {
+  new llvm::GlobalVariable(module, value->getType(), true, llvm::GlobalValue::ExternalLinkage, value, name);
+}
+
 }  // namespace ferry::compiler

@@ -71,4 +71,9 @@ inline llvm::AtomicOrdering ordering_of(const llvm::Instruction& instruction) {
 /// Lets the optimiser merge, hoist and drop calls of `function`.
 void mark_pure(llvm::Function& function);
 
+bool is_indirect_call(const llvm::Instruction& instruction);
+
+/// A constant that the runtime finds by its name.
+void define_export(llvm::Module& module, llvm::StringRef name, llvm::Constant* value);
+
 }  // namespace ferry::compiler

@@ -8,6 +8,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 
+#include "compiler/ir/rewriting.hpp"
 #include "compiler/ir/source_lines.hpp"
 #include "compiler/item/argument_words.hpp"
 #include "compiler/item/thread_writes.hpp"
@@ -137,10 +138,6 @@ void settle_for_cpu(const Job& job, const ThreadWrites& writes, ThreadNeeds& nee
   if (sharing.needs_caller.empty()) return;
   needs.needs_caller = true;
   needs.scalar = sharing.needs_caller;
-}
-
-void define_export(llvm::Module& module, llvm::StringRef name, llvm::Constant* value) {
-  new llvm::GlobalVariable(module, value->getType(), true, llvm::GlobalValue::ExternalLinkage, value, name);
 }
 
 }  // namespace

@@ -71,6 +71,7 @@ struct CpuCode : DeviceState {
 
   Library library;
   CallersState callers;
+  bool rounds_as_native = library.symbol(abi::rounds_as_native_name) != nullptr;
   ItemStacks stacks;
   mutable ShortLoops short_loops;
   void (*run)(std::size_t begin, std::size_t end, const std::uint64_t* words);
@@ -202,6 +203,7 @@ void run_on_cpu(const LaunchRequest& request, LaunchResult& result) {
     if (error.cause() == Cause::usage || (error.cause() == Cause::internal && abi::is_strict())) throw;
     return run_own_code(request, report, error.what());
   }
+  result.rounds_as_native = code->rounds_as_native;
   if (request.wants_line) result.line = choice->kernel().compiled().line;
   if (request.wants_blocks) result.blocks = choice->kernel().find_blocks(choice->arguments());
   const LaunchingThread launching;

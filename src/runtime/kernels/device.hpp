@@ -41,6 +41,7 @@ struct LaunchResult {
   std::vector<abi::Interval> blocks;  // the blocks that the loop is known to use
   const char* why_copied = nullptr;   // why one of them did not stay on the device
   bool has_placed_blocks = false;     // so its time says little of later launches
+  bool rounds_as_native = false;      // known only of the CPU's kernels
 };
 
 class Device {

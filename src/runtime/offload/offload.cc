@@ -107,7 +107,8 @@ Offloaded run_inside(const detail::Loop& loop, std::size_t first, DeviceName dev
     if (options.verbose) log_launch(result);
     if (is_summarised) add_to_summary(loop, result);
   }
-  return {loop.count, result.report.device, result.report.lanes, result.report.kernel_seconds};
+  return {loop.count, result.report.device, result.report.lanes, result.report.kernel_seconds,
+          result.rounds_as_native};
 }
 
 }  // namespace

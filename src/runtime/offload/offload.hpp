@@ -16,6 +16,7 @@ struct Offloaded {
   DeviceName device;  // where the last item ran, if all did
   unsigned lanes = 0;
   double kernel_seconds = 0;
+  bool rounds_as_native = false;
 };
 
 /// Runs the items from `first` on, as far as the device can. It reports a refusal, and remembers it.

@@ -27,7 +27,8 @@ thread_local constinit std::optional<Trial> trial;
 }  // namespace
 
 void Gain::note_launch(const abi::openmp::Loop& loop, const Circumstances& launch, const Offloaded& ran) {
-  if (ran.device.kind != DeviceName::cpu || ran.lanes == 0) return;
+  // Every launch must give the same bits, and threads would group a reduction's terms otherwise.
+  if (ran.device.kind != DeviceName::cpu || !ran.rounds_as_native || loop.fold != nullptr) return;
   if (!has_run_) return has_run_.store(true);  // its caches were cold
   const bool is_short = ran.kernel_seconds < worth_meeting_seconds;
   if (ran.lanes == 1) {

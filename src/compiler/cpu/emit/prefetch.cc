@@ -12,7 +12,8 @@ constexpr std::int64_t bytes_ahead = 1024;
 
 void prefetch_for_later_groups(GroupBuilder& builder, const llvm::Instruction& access, llvm::Value* lowest,
                                std::int64_t stride) {
-  if (builder.plan.order.loops().getLoopFor(access.getParent()) != nullptr ||
+  if (!builder.plan.unit.prefetches_late ||
+      builder.plan.order.loops().getLoopFor(access.getParent()) != nullptr ||
       llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(llvm::getLoadStorePointerOperand(&access)))) {
     return;
   }

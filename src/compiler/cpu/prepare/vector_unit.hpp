@@ -4,7 +4,8 @@
 namespace ferry::compiler::cpu {
 
 struct VectorUnit {
-  unsigned bits = 128;  // of a register: SSE2, AVX2 or AVX-512
+  unsigned bits = 128;          // of a register: SSE2, AVX2 or AVX-512
+  bool prefetches_late = true;  // Zen does not, and streams a sixth more slowly if it is told what to fetch
 
   /// Mask registers, scatters, and 64-bit multiplication and conversion.
   bool is_avx512() const { return bits == 512; }
