@@ -1,3 +1,5 @@
+#include <omp.h>
+
 #include <algorithm>
 #include <vector>
 
@@ -10,6 +12,8 @@ struct Best {
 static Best better(Best a, Best b) { return a.value > b.value || (a.value == b.value && a.place < b.place) ? a : b; }
 #pragma omp declare reduction(best:Best : omp_out = better(omp_out, omp_in))
 #pragma omp declare reduction(join : std::vector<int> : omp_out.insert(omp_out.end(), omp_in.begin(), omp_in.end()))
+
+static int most_threads() { return omp_get_max_threads(); }
 
 int main() {
   std::vector<long> values(9000), medians(values.size());
@@ -31,6 +35,8 @@ int main() {
 #pragma omp parallel for reduction(join : multiples)
   for (int i = 0; i < 9000; ++i)
     if (values[i] % 100 == 0) multiples.push_back(i);
+#pragma omp parallel for
+  for (int i = 0; i < 9000; ++i) medians[i] += most_threads();
   std::sort(multiples.begin(), multiples.end());
   printf("%ld at %d\n", best.value, best.place);
   show("medians", medians.data(), sizeof(long) * medians.size());

@@ -16,6 +16,7 @@
 #include <llvm/Transforms/Utils/LoopSimplify.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
+#include "compiler/ir/rewriting.hpp"
 #include "compiler/openmp/loop/libomp.hpp"
 #include "compiler/openmp/loop/worksharing.hpp"
 
@@ -176,10 +177,10 @@ void normalise_constructs(llvm::Function& function) {
              callee_name(&call).count("_debug__") > function.getName().count("_debug__");
     });
   }
-  for (llvm::BasicBlock& block : function) {
-    auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(block.getTerminator());
-    if (invoke != nullptr && (!construct_of(invoke).empty() || is_team_query(*invoke)))
-      llvm::changeToCall(invoke);
+  for (llvm::CallBase* call : instructions_of<llvm::CallBase>(function)) {
+    if (construct_of(call).empty() && !is_team_query(*call)) continue;
+    call->setDoesNotThrow();  // or inlining would make it an invoke again
+    if (auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(call)) llvm::changeToCall(invoke);
   }
 }
 
