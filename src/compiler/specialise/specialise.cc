@@ -7,6 +7,7 @@
 
 #include "compiler/ir/call_graph.hpp"
 #include "compiler/ir/passes.hpp"
+#include "compiler/ir/remainders.hpp"
 #include "compiler/item/accesses.hpp"
 #include "compiler/item/argument_words.hpp"
 #include "compiler/item/assumptions.hpp"
@@ -55,9 +56,10 @@ class Specialiser {
     // Coroutines become plain functions before anything inlines one or looks for indirect calls.
     run_passes(job_.module, job_.machine, "coro-cond(coro-early,cgscc(coro-split),coro-cleanup)");
     const auto simplify = [&] {
-      run_passes(
-          job_.module, job_.machine,
-          std::string("function(lower-expect,") + clean_up + "),cgscc(inline,function(" + clean_up + "))");
+      run_passes(job_.module, job_.machine, "function(lower-expect,sroa,early-cse)");
+      llvm::for_each(job_.module, restore_remainders);
+      run_passes(job_.module, job_.machine,
+                 std::string("function(") + clean_up + "),cgscc(inline,function(" + clean_up + "))");
       // Later inlining goes through pointers, where the host's __builtin_constant_p sees no constant.
       run_passes(job_.module, job_.machine, "function(lower-constant-intrinsics)");
     };

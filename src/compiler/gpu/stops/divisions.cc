@@ -28,9 +28,7 @@ llvm::Value* would_trap(llvm::Instruction& division) {
 }
 
 void narrow_if_small(Job& job, llvm::BinaryOperator& division) {
-  const bool is_unsigned =
-      division.getOpcode() == llvm::Instruction::UDiv || division.getOpcode() == llvm::Instruction::URem;
-  if (!is_unsigned ||
+  if (!division.isIntDivRem() ||
       llvm::computeKnownBits(division.getOperand(0), division.getDataLayout()).countMaxActiveBits() > 32 ||
       !guard_narrow(job, *division.getOperand(1))) {
     return;
@@ -39,8 +37,12 @@ void narrow_if_small(Job& job, llvm::BinaryOperator& division) {
   const auto narrow = [&](unsigned k) {
     return builder.CreateTrunc(division.getOperand(k), builder.getInt32Ty());
   };
-  division.replaceAllUsesWith(builder.CreateZExt(
-      builder.CreateBinOp(division.getOpcode(), narrow(0), narrow(1)), division.getType()));
+  const bool is_quotient =
+      division.getOpcode() == llvm::Instruction::UDiv || division.getOpcode() == llvm::Instruction::SDiv;
+  division.replaceAllUsesWith(
+      builder.CreateZExt(builder.CreateBinOp(is_quotient ? llvm::Instruction::UDiv : llvm::Instruction::URem,
+                                             narrow(0), narrow(1)),
+                         division.getType()));
   division.eraseFromParent();
 }
 
