@@ -113,13 +113,14 @@ class Launch {
 
   void cut() {
     const std::uint64_t limit = closure_.limit;
+    // Equal shares all count as longer ones, since a GPU takes each to be as long as those.
     const auto share_among = [&](std::uint64_t count, std::uint64_t parts) {
-      closure_.share = count / parts;
-      closure_.longer_shares = count % parts;
+      closure_.share = (count - 1) / parts;
+      closure_.longer_shares = count - closure_.share * parts;
     };
     switch (is_in_blocks_ ? Shape::blocks : loop_.shape) {
       case Shape::single: items_ = limit; break;
-      case Shape::stripes:  // of nearly one length, since a GPU takes each to be as long as the longest
+      case Shape::stripes:  // of nearly one length
         items_ = closure_.length = in_groups(divide_up(limit, divide_up(limit, items_wanted())));
         share_among(limit, items_);
         break;

@@ -22,6 +22,29 @@ static void stencil(int ny, int nx, double (*to)[ny][nx], double (*from)[ny][nx]
   }
 }
 
+static long inside(int halo, int height, int width, long* cells) {
+  long total = 0;
+#pragma omp parallel for reduction(+ : total)  // items: 936
+  for (int y = halo; y < height - halo; ++y)
+    for (int x = halo; x < width - halo; ++x) total += cells[x + y * width] += y;
+  return total;
+}
+
+static void mirror(unsigned height, unsigned width, long* to, const long* from) {
+#pragma omp parallel for  // items: 1200
+  for (unsigned y = 0; y < height; ++y)
+    for (unsigned x = 0; x < width; ++x) to[y * width + x] = from[y * width + width - 1 - x];
+}
+
+// Turns that are 16 apart meet, since the index wraps.
+static void wrap(int width) {
+  static long bins[40][256];
+#pragma omp parallel for  // items: 40
+  for (int y = 0; y < 40; ++y)
+    for (int x = 0; x < width; ++x) bins[y][(unsigned char)(16 * x)] = bins[y][(unsigned char)(16 * x)] * 3 + x;
+  SHOW(bins);
+}
+
 int size = 30;
 
 int main(void) {
@@ -74,5 +97,8 @@ int main(void) {
       if (value > peak) peak = value;
     }
   }
-  printf("%ld %ld\n", total, peak);
+  printf("%ld %ld %ld\n", total, peak, inside(size / 15, 40, size, other[0]));
+  mirror(40, size, grid[0], other[0]);
+  SHOW(grid);
+  wrap(size);
 }

@@ -14,6 +14,10 @@ namespace pattern = llvm::PatternMatch;
 constexpr std::size_t most_terms = 64;
 constexpr std::int64_t largest_step = 64;
 
+bool can_wrap(const Instruction& instruction) {
+  return llvm::isa<llvm::OverflowingBinaryOperator, llvm::TruncInst>(instruction);
+}
+
 bool is_exact(const Instruction& instruction, bool is_signed) {
   return instruction.getType()->isIntegerTy(64) ||
          (is_signed ? instruction.hasNoSignedWrap() : instruction.hasNoUnsignedWrap());
@@ -114,27 +118,53 @@ Maybe Affine::describe(Value* value, bool is_signed) {
   Maybe result = instruction != nullptr ? describe_instruction(*instruction, is_signed) : std::nullopt;
   if (!result && (is_invariant(value) || llvm::isa<llvm::AllocaInst>(value)))
     result = atom(value, is_signed, false);
+  if (!result && instruction != nullptr && type->isIntegerTy() && !type->isIntegerTy(64)) {
+    result = describe_low_bits(value);
+    if (result) wrapping.push_back({*result, type->getIntegerBitWidth(), is_signed});
+  }
   return described_[{value, is_signed}] = result;
 }
 
-Maybe Affine::describe_instruction(Instruction& instruction, bool is_signed) {
-  const auto operand = [&](unsigned place) { return describe(instruction.getOperand(place), is_signed); };
-  const bool may_wrap = llvm::isa<llvm::OverflowingBinaryOperator, llvm::TruncInst>(instruction) &&
-                        !is_exact(instruction, is_signed);
-  if (may_wrap) return std::nullopt;
+Maybe Affine::describe_arithmetic(Instruction& instruction, const auto& describe_operand) {
+  const auto operand = [&](unsigned place) { return describe_operand(instruction.getOperand(place)); };
   switch (instruction.getOpcode()) {
     case Instruction::Add: return sum(operand(0), operand(1));
     case Instruction::Sub: return sum(operand(0), product(operand(1), Polynomial::constant(-1)));
     case Instruction::Mul: return product(operand(0), operand(1));
-    case Instruction::Trunc: return operand(0);
-    case Instruction::SExt: return is_signed ? operand(0) : std::nullopt;
-    case Instruction::ZExt: return describe(instruction.getOperand(0), instruction.hasNonNeg());
     case Instruction::Shl: {
       const auto* bits = llvm::dyn_cast<llvm::ConstantInt>(instruction.getOperand(1));
       return bits != nullptr && bits->getZExtValue() < 63
                  ? product(operand(0), Polynomial::constant(1ULL << bits->getZExtValue()))
                  : std::nullopt;
     }
+    default: return operand(0);  // a truncation
+  }
+}
+
+/// A polynomial that agrees with the integer in as many bits as that has.
+Maybe Affine::describe_low_bits(Value* value) {
+  auto* instruction = llvm::dyn_cast<Instruction>(value);
+  if (instruction == nullptr || value == atoms[iteration_atom].value || is_invariant(value))
+    return describe(value);
+  if (value->getType()->getIntegerBitWidth() > 64) return std::nullopt;
+  if (const auto known = low_bits_.find(value); known != low_bits_.end()) return known->second;
+  Maybe result = can_wrap(*instruction)
+                     ? describe_arithmetic(*instruction, [&](Value* part) { return describe_low_bits(part); })
+                     : describe_instruction(*instruction, true);
+  if (!result && llvm::isa<llvm::PHINode>(value)) result = describe_instruction(*instruction, false);
+  return low_bits_[value] = result;
+}
+
+Maybe Affine::describe_instruction(Instruction& instruction, bool is_signed) {
+  const auto operand = [&](unsigned place) { return describe(instruction.getOperand(place), is_signed); };
+  if (can_wrap(instruction)) {
+    return is_exact(instruction, is_signed)
+               ? describe_arithmetic(instruction, [&](Value* part) { return describe(part, is_signed); })
+               : std::nullopt;
+  }
+  switch (instruction.getOpcode()) {
+    case Instruction::SExt: return is_signed ? operand(0) : std::nullopt;
+    case Instruction::ZExt: return describe(instruction.getOperand(0), instruction.hasNonNeg());
     case Instruction::GetElementPtr: {
       llvm::SmallMapVector<Value*, llvm::APInt, 4> indices;
       llvm::APInt offset(64, 0);

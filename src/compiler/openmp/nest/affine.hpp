@@ -53,6 +53,14 @@ class Affine {
   };
   static constexpr unsigned iteration_atom = 0;
 
+  /// An integer that may wrap, which was described as if it did not. So is an `int` that counts from a
+  /// variable, since Clang counts such a loop's iterations without a sign.
+  struct Wrapping {
+    Polynomial value;
+    unsigned bits;
+    bool is_signed;
+  };
+
   /// `iteration` is the instruction that gives the number of the worksharing loop's iteration.
   explicit Affine(llvm::Instruction& iteration);
 
@@ -73,10 +81,13 @@ class Affine {
   llvm::LoopInfo loops;
   llvm::Loop* stripe;  // over an item's iterations, if it has several
   std::vector<Atom> atoms;
+  std::vector<Wrapping> wrapping;  // the survey must see that each fits its type
 
  private:
   Polynomial atom(llvm::Value* value, bool is_signed, bool varies);
   std::optional<Polynomial> describe_instruction(llvm::Instruction& instruction, bool is_signed);
+  std::optional<Polynomial> describe_low_bits(llvm::Value* value);
+  std::optional<Polynomial> describe_arithmetic(llvm::Instruction& instruction, const auto& describe_operand);
   std::optional<Polynomial> product(const std::optional<Polynomial>& left,
                                     const std::optional<Polynomial>& right) const;
   std::optional<Counted> count(const llvm::Loop& loop);
@@ -85,6 +96,7 @@ class Affine {
 
   std::map<const llvm::Loop*, std::optional<Counted>> counted_;
   std::map<std::pair<llvm::Value*, bool>, std::optional<Polynomial>> described_;
+  std::map<llvm::Value*, std::optional<Polynomial>> low_bits_;
   llvm::DenseMap<llvm::Value*, bool> invariant_;
 };
 

@@ -41,6 +41,7 @@ class Surveyor {
       described.emplace_back(access, *address);
       evaluate(*address);
     }
+    for (const Affine::Wrapping& integer : affine_.wrapping) require_to_fit(integer);
     for (const auto& [access, address] : described) {
       if (!loads_.contains(access))
         list(*access, address,
@@ -124,6 +125,30 @@ class Surveyor {
     }
   }
 
+  void require_to_fit(const Affine::Wrapping& integer) {
+    llvm::Type* wide = builder_.getInt128Ty();
+    Value* low = builder_.CreateSExt(evaluate(integer.value), wide);
+    Value* high = low;
+    const auto widen = [&](unsigned atom, Value* turns) {
+      const Polynomial stride = integer.value.factor_of(atom);
+      if (stride.terms.empty()) return;
+      Value* reach = builder_.CreateMul(builder_.CreateSExt(evaluate(stride), wide),
+                                        builder_.CreateZExt(builder_.CreateSub(turns, word(1)), wide));
+      Value* zero = llvm::ConstantInt::get(wide, 0);
+      low = builder_.CreateAdd(low, builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, reach, zero));
+      high = builder_.CreateAdd(high, builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, reach, zero));
+    };
+    widen(Affine::iteration_atom, load_fixed(builder_, builder_.getInt64Ty(), survey_.getArg(0),
+                                             offsetof(abi::openmp::Closure, limit)));
+    for (llvm::Loop* loop : affine_.inner_loops()) {
+      if (const Counted* counted = affine_.counted(loop)) widen(counted->turn, turns_[loop]);
+    }
+    const std::int64_t least = integer.is_signed ? llvm::minIntN(integer.bits) : 0;
+    const std::uint64_t most = integer.is_signed ? llvm::maxIntN(integer.bits) : llvm::maxUIntN(integer.bits);
+    require(builder_.CreateICmpSGE(low, llvm::ConstantInt::getSigned(wide, least)));
+    require(builder_.CreateICmpSLE(high, llvm::ConstantInt::get(wide, most)));
+  }
+
   void list(Instruction& access, const Polynomial& address, Access::Kind kind,
             Value* known_address = nullptr) {
     using Axis = std::array<Value*, 2>;
@@ -135,6 +160,8 @@ class Surveyor {
       const Counted* counted = affine_.counted(loop);
       if (counted == nullptr) continue;
       const Polynomial stride = address.factor_of(counted->turn);
+      // The test runs once more than the body.
+      if (access.getParent() == loop->getHeader() && !stride.terms.empty()) throw Unfit();
       const Axis axis{evaluate(stride), turns_[loop]};
       if (const auto level = levels_.find(loop); level != levels_.end()) {
         inner[level->second] = axis;
