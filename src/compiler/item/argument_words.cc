@@ -58,6 +58,10 @@ class Decomposer {
     }
     if (!as_rounding_down(*value) && match(value, pattern::m_Sub(m_Value(left), m_Value(right))))
       return add(left, factor) && add(right, -factor);
+    if (match(value, pattern::m_Not(m_Value(left)))) {  // which is -1 - x
+      sum.expression.constant -= factor;
+      return add(left, -factor);
+    }
     if (match(value, pattern::m_Mul(m_Value(left), m_ConstantInt(constant))))
       return add(left, factor * constant);
     if (match(value, pattern::m_Shl(m_Value(left), m_ConstantInt(constant))) && constant < 64) {

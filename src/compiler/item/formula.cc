@@ -367,6 +367,8 @@ bool FormulaWriter::write_instruction(llvm::Instruction& instruction, int depth)
       return llvm::cast<llvm::PossiblyDisjointInst>(instruction).isDisjoint() &&
              write_sum(left, right, 1, depth);
     case I::Add: return write_sum(left, right, 1, depth);
+    case I::Xor:  // as the optimiser writes -1 - x
+      return number != nullptr && number->isMinusOne() && write_sum(right, left, -1, depth);
     case I::Sub:
       if (const llvm::BinaryOperator* remainder = as_rounding_down(instruction)) {
         write_pair(Code::divide, remainder->getOpcode() == I::SRem, left, remainder->getOperand(1), depth);

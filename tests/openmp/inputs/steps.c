@@ -27,6 +27,9 @@ int main(void) {
     for (int z = halo; z < side - halo; ++z)
       for (int y = halo; y < side - halo; ++y)
         for (int x = halo; x < side - halo; ++x) grid[(z * side + y) * side + x] += 1;
+#pragma omp parallel for
+    for (int y = halo; y < side * side - halo; ++y)
+      for (int x = 0; x < halo; ++x) grid[y * side + halo - 1 - x] = grid[y * side + halo + x];
 #pragma omp parallel for reduction(+ : total)
     for (int i = 0; i < 1 << 19; ++i) total += grid[i + side * side * side - (1 << 19)];
     for (int k = 0; k < 80; ++k) free(temporaries[k]);

@@ -12,12 +12,18 @@
 namespace ferry::compiler {
 namespace {
 
+bool may_overflow(const llvm::Instruction& division) {
+  return (division.getOpcode() == llvm::Instruction::SDiv ||
+          division.getOpcode() == llvm::Instruction::SRem) &&
+         !llvm::computeKnownBits(division.getOperand(0), division.getDataLayout()).isNonNegative();
+}
+
 llvm::Value* would_trap(llvm::Instruction& division) {
   llvm::IRBuilder<> builder(&division);
   llvm::Type* type = division.getType();
   llvm::Value* divisor = division.getOperand(1);
   llvm::Value* traps = builder.CreateIsNull(divisor);
-  if (division.getOpcode() == llvm::Instruction::SDiv || division.getOpcode() == llvm::Instruction::SRem) {
+  if (may_overflow(division)) {
     llvm::Value* lowest =
         llvm::ConstantInt::get(type, llvm::APInt::getSignedMinValue(type->getScalarSizeInBits()));
     traps = builder.CreateOr(
@@ -104,7 +110,9 @@ void check_divisions(Job& job) {
   }
   for (llvm::Instruction* division : divisions) {
     llvm::Value& divisor = *division->getOperand(1);
-    if (guard_unequal(job, divisor, 0) && guard_unequal(job, divisor, ~std::uint64_t{0})) continue;
+    if (guard_unequal(job, divisor, 0) &&
+        (!may_overflow(*division) || guard_unequal(job, divisor, ~std::uint64_t{0})))
+      continue;
     llvm::Instruction* trap = llvm::SplitBlockAndInsertIfThen(would_trap(*division), division, true);
     replace_with_stop(*trap, abi::StopReason::bad_division, site_of(job, *division));
   }

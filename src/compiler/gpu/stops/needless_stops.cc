@@ -9,18 +9,23 @@ namespace ferry::compiler {
 
 namespace pattern = llvm::PatternMatch;
 
-bool guard_unequal(Job& job, llvm::Value& value, std::uint64_t number) {
+bool guard_unequal(Job& job, llvm::Value& value, std::uint64_t number, unsigned low_bits) {
   if (!job.kernel.hints.specialise || !value.getType()->isIntOrPtrTy()) return false;
   // Values whose low bits differ are different, however they are widened.
-  std::uint64_t mask = ~std::uint64_t{0};
   llvm::Value* inner = &value;
   while (true) {
-    if (inner->getType()->isIntegerTy()) {
-      mask &= llvm::maskTrailingOnes<std::uint64_t>(std::min(64U, inner->getType()->getIntegerBitWidth()));
-    }
+    if (inner->getType()->isIntegerTy())
+      low_bits = std::min(low_bits, inner->getType()->getIntegerBitWidth());
     if (!llvm::isa<llvm::ZExtInst, llvm::SExtInst, llvm::TruncInst, llvm::FreezeInst>(inner)) break;
     inner = llvm::cast<llvm::Instruction>(inner)->getOperand(0);
   }
+  // A product, such as the size of a plane, ends in as many zeros as its factors together.
+  if (llvm::Value* left = nullptr, *right = nullptr;
+      number == 0 && low_bits >= 16 &&
+      match(inner, pattern::m_Mul(pattern::m_Value(left), pattern::m_Value(right)))) {
+    return guard_unequal(job, *left, 0, low_bits / 2) && guard_unequal(job, *right, 0, low_bits / 2);
+  }
+  const auto mask = llvm::maskTrailingOnes<std::uint64_t>(low_bits);
   const std::optional<std::uint32_t> word = as_word(*inner);
   if (!word || (job.words[*word] & mask) == (number & mask)) return false;
   add_guard(

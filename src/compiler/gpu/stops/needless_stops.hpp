@@ -7,8 +7,9 @@
 
 namespace ferry::compiler {
 
-/// If `value` is a word that differs from `number` now, makes that a condition of the kernel.
-bool guard_unequal(Job& job, llvm::Value& value, std::uint64_t number);
+/// If `value` is a word, or a product of words, that differs from `number` in its low bits now, makes that a
+/// condition of the kernel.
+bool guard_unequal(Job& job, llvm::Value& value, std::uint64_t number, unsigned low_bits = 64);
 
 /// If `value` is a 64-bit word that fits 32 bits now, makes that a condition of the kernel.
 bool guard_narrow(Job& job, llvm::Value& value);
