@@ -93,11 +93,16 @@ struct Access {
   };
 
   std::int64_t address;  // in the first turn of every loop
-  std::int64_t size;
+  std::int64_t size;     // of what one item touches, in the loops that it runs whole
   enum Kind : std::int64_t { read, write, fixed } kind;  // `fixed` reads what nothing may write
   std::int64_t outer_stride;
+  std::uint64_t object;  // the pointer that the address is computed from
+  /// Numbers an unknown offset, which is the same in all turns of an iteration. Only the object is known of
+  /// an access with `any_shift`.
+  std::int64_t shift;
   Axis inner[inner_levels];
-  Axis serial[inner_levels];  // of loops that an item runs whole
+
+  static constexpr std::int64_t no_shift = 0, any_shift = -1;
 };
 
 inline constexpr unsigned most_accesses = 256;

@@ -12,6 +12,8 @@
 namespace ferry::compiler {
 namespace {
 
+namespace pattern = llvm::PatternMatch;
+
 constexpr int deepest_value = 16;
 
 llvm::Value* thawed(llvm::Value* value) {
@@ -197,7 +199,6 @@ void FormulaWriter::write(llvm::Value* value, int depth) {
 }
 
 void FormulaWriter::assume(llvm::Value* condition, bool holds, int depth) {
-  namespace pattern = llvm::PatternMatch;
   llvm::Value* left = nullptr;
   llvm::Value* right = nullptr;
   if (auto* test = llvm::dyn_cast<llvm::ICmpInst>(condition)) {
@@ -346,6 +347,24 @@ bool FormulaWriter::write_instruction(llvm::Instruction& instruction, int depth)
     return write_pair(extreme->isMin() ? Code::minimum : Code::maximum, extreme->isSigned(),
                       extreme->getLHS(), extreme->getRHS(), depth);
   }
+  if (llvm::Value* operand = nullptr;
+      match(&instruction, pattern::m_Intrinsic<llvm::Intrinsic::usub_sat>(pattern::m_Value(operand)))) {
+    write_as(false, operand, depth);
+    emit(Code::constant, 0);
+    emit(Code::either);
+    return true;
+  }
+  if (llvm::Value* operand = nullptr;
+      match(&instruction, pattern::m_Intrinsic<llvm::Intrinsic::abs>(pattern::m_Value(operand)))) {
+    write_as(true, operand, depth);
+    write_as(true, operand, depth);
+    emit(Code::constant, -1);
+    emit(Code::multiply);
+    emit(Code::maximum);
+    emit(Code::constant, 0);
+    emit(Code::maximum);
+    return true;
+  }
   if (auto* choice = llvm::dyn_cast<llvm::SelectInst>(&instruction)) {
     write_choice(*choice, depth);
     return true;
@@ -364,11 +383,20 @@ bool FormulaWriter::write_instruction(llvm::Instruction& instruction, int depth)
     case I::SExt: write_as(true, left, depth); return true;
     case I::ZExt: write_as(instruction.hasNonNeg(), left, depth); return true;
     case I::Or:
-      return llvm::cast<llvm::PossiblyDisjointInst>(instruction).isDisjoint() &&
-             write_sum(left, right, 1, depth);
+      if (llvm::cast<llvm::PossiblyDisjointInst>(instruction).isDisjoint())
+        return write_sum(left, right, 1, depth);
+      [[fallthrough]];
+    case I::Xor:
+      if (number == nullptr) return false;
+      if (number->isMinusOne()) return opcode == I::Xor && write_sum(right, left, -1, depth);  // -1 - x
+      if (number->isNegative()) return false;
+      write(left, depth);
+      emit(Code::constant, opcode == I::Or ? 0 : -number->getSExtValue());
+      emit(Code::constant, number->getSExtValue());
+      emit(Code::either);
+      emit(Code::add);
+      return true;
     case I::Add: return write_sum(left, right, 1, depth);
-    case I::Xor:  // as the optimiser writes -1 - x
-      return number != nullptr && number->isMinusOne() && write_sum(right, left, -1, depth);
     case I::Sub:
       if (const llvm::BinaryOperator* remainder = as_rounding_down(instruction)) {
         write_pair(Code::divide, remainder->getOpcode() == I::SRem, left, remainder->getOperand(1), depth);

@@ -5,6 +5,8 @@
 #include <optional>
 #include <span>
 
+#include "runtime/memory/block.hpp"
+
 namespace ferry::runtime::openmp {
 namespace {
 
@@ -28,13 +30,12 @@ struct Span {
     return {low + std::min<Wide>(reach, 0), high + std::max<Wide>(reach, 0)};
   }
   bool meets(const Span& other) const { return low <= other.high && other.low <= high; }
+  bool operator==(const Span&) const = default;
 };
 
-Span span_of_item(const Access& access) {
-  Span span{access.address, Wide{access.address} + access.size - 1};
-  for (const Access::Axis& axis : access.serial) span = span.widened(axis);
-  return span;
-}
+constexpr Span everything{0, UINT64_MAX};
+
+Span span_of_item(const Access& access) { return {access.address, Wide{access.address} + access.size - 1}; }
 
 Span span_of_all(const Access& access, std::int64_t iterations) {
   Span span = span_of_item(access).widened({access.outer_stride, iterations});
@@ -70,10 +71,37 @@ bool may_reach(const Span& bytes, std::span<const Distances> axes, bool has_move
   return false;
 }
 
+/// The large allocation that the pointer is in, or at the end of. A mapping may be only a part of an object.
+std::optional<Span> allocation_at(Address pointer) {
+  std::optional<Span> all;
+  for (const Block* block : {block_at(pointer - 1), block_at(pointer)}) {
+    if (block == nullptr || block->small_size != 0) continue;
+    if (block->kind == Block::mapped || block->kind == Block::promised) return everything;
+    all = Span{all ? all->low : block->span().begin, block->span().end - 1};
+  }
+  return all;
+}
+
+/// An access with an unknown offset stays in the allocation that its pointer is in.
+bool are_in_separate_objects(const Access& one, const Access& other, std::int64_t iterations) {
+  const auto extent = [&](const Access& access) {
+    return access.shift == Access::no_shift ? span_of_all(access, iterations) : allocation_at(access.object);
+  };
+  const std::optional<Span> first = extent(one), second = extent(other);
+  if (first && second) return !first->meets(*second);
+  // What is in no large allocation, such as a small table, is apart from what is.
+  const std::optional<Span> known = first ? first : second;
+  const std::optional<Span> around = allocation_at(first ? one.object : other.object);
+  return known && around && around != everything && around->meets(*known);
+}
+
 /// OpenMP promises that different iterations do not conflict, so this looks within one.
 bool may_conflict(const Access& write, const Access& other, std::int64_t iterations) {
-  if (write.outer_stride != other.outer_stride || other.kind == Access::fixed) {
-    if (write.outer_stride == other.outer_stride) iterations = 1;
+  const bool move_together = write.shift == other.shift && write.outer_stride == other.outer_stride;
+  if (!move_together || other.kind == Access::fixed) {
+    if (write.shift != Access::no_shift || other.shift != Access::no_shift)
+      return !are_in_separate_objects(write, other, iterations);
+    if (move_together) iterations = 1;
     return span_of_all(write, iterations).meets(span_of_all(other, iterations));
   }
   if (!span_of_all(write, 1).meets(span_of_all(other, 1))) return false;

@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "show.h"
 
 enum { planes = 6, rows = 10, columns = 20 };
@@ -36,13 +38,46 @@ static void mirror(unsigned height, unsigned width, long* to, const long* from) 
     for (unsigned x = 0; x < width; ++x) to[y * width + x] = from[y * width + width - 1 - x];
 }
 
-// Turns that are 16 apart meet, since the index wraps.
-static void wrap(int width) {
-  static long bins[40][256];
+// All turns meet, since the index wraps.
+static void wrap(unsigned width, unsigned half) {
+  static long bins[40][8];
 #pragma omp parallel for  // items: 40
   for (int y = 0; y < 40; ++y)
-    for (int x = 0; x < width; ++x) bins[y][(unsigned char)(16 * x)] = bins[y][(unsigned char)(16 * x)] * 3 + x;
+    for (unsigned x = 0; x < width; x += 2) bins[y][x * half] = bins[y][x * half] * 3 + x;
   SHOW(bins);
+}
+
+struct Field {
+  int height, width;
+  long *now, *next;
+};
+
+// The second call reads, at places that only the items know, what its neighbours write.
+static void turn_round(struct Field* field) {
+  const int height = field->height;
+#pragma omp parallel for  // items: 4800
+  for (int y = 0; y < height; ++y)
+    for (int x = 0; x != field->width; ++x)
+      if (x % 5 != 0) field->next[y * field->width + x] = field->now[y * field->width + (x + 1) % field->width] + 1;
+}
+
+static void irregular(int height, int width) {
+  static long cells[80 * 120], others[80 * 120];
+  long* heap = calloc(height * width, sizeof(long));
+#pragma omp parallel for  // items: 2440
+  for (int y = 0; y < height; ++y)
+    for (int x = y % 2; x < width; x += 2) cells[y * width + x] = x * y;
+#pragma omp parallel for  // items: 1600
+  for (int y = 0; y < height; ++y)
+    for (int x = y; x < height; ++x) cells[y * width + x] += 3;
+#pragma omp parallel for collapse(2)  // items: 4800
+  for (int z = 0; z < height / 4; ++z)
+    for (int y = 0; y < 4; ++y)
+      for (int x = 0; x < width; ++x) others[(z * 4 + y) * width + x] = cells[(z * 4 + y) * width + x] + z;
+  turn_round(&(struct Field){height, width, others, heap});
+  turn_round(&(struct Field){height, width, heap, heap});
+  show("heap", heap, height * width * sizeof(long));
+  free(heap);
 }
 
 int size = 30;
@@ -100,5 +135,6 @@ int main(void) {
   printf("%ld %ld %ld\n", total, peak, inside(size / 15, 40, size, other[0]));
   mirror(40, size, grid[0], other[0]);
   SHOW(grid);
-  wrap(size);
+  wrap(size, 1u << (size + 1));
+  irregular(40, 4 * size);
 }

@@ -250,6 +250,7 @@ bool is_arithmetic(llvm::CallBase& call, llvm::FunctionAnalysisManager& analyses
   if (call.doesNotAccessMemory() || call.isLifetimeStartOrEnd() ||
       llvm::isa<llvm::AssumeInst, llvm::NoAliasScopeDeclInst>(call))
     return true;
+  if (llvm::is_contained({"__mulsc3", "__muldc3", "__divsc3", "__divdc3"}, callee_name(&call))) return true;
   const auto is_real = [](const llvm::Value* value) { return value->getType()->isFPOrFPVectorTy(); };
   llvm::LibFunc known{};
   return analyses.getResult<llvm::TargetLibraryAnalysis>(*call.getFunction()).getLibFunc(call, known) &&

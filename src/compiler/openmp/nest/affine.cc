@@ -1,6 +1,7 @@
 #include "compiler/openmp/nest/affine.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/PatternMatch.h>
 
 namespace ferry::compiler::openmp {
@@ -13,6 +14,11 @@ namespace pattern = llvm::PatternMatch;
 
 constexpr std::size_t most_terms = 64;
 constexpr std::int64_t largest_step = 64;
+
+bool is_pure(const Instruction& instruction) {
+  return llvm::isa<llvm::BinaryOperator, llvm::CastInst, llvm::GetElementPtrInst, llvm::CmpInst,
+                   llvm::SelectInst>(instruction);
+}
 
 bool can_wrap(const Instruction& instruction) {
   return llvm::isa<llvm::OverflowingBinaryOperator, llvm::TruncInst>(instruction);
@@ -72,11 +78,16 @@ Polynomial operator*(const Polynomial& left, const Polynomial& right) {
   return product;
 }
 
+llvm::ConstantRange Affine::Atom::range() const {
+  const llvm::ConstantRange own = llvm::computeConstantRange(value, is_signed);
+  return is_signed ? own.sextOrTrunc(64) : own.zextOrTrunc(64);
+}
+
 Affine::Affine(Instruction& iteration)
     : dominators(*iteration.getFunction()),
       loops(dominators),
       stripe(loops.getLoopFor(iteration.getParent())),
-      atoms{{&iteration, true, true}} {}
+      atoms{{&iteration, true, Atom::counter}} {}
 
 std::vector<llvm::Loop*> Affine::inner_loops() const {
   std::vector<llvm::Loop*> inner;
@@ -87,15 +98,36 @@ std::vector<llvm::Loop*> Affine::inner_loops() const {
 
 bool Affine::varies(const Polynomial& polynomial) const {
   return llvm::any_of(polynomial.terms, [&](const auto& term) {
-    return llvm::any_of(term.first, [&](unsigned k) { return atoms[k].varies; });
+    return llvm::any_of(term.first, [&](unsigned k) { return atoms[k].kind != Atom::invariant; });
   });
 }
 
-Polynomial Affine::atom(Value* value, bool is_signed, bool varies) {
+/// Whether the survey can tell its least and greatest value. Its steady atoms must be as small as `i % 2`.
+bool Affine::has_extremes(const Polynomial& polynomial) const {
+  return llvm::all_of(polynomial.terms, [&](const auto& term) {
+    return llvm::none_of(term.first, [&](unsigned k) {
+      return atoms[k].kind == Atom::steady && atoms[k].range().getMinSignedBits() > 8;
+    });
+  });
+}
+
+/// It may follow the iteration, as in a triangle, or change a little, as between red and black cells.
+bool Affine::can_end_loop(const Polynomial& polynomial) const {
+  return has_extremes(polynomial) && !varies((polynomial - steady_part(polynomial)).without(iteration_atom));
+}
+
+Polynomial Affine::steady_part(Polynomial polynomial) const {
+  std::erase_if(polynomial.terms, [&](const auto& term) {
+    return llvm::none_of(term.first, [&](unsigned k) { return atoms[k].kind == Atom::steady; });
+  });
+  return polynomial;
+}
+
+Polynomial Affine::atom(Value* value, bool is_signed, Atom::Kind kind) {
   const auto known = llvm::find_if(
       atoms, [&](const Atom& each) { return each.value == value && each.is_signed == is_signed; });
   const unsigned number = known - atoms.begin();
-  if (known == atoms.end()) atoms.push_back({value, is_signed, varies});
+  if (known == atoms.end()) atoms.push_back({value, is_signed, kind});
   return {{{{number}, 1}}};
 }
 
@@ -112,16 +144,18 @@ Maybe Affine::describe(Value* value, bool is_signed) {
   is_signed = is_signed || type->isPointerTy() || type->isIntegerTy(64);
   if (const auto* number = llvm::dyn_cast<llvm::ConstantInt>(value))
     return Polynomial::constant(is_signed ? number->getSExtValue() : number->getZExtValue());
-  if (value == atoms[iteration_atom].value) return atom(value, true, true);
+  if (value == atoms[iteration_atom].value) return atom(value, true, Atom::counter);
   if (const auto known = described_.find({value, is_signed}); known != described_.end()) return known->second;
   auto* instruction = llvm::dyn_cast<Instruction>(value);
   Maybe result = instruction != nullptr ? describe_instruction(*instruction, is_signed) : std::nullopt;
   if (!result && (is_invariant(value) || llvm::isa<llvm::AllocaInst>(value)))
-    result = atom(value, is_signed, false);
-  if (!result && instruction != nullptr && type->isIntegerTy() && !type->isIntegerTy(64)) {
+    result = atom(value, is_signed, Atom::invariant);
+  if (!result && instruction != nullptr && type->isIntegerTy(32)) {
     result = describe_low_bits(value);
-    if (result) wrapping.push_back({*result, type->getIntegerBitWidth(), is_signed});
+    if (result && !has_extremes(*result)) result.reset();
+    if (result) wrapping.push_back({*result, is_signed});
   }
+  if (!result && type->isIntegerTy() && is_steady(value)) result = atom(value, is_signed, Atom::steady);
   return described_[{value, is_signed}] = result;
 }
 
@@ -183,7 +217,7 @@ Maybe Affine::describe_instruction(Instruction& instruction, bool is_signed) {
       if (known == nullptr || known->index != &instruction ||
           (known->is_signed != is_signed && !instruction.getType()->isIntegerTy(64)))
         return std::nullopt;
-      return known->first + atom(&instruction, true, true) * Polynomial::constant(known->step);
+      return known->first + atom(&instruction, true, Atom::counter) * Polynomial::constant(known->step);
     }
     default: return std::nullopt;
   }
@@ -205,7 +239,7 @@ std::optional<Counted> Affine::count(const llvm::Loop& loop) {
   }
   auto* test = llvm::dyn_cast<llvm::ICmpInst>(branch->getCondition());
   Value* tested = nullptr;
-  if (test == nullptr || test->isEquality() ||
+  if (test == nullptr || test->getPredicate() == llvm::CmpInst::ICMP_EQ ||
       !match(test->getOperand(0), pattern::m_SExtOrSelf(pattern::m_Value(tested))))
     return std::nullopt;
   auto* index = llvm::dyn_cast<llvm::PHINode>(tested);
@@ -220,23 +254,30 @@ std::optional<Counted> Affine::count(const llvm::Loop& loop) {
     return std::nullopt;
 
   const std::int64_t step = change->getSExtValue();
-  const bool rises = llvm::ICmpInst::isLT(test->getPredicate()) || llvm::ICmpInst::isLE(test->getPredicate());
+  llvm::CmpInst::Predicate relation = test->getPredicate();
+  if (relation == llvm::CmpInst::ICMP_NE) {
+    if (step != 1 && step != -1) return std::nullopt;
+    relation = step > 0 ? llvm::CmpInst::ICMP_SLT : llvm::CmpInst::ICMP_SGT;
+  }
+  const bool rises = llvm::ICmpInst::isLT(relation) || llvm::ICmpInst::isLE(relation);
+  const bool has_signed_test = llvm::CmpInst::isSigned(relation);
   if (step == 0 || rises != (step > 0) || step > largest_step || step < -largest_step ||
-      (!rises && !test->isSigned()))
+      (!rises && !has_signed_test))
     return std::nullopt;
   // The survey refuses ends that are negative under an unsigned test, or large enough to wrap.
-  const bool is_signed = test->isSigned() || tested != test->getOperand(0) || next->hasNoSignedWrap();
+  const bool is_signed = has_signed_test || tested != test->getOperand(0) || next->hasNoSignedWrap();
   Value* start = index->getIncomingValueForBlock(loop.getLoopPredecessor());
   const Maybe first = describe(start, is_signed);
-  const Maybe bound = describe(test->getOperand(1), test->isSigned());
-  if (!first || !bound || varies(*first) || varies(*bound)) return std::nullopt;
+  const Maybe bound = describe(test->getOperand(1), has_signed_test);
+  if (!first || !bound || !can_end_loop(*first) || !can_end_loop(*bound)) return std::nullopt;
   const Polynomial distance = (rises ? *bound - *first : *first - *bound) +
-                              Polynomial::constant(test->isNonStrictPredicate() ? 1 : 0);
-  const unsigned turn = atom(index, true, true).terms.begin()->first[0];
-  return Counted{index, start, step, turn, *first, distance, is_signed, test->isUnsigned()};
+                              Polynomial::constant(llvm::CmpInst::isNonStrictPredicate(relation) ? 1 : 0);
+  const unsigned turn = atom(index, true, Atom::counter).terms.begin()->first[0];
+  return Counted{
+      index, start, step, turn, *first, distance, is_signed, relation, !varies(*first) && !varies(*bound)};
 }
 
-/// In the first iteration, if each counted loop has a turn.
+/// In the first iteration, if each uniform loop has a turn.
 bool Affine::always_runs(const llvm::BasicBlock* block) {
   const llvm::Loop* loop = loops.getLoopFor(block);
   if (loop == nullptr) {
@@ -248,8 +289,8 @@ bool Affine::always_runs(const llvm::BasicBlock* block) {
       !dominators.dominates(block, loop->getLoopLatch()))
     return false;
   if (loop == stripe) return true;
-  return (block == loop->getHeader() || counted(loop) != nullptr) && loop->getLoopPreheader() != nullptr &&
-         always_runs(loop->getLoopPreheader());
+  return (block == loop->getHeader() || (counted(loop) != nullptr && counted(loop)->is_uniform)) &&
+         loop->getLoopPreheader() != nullptr && always_runs(loop->getLoopPreheader());
 }
 
 bool Affine::is_invariant(Value* value) {
@@ -258,14 +299,41 @@ bool Affine::is_invariant(Value* value) {
     return llvm::isa<llvm::Argument>(value) ? llvm::cast<llvm::Argument>(value)->getArgNo() == 1
                                             : !llvm::isa<llvm::UndefValue>(value);
   if (const auto known = invariant_.find(value); known != invariant_.end()) return known->second;
-  const bool is_plain = llvm::isa<llvm::BinaryOperator, llvm::CastInst, llvm::GetElementPtrInst,
-                                  llvm::CmpInst, llvm::SelectInst, llvm::LoadInst>(instruction);
+  const Instruction* start = dominators.getRoot()->getTerminator();
   const bool is_so =
-      is_plain &&
+      (is_pure(*instruction) || llvm::isa<llvm::LoadInst>(instruction)) &&
       llvm::all_of(instruction->operand_values(), [&](Value* operand) { return is_invariant(operand); }) &&
       (instruction->hasMetadata(llvm::LLVMContext::MD_invariant_load) ||
-       llvm::isSafeToSpeculativelyExecute(instruction) || always_runs(instruction->getParent()));
+       llvm::isSafeToSpeculativelyExecute(instruction, start) || always_runs(instruction->getParent()) ||
+       is_field_of_used_object(*instruction));
   return invariant_[value] = is_so;
+}
+
+bool Affine::is_steady(Value* value) {
+  if (value == atoms[iteration_atom].value || is_invariant(value)) return true;
+  auto* instruction = llvm::dyn_cast<Instruction>(value);
+  if (instruction == nullptr || !is_pure(*instruction)) return false;
+  if (const auto known = steady_.find(value); known != steady_.end()) return known->second;
+  const bool is_so =
+      llvm::all_of(instruction->operand_values(), [&](Value* operand) { return is_steady(operand); });
+  return steady_[value] = is_so;
+}
+
+/// A struct whose one field is always read is there whole.
+bool Affine::is_field_of_used_object(Instruction& load) {
+  const auto as_field = [](Value* pointer) {
+    auto* field = llvm::dyn_cast_or_null<llvm::GetElementPtrInst>(pointer);
+    const bool is_field = field != nullptr && field->getSourceElementType()->isStructTy() &&
+                          field->hasAllConstantIndices() && match(field->getOperand(1), pattern::m_Zero());
+    return is_field ? field : nullptr;
+  };
+  llvm::GetElementPtrInst* field = as_field(llvm::getLoadStorePointerOperand(&load));
+  return field != nullptr && llvm::any_of(llvm::instructions(*load.getFunction()), [&](Instruction& other) {
+           const llvm::GetElementPtrInst* used = as_field(llvm::getLoadStorePointerOperand(&other));
+           return used != nullptr && used->getPointerOperand() == field->getPointerOperand() &&
+                  used->getSourceElementType() == field->getSourceElementType() &&
+                  always_runs(other.getParent());
+         });
 }
 
 }  // namespace ferry::compiler::openmp

@@ -7,6 +7,7 @@
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/ConstantRange.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/Instructions.h>
 
@@ -32,7 +33,7 @@ struct Polynomial {
   }
 };
 
-/// An inner loop that only its header's test ends, after the same number of turns each time.
+/// An inner loop that only its header's test ends, after the same number of turns throughout an iteration.
 struct Counted {
   llvm::PHINode* index;
   llvm::Value* start;
@@ -41,23 +42,32 @@ struct Counted {
   Polynomial first;     // the index, as the test sees it
   Polynomial distance;  // from there to the first value that fails the test
   bool is_signed;
-  bool has_unsigned_test;
+  llvm::CmpInst::Predicate test;  // never an equality
+  bool is_uniform;                // its ends are the same in every iteration
 };
 
 class Affine {
  public:
   struct Atom {
+    enum Kind : std::uint8_t {
+      invariant,
+      counter,  // the iteration's number, or a loop's turn
+      steady    // unknown, but the same in all turns of an iteration
+    };
+
     llvm::Value* value;
     bool is_signed;
-    bool varies;  // the iteration's number, or a loop's turn
+    Kind kind;
+
+    /// What the form of a steady one allows, in 64 bits.
+    llvm::ConstantRange range() const;
   };
   static constexpr unsigned iteration_atom = 0;
 
-  /// An integer that may wrap, which was described as if it did not. So is an `int` that counts from a
+  /// A 32-bit integer that may wrap, which was described as if it did not. So is an `int` that counts from a
   /// variable, since Clang counts such a loop's iterations without a sign.
   struct Wrapping {
     Polynomial value;
-    unsigned bits;
     bool is_signed;
   };
 
@@ -76,6 +86,8 @@ class Affine {
   /// Outer ones first.
   std::vector<llvm::Loop*> inner_loops() const;
   bool varies(const Polynomial& polynomial) const;
+  /// The terms that have a steady atom.
+  Polynomial steady_part(Polynomial polynomial) const;
 
   llvm::DominatorTree dominators;
   llvm::LoopInfo loops;
@@ -84,7 +96,7 @@ class Affine {
   std::vector<Wrapping> wrapping;  // the survey must see that each fits its type
 
  private:
-  Polynomial atom(llvm::Value* value, bool is_signed, bool varies);
+  Polynomial atom(llvm::Value* value, bool is_signed, Atom::Kind kind);
   std::optional<Polynomial> describe_instruction(llvm::Instruction& instruction, bool is_signed);
   std::optional<Polynomial> describe_low_bits(llvm::Value* value);
   std::optional<Polynomial> describe_arithmetic(llvm::Instruction& instruction, const auto& describe_operand);
@@ -92,12 +104,16 @@ class Affine {
                                     const std::optional<Polynomial>& right) const;
   std::optional<Counted> count(const llvm::Loop& loop);
   bool is_invariant(llvm::Value* value);
+  bool has_extremes(const Polynomial& polynomial) const;
+  bool can_end_loop(const Polynomial& polynomial) const;
+  bool is_steady(llvm::Value* value);
+  bool is_field_of_used_object(llvm::Instruction& load);
   bool always_runs(const llvm::BasicBlock* block);
 
   std::map<const llvm::Loop*, std::optional<Counted>> counted_;
   std::map<std::pair<llvm::Value*, bool>, std::optional<Polynomial>> described_;
   std::map<llvm::Value*, std::optional<Polynomial>> low_bits_;
-  llvm::DenseMap<llvm::Value*, bool> invariant_;
+  llvm::DenseMap<llvm::Value*, bool> invariant_, steady_;
 };
 
 }  // namespace ferry::compiler::openmp

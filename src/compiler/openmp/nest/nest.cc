@@ -78,7 +78,10 @@ class Collapser {
           !is_skipped(affine_.loops.getLoopFor(instruction.getParent())))
         effects_.push_back(&instruction);
     }
-    if (!choose_levels(inner_levels) && !choose_levels(1)) throw Unfit();
+    const auto can_choose = [&](unsigned whole) {
+      return choose_levels(inner_levels, whole) || choose_levels(1, whole);
+    };
+    if (!can_choose(0) && !can_choose(1) && !can_choose(2)) throw Unfit();
     std::vector<Instruction*> accesses;
     for (Instruction& instruction : llvm::instructions(body_)) {
       if (is_idle(affine_.loops.getLoopFor(instruction.getParent()))) continue;
@@ -171,7 +174,9 @@ class Collapser {
              if (llvm::isa<llvm::PHINode>(step))
                return &step == counted->index ? !is_used_after(loop, step) : versions_.contains(&step);
              if (step.mayHaveSideEffects() || versions_.contains(&step)) return false;
-             if (!is_used_after(loop, step)) return true;
+             if (!is_used_after(loop, step) ||
+                 (!step.mayReadFromMemory() && loop.hasLoopInvariantOperands(&step)))
+               return true;
              const std::optional<Polynomial> value = affine_.describe(&step);
              return value && value->factor_of(counted->turn).terms.empty();
            });
@@ -216,8 +221,9 @@ class Collapser {
            });
   }
 
-  /// Each effect must lie in just one loop of each level, or items would repeat it.
-  bool choose_levels(unsigned count) {
+  /// Each effect must lie in just one loop of each level, or items would repeat it. Up to `whole` of the
+  /// innermost loops around it are left as they are.
+  bool choose_levels(unsigned count, std::size_t whole) {
     levels_.clear();
     const auto around = [&](Instruction* effect, const auto& is_wanted) {
       std::vector<llvm::Loop*> loops;
@@ -231,8 +237,9 @@ class Collapser {
       const std::vector<llvm::Loop*> loops =
           around(effect, [&](llvm::Loop& loop) { return is_worth_parting(loop); });
       if (loops.size() < count) return false;
+      const std::size_t first = std::min(whole, loops.size() - count);
       for (unsigned k = 0; k < count; ++k) {
-        if (levels_.try_emplace(loops[k], inner_levels - 1 - k).first->second != inner_levels - 1 - k)
+        if (levels_.try_emplace(loops[first + k], inner_levels - 1 - k).first->second != inner_levels - 1 - k)
           return false;
       }
     }
@@ -270,6 +277,7 @@ class Collapser {
     const Counted& counted = *affine_.counted(&loop);
     llvm::BasicBlock *header = loop.getHeader(), *latch = loop.getLoopLatch();
     llvm::BasicBlock* exit = header->getTerminator()->getSuccessor(1);
+    llvm::cast<llvm::ICmpInst>(header->getTerminator()->getOperand(0))->setPredicate(counted.test);
     llvm::BasicBlock* after = llvm::BasicBlock::Create(body_.getContext(), "", &body_, exit);
     llvm::IRBuilder<> builder(after);
     for (llvm::PHINode& variable : header->phis()) {

@@ -19,7 +19,7 @@ class Row {
     if (!find_accesses(array)) return;
     filler_ = affine_.loops.getLoopFor(store_->getParent());
     const Counted* filling = filler_ != nullptr ? affine_.counted(filler_) : nullptr;
-    if (filling == nullptr || filling->step != 1 || !filler_->isInnermost() ||
+    if (filling == nullptr || !filling->is_uniform || filling->step != 1 || !filler_->isInnermost() ||
         !affine_.dominators.dominates(store_->getParent(), filler_->getLoopLatch()) ||
         !find_recipe(store_->getValueOperand(), *filling)) {
       return;
@@ -75,7 +75,7 @@ class Row {
     const Counted* reading = reader != nullptr ? affine_.counted(reader) : nullptr;
     const std::optional<Polynomial> to = affine_.describe(store_->getPointerOperand());
     const std::optional<Polynomial> from = affine_.describe(load.getPointerOperand());
-    if (reading == nullptr || !to || !from || reading->step != 1 ||
+    if (reading == nullptr || !reading->is_uniform || !to || !from || reading->step != 1 ||
         reading->index->getType() != filling.index->getType() ||
         reader->getParentLoop() != filler_->getParentLoop() ||
         load.getType() != store_->getValueOperand()->getType() ||
