@@ -60,20 +60,25 @@ class Writer {
           pick({"\nfor (int i = 0; i < rows; ++i) {\n", "\nfor (int i = halo; i <= rows; ++i) {\n",
                 "\nfor (unsigned i = 0; i < rows; ++i) {\n", "\nfor (long i = rows; i >= halo; --i) {\n"});
     }
+    if (one_in(4)) text += "a[(long)i * 1024 + " + pick({"-9", "0", "7", "width"}) + "] = i + b[i * 1024];\n";
+    text += "unsigned long parts[3] = {1, 2, 3};\n";
     do text += inner_loop();
     while (one_in(6));
     return text + "}\n" + (one_in(2) ? "swap(&a, &b), swap(&f->a, &f->b);\n" : "");
   }
 
   std::string inner_loop() {
-    std::string text = "for (" + pick({"int", "int", "int", "long", "unsigned", "size_t"});
+    std::string text = "{ int walk = 0; for (" + pick({"int", "int", "int", "long", "unsigned", "size_t"});
     text += pick({" j = 0; j < width; ++j", " j = halo; j <= width - halo; j += 2", " j = 0; j != width; ++j",
                   " j = halo; j < width / 2; ++j", " j = width; j > halo; --j",
                   " j = i % 2; j < width; j += 2", " j = i; j < width; ++j", " j = 0; j < 3 * i; ++j"});
     text += ") {\n";
+    // The first of these leaves a part from the turn before.
+    text +=
+        "for (int k = 0; k < 3; ++k) parts[k] = j * k" + pick({" + parts[2]", "", "", "", "", ""}) + ";\n";
     do text += statement();
     while (one_in(6));
-    return text + "}\n";
+    return text + pick({"walk += 2;", "walk += halo;", "walk -= 1;", "walk += j % 2;"}) + "}}\n";
   }
 
   std::string statement() {
@@ -89,12 +94,12 @@ class Writer {
     text += " += 3 * ";
     const std::string source = pick({"a", "shifted", "b", "b", "f->b", "(c + 128)"});
     text += cell(source, one_in(2) ? any_column() : linear_column(), one_in(2) ? more : "");
-    return text + " + j;\n";
+    return text + " + j" + pick({"", " + parts[1]"}) + ";\n";
   }
 
   std::string linear_column() {
     return pick({"j", "j", "j", "j + 1", "j + halo", "2 * j", "2 * j + 1", "width - j", "j + 100",
-                 "j + i % 2", "j + i"});
+                 "j + i % 2", "j + i", "walk"});
   }
   std::string any_column() {
     return pick({"(j + 1) % width", "(j == 0 ? width : j - 1)", "j / 2", "(j ^ 1)", "table[j]", "5",

@@ -80,6 +80,33 @@ static void irregular(int height, int width) {
   free(heap);
 }
 
+static void by_hand(int width) {
+  static struct Pair {
+    short x, y;
+  } pairs[40][30], copies[40][30];
+  float total = 0;
+#pragma omp parallel for  // items: 1160
+  for (int y = 0; y < 40; ++y) {
+    int parts[3];
+    grid[y][0] = y;
+    long* cell = &grid[y][width - 1];
+    for (int x = 1, twice = 2; x < width; ++x, twice += 2) {
+      for (int k = 0; k < 3; ++k) parts[k] = k * x + y;
+      *cell-- = twice;
+      pairs[y][x] = (struct Pair){parts[1], parts[2]};
+    }
+  }
+#pragma omp parallel for reduction(+ : total)  // items: 1200
+  for (int y = 0; y < 40; ++y)
+    for (int x = 0; x < width; ++x) copies[y][x] = pairs[y][width - 1 - x], total += 0.5 * x;
+#pragma omp parallel for  // items: 40
+  for (int y = 0; y < 40; ++y) {
+    grid[y][7] = -y;
+    for (int x = 0; x < width; ++x) pairs[y][x].x += grid[y][x];
+  }
+  SHOW(grid), SHOW(pairs), SHOW(copies), SHOW(total);
+}
+
 int size = 30;
 
 int main(void) {
@@ -135,6 +162,7 @@ int main(void) {
   printf("%ld %ld %ld\n", total, peak, inside(size / 15, 40, size, other[0]));
   mirror(40, size, grid[0], other[0]);
   SHOW(grid);
+  by_hand(size);
   wrap(size, 1u << (size + 1));
   irregular(40, 4 * size);
 }

@@ -9,6 +9,7 @@
 
 #include "compiler/openmp/loop/libomp.hpp"
 #include "compiler/openmp/loop/prepare.hpp"
+#include "compiler/openmp/nest/regular_form.hpp"
 #include "compiler/openmp/nest/survey.hpp"
 #include "compiler/openmp/twin/body.hpp"
 
@@ -74,9 +75,9 @@ class Collapser {
     if (phase) skip_other_phases(*phase, recomputation);
     if (affine_.stripe != nullptr) trace_reductions();
     for (Instruction& instruction : llvm::instructions(body_)) {
-      if (llvm::isa<llvm::StoreInst>(instruction) && is_shared_access(instruction) &&
-          !is_skipped(affine_.loops.getLoopFor(instruction.getParent())))
-        effects_.push_back(&instruction);
+      llvm::Loop* loop = affine_.loops.getLoopFor(instruction.getParent());
+      if (llvm::isa<llvm::StoreInst>(instruction) && is_shared_access(instruction) && !is_skipped(loop))
+        (loop == affine_.stripe && !phase ? edge_stores_ : effects_).push_back(&instruction);
     }
     const auto can_choose = [&](unsigned whole) {
       return choose_levels(inner_levels, whole) || choose_levels(1, whole);
@@ -139,7 +140,7 @@ class Collapser {
             throw Unfit();
           continue;
         }
-        if (!llvm::isa<llvm::PHINode>(user)) {
+        if (!llvm::isa<llvm::PHINode, llvm::FPExtInst, llvm::FPTruncInst>(user)) {
           const bool adds = is_addition(*user, use);
           if (is_sum.value_or(adds) != adds || versions.contains(user)) throw Unfit();
           is_sum = adds;
@@ -307,6 +308,7 @@ class Collapser {
     llvm::IRBuilder<> builder(&iteration_);
     llvm::IRBuilder<> entry(&body_.getEntryBlock(), body_.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
     Value* rest = iteration_.getOperand(0);
+    Value* is_first = builder.getTrue();
     std::array<Value*, inner_levels> turns{};
     for (const unsigned level : llvm::reverse(llvm::seq(inner_levels))) {
       if (!llvm::is_contained(llvm::make_second_range(levels_), level)) continue;
@@ -314,6 +316,7 @@ class Collapser {
                                 offsetof(abi::openmp::Closure, inner) + 8 * level);
       turns[level] = builder.CreateURem(rest, count);
       rest = builder.CreateUDiv(rest, count);
+      is_first = builder.CreateAnd(builder.CreateIsNull(turns[level]), is_first);
     }
     std::vector<std::pair<llvm::Loop*, Value*>> parted;
     for (llvm::Loop* loop : affine_.inner_loops()) {
@@ -322,6 +325,8 @@ class Collapser {
     }
     for (const auto& [loop, turn] : llvm::reverse(parted)) run_one_turn(*loop, turn);
     for (llvm::Loop* loop : skipped_) loop->getHeader()->getTerminator()->setOperand(0, builder.getFalse());
+    for (Instruction* store : edge_stores_)
+      store->moveBefore(llvm::SplitBlockAndInsertIfThen(is_first, store, false)->getIterator());
     iteration_.replaceAllUsesWith(rest);
     iteration_.eraseFromParent();
   }
@@ -334,6 +339,8 @@ class Collapser {
   llvm::SmallPtrSet<Instruction*, 16> versions_;  // of the reductions' variables
   int variables_ = 0;
   std::vector<Instruction*> effects_;  // stores to shared memory, and updates of those variables
+  std::vector<Instruction*>
+      edge_stores_;  // outside the inner loops, so only the first turn's item makes them
   Levels levels_;
   std::vector<llvm::Loop*> skipped_;
 };
@@ -361,9 +368,8 @@ Nests build_nests(const Plan& plan, Layout& layout, llvm::FunctionAnalysisManage
   std::size_t phase_count = 0;
   const auto build = [&](std::optional<unsigned> phase) {
     Nest nest{build_body(plan, layout, marker)};
-    flatten(*nest.body, analyses);
     try {
-      if (!marker->hasOneUse()) throw Unfit();
+      make_regular(*nest.body, *marker, analyses);
       Collapser collapser(plan, *llvm::cast<Instruction>(marker->user_back()), analyses);
       phase_count = collapser.find_phases().size();
       nest.survey = collapser.run(phase);

@@ -186,6 +186,8 @@ class Surveyor {
 
   Fields describe(Instruction& access, Access::Kind kind) {
     Fields fields = fields_of(access, kind);
+    if (kind == Access::write && affine_.loops.getLoopFor(access.getParent()) == affine_.stripe)
+      fields.inner.fill({word(0), word(1)});  // only the first turn's item makes it
     Value* pointer = llvm::getLoadStorePointerOperand(&access);
     const std::optional<Polynomial> object = affine_.describe(llvm::getUnderlyingObject(pointer, 0));
     if (!object || affine_.varies(*object)) throw Unfit();
