@@ -62,6 +62,7 @@ TEST_P(OpenMp, LoopFormsAndClauses) { check("clauses.c", "-O2"); }
 TEST_P(OpenMp, ObjectsWithoutOptimisation) { check("objects.cc", "-O0 -g"); }
 TEST_P(OpenMp, ThreadsKeepTheirOwnResults) { check("threads.c", "-O2"); }
 TEST_P(OpenMp, InnerLoopsBecomeItemsWhereAddressesAllow) { check("nests.c", "-O2"); }
+TEST_P(OpenMp, SharedVariablesShowTheirLatestValues) { check("shared_values.c", "-O2"); }
 
 using OpenMpOnCpu = OpenMp;
 FERRY_ON_DEVICES(OpenMpOnCpu, "cpu");
@@ -71,6 +72,14 @@ TEST_P(OpenMpOnCpu, KernelsThatCannotGainGiveWayToTheProgramsCode) {
                   "ferry cc --offload -fopenmp -O2 no_gain.c -lm; FERRY_LOG=1 ./a.out 2>log | cmp - plain\n"
                   "for line in 14 22; do grep -c \"no_gain.c:$line: .* items on\" log; done"),
               prints("6\n2\n"));
+}
+
+TEST_P(OpenMpOnCpu, AStoreCannotChangeALocalWidth) {
+  EXPECT_THAT(run("for flag in '' --offload; do\n"
+                  "  ferry cc $flag -fopenmp -O2 -DALONE -S shared_values.c\n"
+                  "  grep -Eq 'p(add|sub)d' shared_values.s && echo vectors || echo scalars\n"
+                  "done"),
+              prints("scalars\nvectors\n"));
 }
 
 TEST_P(OpenMpOnCpu, EveryLaunchGivesTheSameBits) {

@@ -10,6 +10,7 @@
 #include "compiler/openmp/nest/nest.hpp"
 #include "compiler/openmp/regions.hpp"
 #include "compiler/openmp/serial.hpp"
+#include "compiler/openmp/shared_values.hpp"
 #include "compiler/openmp/sharing/dry_run.hpp"
 #include "compiler/openmp/twin/body.hpp"
 #include "compiler/openmp/twin/fold.hpp"
@@ -183,6 +184,9 @@ void offload(llvm::Module& module, llvm::FunctionAnalysisManager& analyses) {
     for (llvm::CallBase* call : find_constructs(function, "fork")) location = call->getArgOperand(0);
   }
   for (llvm::Function* function : with_loops) prepare(*function, analyses);
+  for (llvm::Function* function : with_loops) {
+    if (read_shared_values_first(*function)) simplify(*function, analyses);
+  }
 
   LoopsByFunction loops;
   std::map<const Worksharing*, std::unique_ptr<Twin>> twins;
