@@ -8,7 +8,7 @@
 
 namespace ferry::abi::openmp {
 
-inline constexpr std::uint64_t format = 1;
+inline constexpr std::uint64_t format = 2;
 
 /// A file's *facts* say what each of its functions does that an item must not. They are text, with a line
 /// for each function that the file defines or calls:

@@ -338,9 +338,8 @@ class Collapser {
   Affine affine_;
   llvm::SmallPtrSet<Instruction*, 16> versions_;  // of the reductions' variables
   int variables_ = 0;
-  std::vector<Instruction*> effects_;  // stores to shared memory, and updates of those variables
-  std::vector<Instruction*>
-      edge_stores_;  // outside the inner loops, so only the first turn's item makes them
+  std::vector<Instruction*> effects_;      // stores to shared memory, and updates of those variables
+  std::vector<Instruction*> edge_stores_;  // outside the inner loops, and left to the first turn's item
   Levels levels_;
   std::vector<llvm::Loop*> skipped_;
 };
