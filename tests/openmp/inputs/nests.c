@@ -61,6 +61,16 @@ static void turn_round(struct Field* field) {
       if (x % 5 != 0) field->next[y * field->width + x] = field->now[y * field->width + (x + 1) % field->width] + 1;
 }
 
+// Without a field, neither inner loop has a turn.
+static void add_any(const struct Field* field, int width) {
+#pragma omp parallel for  // items: 40
+  for (int y = 0; y < 40; ++y) {
+    if (field != NULL)
+      for (int x = 0; x < field->width; ++x) grid[y][x] = 1;
+    for (int x = 0; x < width; ++x) grid[y][x] += field->now[x];
+  }
+}
+
 static void irregular(int height, int width) {
   static long cells[80 * 120], others[80 * 120];
   long* heap = calloc(height * width, sizeof(long));
@@ -163,6 +173,7 @@ int main(void) {
   mirror(40, size, grid[0], other[0]);
   SHOW(grid);
   by_hand(size);
+  add_any(NULL, size - 30);
   wrap(size, 1u << (size + 1));
   irregular(40, 4 * size);
 }

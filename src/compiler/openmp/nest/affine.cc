@@ -319,7 +319,8 @@ bool Affine::is_steady(Value* value) {
   return steady_[value] = is_so;
 }
 
-/// A struct whose one field is always read is there whole.
+/// A struct whose one field is always read is there whole. That read must not be in a loop beside the load,
+/// since the survey may not yet know that such a loop has a turn.
 bool Affine::is_field_of_used_object(Instruction& load) {
   const auto as_field = [](Value* pointer) {
     auto* field = llvm::dyn_cast_or_null<llvm::GetElementPtrInst>(pointer);
@@ -330,7 +331,9 @@ bool Affine::is_field_of_used_object(Instruction& load) {
   llvm::GetElementPtrInst* field = as_field(llvm::getLoadStorePointerOperand(&load));
   return field != nullptr && llvm::any_of(llvm::instructions(*load.getFunction()), [&](Instruction& other) {
            const llvm::GetElementPtrInst* used = as_field(llvm::getLoadStorePointerOperand(&other));
-           return used != nullptr && used->getPointerOperand() == field->getPointerOperand() &&
+           const llvm::Loop* loop = loops.getLoopFor(other.getParent());
+           return used != nullptr && (loop == nullptr || loop->contains(&load)) &&
+                  used->getPointerOperand() == field->getPointerOperand() &&
                   used->getSourceElementType() == field->getSourceElementType() &&
                   always_runs(other.getParent());
          });
