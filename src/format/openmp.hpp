@@ -140,8 +140,7 @@ inline constexpr const char* shared_by_schedule =
 inline constexpr const char* remedy_for_sharing = "; use a reduction or `atomic`, or loop over the shares";
 inline constexpr const char* shared_by_chunk_size =
     "its chunk size tells which iterations a thread gets, and they may share data; drop the chunk size, or "
-    "use "
-    "schedule(dynamic)";
+    "use schedule(dynamic)";
 
 namespace trait {
 inline constexpr std::uint64_t among_teams = 1;  // `distribute`
@@ -178,6 +177,8 @@ struct Loop {
   void (*dry_run)(std::uint64_t iteration, Closure* closure, void* listener);
   /// Only under trait::has_blocks. The body again with Shape::blocks, in which a CPU reads memory in order.
   detail::Body blocks;
+
+  bool has_any(std::uint64_t wanted) const { return (traits & wanted) != 0; }
 };
 
 /// Room on a thread's stack, for the runtime's use while the thread is in a region. A team's is zeroed.

@@ -3,30 +3,12 @@
 
 #include <optional>
 
-#include <llvm/Analysis/AssumptionCache.h>
-#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
-#include <llvm/IR/Dominators.h>
 
+#include "compiler/ir/loop_analyses.hpp"
 #include "compiler/item/job.hpp"
 
 namespace ferry::compiler {
-
-struct LoopAnalyses {
-  explicit LoopAnalyses(llvm::Function& function)
-      : assumptions(function),
-        dominators(function),
-        loops(dominators),
-        evolution(function, library, assumptions, dominators, loops) {}
-
-  llvm::TargetLibraryInfoImpl no_library{llvm::Triple()};
-  llvm::TargetLibraryInfo library{no_library};
-  llvm::AssumptionCache assumptions;
-  llvm::DominatorTree dominators;
-  llvm::LoopInfo loops;
-  llvm::ScalarEvolution evolution;
-};
 
 /// A value that steps by a fixed amount in each iteration of a loop whose length has a bound.
 struct Counter {

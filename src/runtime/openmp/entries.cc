@@ -39,8 +39,7 @@ constexpr const char* different_values =
     "inside the loop";
 constexpr const char* revealed_ranges =
     "its iterations may share data, and an earlier loop of its length may have told which of them a thread "
-    "gets; "
-    "give it a parallel region of its own, or schedule(dynamic)";
+    "gets; give it a parallel region of its own, or schedule(dynamic)";
 
 thread_local Member* current = nullptr;
 
@@ -107,8 +106,6 @@ unsigned threads_of(std::span<Member* const> members) {
   return members[0]->team != nullptr ? members.size() : members[0]->number;
 }
 
-bool has(const Loop& loop, std::uint64_t wanted) { return (loop.traits & wanted) != 0; }
-
 bool is_run_time_schedule_cyclic() {
   constexpr int static_kind = 1, monotonic = INT_MIN;
   static const auto get = reinterpret_cast<void (*)(int*, int*)>(dlsym(RTLD_DEFAULT, "omp_get_schedule"));
@@ -119,7 +116,7 @@ bool is_run_time_schedule_cyclic() {
 
 /// Why it must run as written, if it may share data and the program may know which iterations a thread gets.
 const char* find_known_ranges(const Team* team, const Loop& loop, std::uint64_t iterations) {
-  if (!has(loop, trait::may_share)) return nullptr;
+  if (!loop.has_any(trait::may_share)) return nullptr;
   if (loop.schedule == abi::openmp::Schedule::any && is_run_time_schedule_cyclic())
     return abi::openmp::shared_by_chunk_size;
   return team != nullptr && team->has_revealed_ranges(iterations) ? revealed_ranges : nullptr;
@@ -152,7 +149,7 @@ const char* run_for(std::span<Member* const> members, Loop& loop, Iterations ite
     closures.push_back(member->closure);
   }
   const char* reason = find_known_ranges(members[0]->team, loop, iterations.count);
-  if (reason == nullptr && has(loop, trait::has_dry_run)) reason = find_sharing(members, loop, iterations);
+  if (reason == nullptr && loop.has_any(trait::has_dry_run)) reason = find_sharing(members, loop, iterations);
   if (reason != nullptr) return reason;
   const std::optional<Launched> launched = launch(loop, closures, iterations);
   if (!launched)
@@ -209,7 +206,7 @@ std::int64_t run_loop(Loop& loop, Closure* closure, const Iterations& iterations
   const bool is_alone = member != nullptr && member->team == nullptr;
   const char* reason = nullptr;
   std::int64_t answer = as_written;
-  if (!is_alone && has(loop, trait::among_teams)) {
+  if (!is_alone && loop.has_any(trait::among_teams)) {
     reason = why_as_written(loop);
     if (reason == nullptr) reason = "its `teams` region does more than run loops, or has one team";
   } else if (!is_alone && unit.get_num_threads() == 1) {
@@ -229,7 +226,7 @@ std::int64_t run_loop(Loop& loop, Closure* closure, const Iterations& iterations
     if (!is_alone) reason = run_in_team(*member, loop, iterations);
     answer = reason == nullptr ? member->answer : as_written;
   }
-  const bool sees_threads = reason != nullptr || has(loop, trait::keeps_place);
+  const bool sees_threads = reason != nullptr || loop.has_any(trait::keeps_place);
   if (sees_threads && member != nullptr && !is_alone && member->number == 0)
     member->team->reveal_ranges(iterations.count);
   if (reason != nullptr) detail::stay_on_host(loop.place, reason);
@@ -245,7 +242,7 @@ bool may_go_alone(const Unit& unit, Loop* const* loops, int threads) {
     // A loop that fails its first dry run should find its threads there.
     if (why_as_written(**loops) != nullptr || verdict_on(**loops).gain.wants_team() ||
         find_known_ranges(nullptr, **loops, 0) != nullptr ||
-        (has(**loops, trait::has_dry_run) && verdict_on(**loops).launches == 0))
+        ((*loops)->has_any(trait::has_dry_run) && verdict_on(**loops).launches == 0))
       return false;
   }
   return true;

@@ -39,7 +39,7 @@ void Gain::note_launch(const abi::openmp::Loop& loop, const Circumstances& launc
   }
   const std::uint64_t enough = groups_to_balance * ran.lanes * launch.threads;
   const bool is_in_doubt = !is_short && launch.iterations < enough && trials_lost_ < most_trials &&
-                           (loop.traits & (trait::is_light | trait::among_teams)) == 0 && is_for_cpu();
+                           !loop.has_any(trait::is_light | trait::among_teams) && is_for_cpu();
   if (wants_team_ != is_in_doubt) wants_team_ = is_in_doubt;
   if (!is_in_doubt) return;
   least_iterations_ = launch.iterations + 1;

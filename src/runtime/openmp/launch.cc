@@ -58,7 +58,7 @@ class Launch {
   std::optional<Launched> run() {
     const std::uint64_t chunk = iterations_.chunk;
     const std::uint64_t done =
-        has(trait::keeps_last) ? (iterations_.count - 1) / chunk * chunk : iterations_.count;
+        loop_.has_any(trait::keeps_last) ? (iterations_.count - 1) / chunk * chunk : iterations_.count;
     if (done == 0) return Launched{};
     closure_.limit = done;
     const bool may_nest = has_nests() && !is_for_cpu_;
@@ -81,16 +81,15 @@ class Launch {
     return true;
   }
 
-  bool has(std::uint64_t wanted) const { return (loop_.traits & wanted) != 0; }
   bool has_nests() const { return loop_.nest.body != nullptr || loop_.phase_count != 0; }
   bool has_block_for_each_chunk() const {
-    return has(trait::by_thread) && loop_.schedule == Schedule::cyclic;
+    return loop_.has_any(trait::by_thread) && loop_.schedule == Schedule::cyclic;
   }
 
   /// A GPU wants many, but each partial result costs its bytes twice.
   std::uint64_t items_wanted() const {
     const std::uint64_t bytes = std::max<std::uint64_t>(iterations_.partial_bytes, 8);
-    const bool is_light = has(trait::is_light) || body_ != loop_.body;
+    const bool is_light = loop_.has_any(trait::is_light) || body_ != loop_.body;
     if (loop_.merge == nullptr) {
       const std::uint64_t worthwhile =
           std::max<std::uint64_t>(closure_.limit / divide_up(bytes, is_light ? 2 : 64), 64);
@@ -176,7 +175,7 @@ class Launch {
   Closure& closure_;
   const Iterations& iterations_;
   const bool is_for_cpu_ = (loop_.fold != nullptr || has_nests()) && is_for_cpu();
-  const bool is_in_blocks_ = is_for_cpu_ && has(trait::has_blocks);
+  const bool is_in_blocks_ = is_for_cpu_ && loop_.has_any(trait::has_blocks);
   detail::Body body_ = is_in_blocks_ ? loop_.blocks : loop_.body;
   std::uint64_t items_ = 0;
   Offloaded ran_{};

@@ -1,11 +1,6 @@
 #include "compiler/gpu/tune/small_arrays.hpp"
 
-#include <llvm/Analysis/OptimizationRemarkEmitter.h>
-#include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
-#include <llvm/Transforms/Utils/LoopSimplify.h>
-#include <llvm/Transforms/Utils/LoopUtils.h>
-#include <llvm/Transforms/Utils/UnrollLoop.h>
 
 #include "compiler/ir/passes.hpp"
 #include "compiler/ir/rewriting.hpp"
@@ -85,18 +80,8 @@ void unroll_over_small_arrays(Job& job) {
   std::erase_if(arrays, [](const llvm::AllocaInst* local) { return !local->isStaticAlloca(); });
   if (arrays.empty()) return;
   LoopAnalyses analyses(*job.item);
-  auto& [no_library, library, assumptions, dominators, loops, evolution] = analyses;
-  const llvm::TargetTransformInfo costs(job.module.getDataLayout());
-  llvm::OptimizationRemarkEmitter remarks(job.item);
-  const Loops chosen = choose_loops(arrays, evolution);
-  for (llvm::Loop* loop : chosen) {
-    llvm::simplifyLoop(loop, &dominators, &loops, &evolution, &assumptions, nullptr, false);
-    llvm::formLCSSARecursively(*loop->getOutermostLoop(), dominators, &loops, &evolution);
-    llvm::UnrollLoopOptions options{};
-    options.Count = evolution.getSmallConstantMaxTripCount(loop);
-    if (options.Count != 0)
-      llvm::UnrollLoop(loop, options, &loops, &evolution, &dominators, &assumptions, &costs, &remarks, true);
-  }
+  const Loops chosen = choose_loops(arrays, analyses.evolution);
+  for (llvm::Loop* loop : chosen) unroll_wholly(*loop, analyses);
   if (!chosen.empty()) run_passes(*job.item, job.machine, "instcombine<no-verify-fixpoint>,sroa,simplifycfg");
 }
 

@@ -1,15 +1,10 @@
 #include "compiler/openmp/nest/regular_form.hpp"
 
-#include <llvm/Analysis/AssumptionCache.h>
-#include <llvm/Analysis/OptimizationRemarkEmitter.h>
-#include <llvm/Analysis/ScalarEvolution.h>
-#include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/PatternMatch.h>
-#include <llvm/Transforms/Utils/LoopUtils.h>
-#include <llvm/Transforms/Utils/UnrollLoop.h>
 
+#include "compiler/ir/loop_analyses.hpp"
 #include "compiler/ir/rewriting.hpp"
 #include "compiler/openmp/loop/prepare.hpp"
 #include "compiler/openmp/nest/affine.hpp"
@@ -91,17 +86,15 @@ bool derive_counters(Affine& affine) {
 
 /// A small array that is declared outside the inner loops would seem to tie their turns together. With
 /// constant indices it becomes plain values.
-bool unroll_over_scratch(Instruction& iteration, llvm::FunctionAnalysisManager& analyses) {
+bool unroll_over_scratch(Instruction& iteration) {
   llvm::Function& body = *iteration.getFunction();
-  auto& loops = analyses.getResult<llvm::LoopAnalysis>(body);
-  auto& dominators = analyses.getResult<llvm::DominatorTreeAnalysis>(body);
-  auto& evolution = analyses.getResult<llvm::ScalarEvolutionAnalysis>(body);
-  const llvm::Loop* stripe = loops.getLoopFor(iteration.getParent());
+  LoopAnalyses analyses(body);
+  const llvm::Loop* stripe = analyses.loops.getLoopFor(iteration.getParent());
   const unsigned most_instructions = body.getInstructionCount() + most_unrolled_instructions;
   bool has_changed = false;
-  const auto outer_first = loops.getLoopsInPreorder();
+  const auto outer_first = analyses.loops.getLoopsInPreorder();
   for (llvm::Loop* loop : llvm::reverse(outer_first)) {
-    const unsigned turns = evolution.getSmallConstantTripCount(loop);
+    const unsigned turns = analyses.evolution.getSmallConstantTripCount(loop);
     unsigned size = 0;
     bool has_scratch = false;
     for (const llvm::BasicBlock* block : loop->blocks()) {
@@ -114,13 +107,7 @@ bool unroll_over_scratch(Instruction& iteration, llvm::FunctionAnalysisManager& 
         body.getInstructionCount() + turns * size > most_instructions)
       continue;
     has_changed = true;
-    llvm::formLCSSARecursively(*loop->getOutermostLoop(), dominators, &loops, &evolution);
-    llvm::OptimizationRemarkEmitter remarks(&body);
-    llvm::UnrollLoopOptions options{};
-    options.Count = turns;
-    llvm::UnrollLoop(loop, options, &loops, &evolution, &dominators,
-                     &analyses.getResult<llvm::AssumptionAnalysis>(body),
-                     &analyses.getResult<llvm::TargetIRAnalysis>(body), &remarks, true);
+    unroll_wholly(*loop, analyses);
   }
   return has_changed;
 }
@@ -134,7 +121,7 @@ void make_regular(llvm::Function& body, llvm::Function& marker, llvm::FunctionAn
     return llvm::cast<Instruction>(marker.user_back());
   };
   Instruction* iteration = settle();
-  if (unroll_over_scratch(*iteration, analyses)) iteration = settle();
+  if (unroll_over_scratch(*iteration)) iteration = settle();
   Affine affine(*iteration);
   bool has_changed = derive_counters(affine);
   for (llvm::MemCpyInst* copy : instructions_of<llvm::MemCpyInst>(body))
