@@ -80,6 +80,13 @@ TEST_P(Driver, LaunchesLeaveAStreamCaptureWhole) {
   EXPECT_EQ(call_driver("cuStreamEndCapture", stream, &graph), 0);
 }
 
+TEST_P(Driver, AResetLosesNoLaunchOfABurst) {
+  Array<int> array(1000);
+  for (int launch = 0; launch < 1003; ++launch) add_one(array);
+  ASSERT_EQ(call_driver("cuDevicePrimaryCtxReset_v2", 0), 0);
+  EXPECT_THAT(array.to_vector(), Each(1003));
+}
+
 TEST_P(Driver, LoopsAndArraysOutliveAReset) {
   std::vector<int> numbers(1 << 20);
   Array<int> array(1 << 20);

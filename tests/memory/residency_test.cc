@@ -110,6 +110,31 @@ TEST_P(Residency, APokeMovesOnePage) {
   EXPECT_EQ(numbers[5], -18);
 }
 
+TEST_P(Residency, BurstsOfShortLoopsKeepTheirOrderWithWhateverTheHostDoes) {
+  constexpr size_t cells = 20'000;
+  const auto simulate = [&](const auto& loop) {
+    std::vector<unsigned> first(cells, 1);
+    std::vector<unsigned> second(cells);
+    unsigned seen = 0;
+    for (unsigned step = 0; step < 1500; ++step) {
+      loop([&, step](size_t i) { second[i] = 3 * first[cells - 1 - i] + step; });
+      std::vector<unsigned> temporary(step % 100 == 99 ? cells : 0, step);
+      if (!temporary.empty()) loop([&](size_t i) { second[i] ^= temporary[i]; });
+      loop([&](size_t i) { first[i] += second[i] / 2; });
+      if (step % 37 == 0) first[step] = seen;
+      if (step % 53 == 0) seen += second[7 * step];
+      if (step % 211 == 0) std::memset(second.data(), 1, cells * sizeof(unsigned));
+      if (step % 5 == 0) first.swap(second);
+    }
+    first.push_back(seen);
+    return first;
+  };
+  EXPECT_EQ(simulate([&](const auto& item) { for_each(cells, item, options); }),
+            simulate([&](const auto& item) {
+              for (size_t i = 0; i < cells; ++i) item(i);
+            }));
+}
+
 TEST_P(Residency, ABlockThatTheHostKeepsRewritingIsCopiedUntilThatEnds) {
   std::vector<int> numbers = resident_vector();
   for (int step = 0; step < 4; ++step) {

@@ -138,4 +138,14 @@ AllAtHome::~AllAtHome() { --wanting_all_at_home; }
 
 bool AllAtHome::is_wanted() { return wanting_all_at_home != 0; }
 
+void wait_for_resident_blocks() {
+  serve_or_stop([] {
+    for (Block* block : resident_blocks()) {
+      Residency& residency = Residency::of(*block);
+      const std::shared_lock lock(residency.mutex);
+      residency.wait_for_devices();
+    }
+  });
+}
+
 }  // namespace ferry::runtime

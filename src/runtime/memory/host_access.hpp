@@ -85,4 +85,7 @@ class AllAtHome {
   static bool is_wanted();
 };
 
+/// Returns once devices have done all that they were given for those.
+void wait_for_resident_blocks();
+
 }  // namespace ferry::runtime

@@ -207,6 +207,10 @@ std::optional<Extremes> Residency::extremes(const Integers& integers) {
   return all;
 }
 
+void Residency::wait_for_devices() const {
+  for (const Replica& replica : replicas_) replica.store->wait();
+}
+
 void Residency::count_write(Interval written) {
   ++writes_;
   std::erase_if(extremes_, [&](const auto& entry) { return overlap(entry.first.bytes, written); });
@@ -232,6 +236,10 @@ bool Residency::is_current(const Store& store, Interval pages) const {
   return replica != nullptr && covers(replica->current, pages);
 }
 
+Intervals Residency::missing_from(const Store& store, Interval pages) const {
+  return without({pages}, replica_on(store)->current);
+}
+
 void Residency::note_round() {
   faulted_reads_.clear();
   faulted_writes_.clear();
@@ -239,7 +247,7 @@ void Residency::note_round() {
 }
 
 void Residency::place(Store& store, Interval pages, bool are_zeros) {
-  for (const Interval missing : without({pages}, replica_on(store).current)) {
+  for (const Interval missing : missing_from(store, pages)) {
     is_blank_ = false;
     download(missing, HostRights::read);
     const Intervals writable = without({missing}, on_any_device(missing));

@@ -25,10 +25,11 @@ class Store {
   virtual void keep(Interval span) = 0;
   virtual void forget(Interval span) noexcept = 0;
   virtual void upload(Interval pages) = 0;
-  /// Any thread may call these three. They come after whatever the device has been given.
+  /// Any thread may call these four. They come after whatever the device has been given.
   virtual void download(void* to, Interval pages) = 0;
   virtual void fill(Interval bytes, unsigned char value) = 0;
   virtual Extremes scan(const Integers& integers) = 0;
+  virtual void wait() = 0;
 
  protected:
   ~Store() = default;
@@ -74,11 +75,15 @@ class Residency {
   /// It moves no page. Nothing if the host cannot read those that only it has.
   std::optional<Extremes> extremes(const Integers& integers);
 
+  void wait_for_devices() const;
+
   /// Makes the block resident, with no pages on that device yet.
   void join(Store& store, bool is_guarded);
   bool is_on(const Store& store) const { return replica_on(store) != nullptr; }
   std::uint64_t bytes_on(const Store& store) const;
   bool is_current(const Store& store, Interval pages) const;
+  /// The block must be on that device.
+  Intervals missing_from(const Store& store, Interval pages) const;
   /// `are_zeros` spares the upload.
   void place(Store& store, Interval pages, bool are_zeros);
   void note_written(Store& store, Interval pages);

@@ -139,6 +139,8 @@ void stop_keeping_blocks(const char* why) {
 }
 
 void prepare_for_library(std::string_view path) {
+  // It may be the driver, which could reset the device under launches that are held back for Arrays.
+  if (is_tracking && lasting_obstacle == nullptr) wait_for_resident_blocks();
   has_new_libraries = true;
   note_mappings_changed();
   if (const char* why = hazard_of(path)) lasting_obstacle = why;

@@ -7,10 +7,12 @@
 #include <utility>
 
 #include "base/stopwatch.hpp"
+#include "ferry/error.hpp"
 #include "runtime/gpu/cuda/cuda.hpp"
 #include "runtime/gpu/cuda/kernel_times.hpp"
 #include "runtime/gpu/cuda/older_cards.hpp"
 #include "runtime/gpu/cuda/session.hpp"
+#include "runtime/memory/tracking.hpp"
 
 namespace ferry::runtime::cuda {
 namespace {
@@ -48,7 +50,12 @@ class CudaCode : public Backend::Code {
       return;
     }
     const InContext in_context(queue_.context());
-    driver().wait(queue_.add());
+    try {
+      queue_.wait("run the kernel");
+    } catch (const Error&) {
+      return;  // a held launch may still name it
+    }
+    queue_.add_kernel().forget_bundles();
     driver().unload_module(module_);
   }
 
@@ -74,7 +81,11 @@ class CudaCode : public Backend::Code {
 
   void enqueue(const Call& call, abi::Items items) override {
     upload(call);
-    start(call, items, times_.next_launch(items.end - items.first));
+    Timer* timer = times_.next_launch(items.end - items.first);
+    const double seconds = times_.expected_seconds();
+    // An application that has the driver could reset the device, and lose a launch that is held.
+    if (timer != nullptr || seconds == 0 || why_all_are_copied() != nullptr) return start(call, items, timer);
+    queue_.add_kernel().start_or_hold(aim(call, items), call.parameters, seconds, session_.age.seconds());
   }
 
   double finish() override {
@@ -107,15 +118,16 @@ class CudaCode : public Backend::Code {
     windows_.set(call.windows, queue_);
   }
 
-  void start(const Call& call, abi::Items items, Timer* timer = nullptr) {
+  Grid aim(const Call& call, abi::Items items) const {
     const std::uint64_t threads = call.aim_at(items);
     const unsigned block_threads = call.tile_bytes != 0 ? detail::tile_lanes : block_for(threads);
-    const unsigned blocks = (threads + block_threads - 1) / block_threads;
-    void* parameter = call.parameters.data();
+    return {function_, static_cast<unsigned>((threads + block_threads - 1) / block_threads), block_threads,
+            static_cast<unsigned>(call.tile_bytes)};
+  }
+
+  void start(const Call& call, abi::Items items, Timer* timer = nullptr) {
     if (timer != nullptr) timer->started.record(queue_.add());
-    check(driver().launch(function_, blocks, 1, 1, block_threads, 1, 1, call.tile_bytes, queue_.add(),
-                          &parameter, nullptr),
-          "start the kernel");
+    queue_.add_kernel().start(aim(call, items), call.parameters);
     if (timer != nullptr) timer->ended.record(queue_.add());
   }
 
@@ -217,7 +229,10 @@ class CudaBackend : public Backend {
     return block;
   }
 
-  void release(Address block) override { check(driver().release(block), "free memory"); }
+  void release(Address block) override {
+    queue().wait("run the kernel");
+    check(driver().release(block), "free memory");
+  }
 
   std::uint64_t free_memory() override {
     std::size_t free = 0;

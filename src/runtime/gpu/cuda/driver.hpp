@@ -8,7 +8,7 @@
 namespace ferry::runtime::cuda {
 
 using Result = int;
-using Handle = void*;  // a context, module, function, stream or event
+using Handle = void*;  // a context, module, function, stream, event, graph or node
 using Pointer = std::uint64_t;
 
 inline constexpr Result out_of_memory = 2;
@@ -48,53 +48,69 @@ struct AccessDescription {
   int flags = 3;  // read and write
 };
 
+struct KernelNode {
+  Handle function;
+  unsigned blocks[3];
+  unsigned block_threads[3];
+  unsigned shared_bytes;
+  void** parameters;
+  void** extra = nullptr;
+};
+
 // X(member, symbol, parameters...)
-#define FERRY_CUDA_FUNCTIONS(X)                                                                           \
-  X(initialise, cuInit, unsigned)                                                                         \
-  X(error_string, cuGetErrorString, Result, const char**)                                                 \
-  X(device_count, cuDeviceGetCount, int*)                                                                 \
-  X(device_get, cuDeviceGet, int*, int)                                                                   \
-  X(device_name, cuDeviceGetName, char*, int, int)                                                        \
-  X(device_memory, cuDeviceTotalMem_v2, std::size_t*, int)                                                \
-  X(device_attribute, cuDeviceGetAttribute, int*, int, int)                                               \
-  X(retain_context, cuDevicePrimaryCtxRetain, Handle*, int)                                               \
-  X(push_context, cuCtxPushCurrent_v2, Handle)                                                            \
-  X(pop_context, cuCtxPopCurrent_v2, Handle*)                                                             \
-  X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, int*)                                       \
-  X(pointer_attribute, cuPointerGetAttribute, void*, int, Pointer)                                        \
-  X(get_limit, cuCtxGetLimit, std::size_t*, int)                                                          \
-  X(set_limit, cuCtxSetLimit, int, std::size_t)                                                           \
-  X(create_stream, cuStreamCreate, Handle*, unsigned)                                                     \
-  X(wait, cuStreamSynchronize, Handle)                                                                    \
-  X(memory_info, cuMemGetInfo_v2, std::size_t*, std::size_t*)                                             \
-  X(allocate, cuMemAlloc_v2, Pointer*, std::size_t)                                                       \
-  X(release, cuMemFree_v2, Pointer)                                                                       \
-  X(allocate_pinned, cuMemHostAlloc, void**, std::size_t, unsigned)                                       \
-  X(upload, cuMemcpyHtoDAsync_v2, Pointer, const void*, std::size_t, Handle)                              \
-  X(download, cuMemcpyDtoHAsync_v2, void*, Pointer, std::size_t, Handle)                                  \
-  X(copy, cuMemcpyDtoDAsync_v2, Pointer, Pointer, std::size_t, Handle)                                    \
-  X(create_event, cuEventCreate, Handle*, unsigned)                                                       \
-  X(destroy_event, cuEventDestroy_v2, Handle)                                                             \
-  X(query_event, cuEventQuery, Handle)                                                                    \
-  X(wait_for_event, cuEventSynchronize, Handle)                                                           \
-  X(wait_in_stream, cuStreamWaitEvent, Handle, Handle, unsigned)                                          \
-  X(record_event, cuEventRecord, Handle, Handle)                                                          \
-  X(elapsed_milliseconds, cuEventElapsedTime, float*, Handle, Handle)                                     \
-  X(fill, cuMemsetD8Async, Pointer, unsigned char, std::size_t, Handle)                                   \
-  X(granularity, cuMemGetAllocationGranularity, std::size_t*, const AllocationProperties*, int)           \
-  X(reserve_addresses, cuMemAddressReserve, Pointer*, std::size_t, std::size_t, Pointer, std::uint64_t)   \
-  X(free_addresses, cuMemAddressFree, Pointer, std::size_t)                                               \
-  X(create_memory, cuMemCreate, std::uint64_t*, std::size_t, const AllocationProperties*, std::uint64_t)  \
-  X(release_memory, cuMemRelease, std::uint64_t)                                                          \
-  X(map, cuMemMap, Pointer, std::size_t, std::size_t, std::uint64_t, std::uint64_t)                       \
-  X(unmap, cuMemUnmap, Pointer, std::size_t)                                                              \
-  X(set_access, cuMemSetAccess, Pointer, std::size_t, const AccessDescription*, std::size_t)              \
-  X(load_module, cuModuleLoadDataEx, Handle*, const void*, unsigned, int*, void**)                        \
-  X(unload_module, cuModuleUnload, Handle)                                                                \
-  X(get_function, cuModuleGetFunction, Handle*, Handle, const char*)                                      \
-  X(get_global, cuModuleGetGlobal_v2, Pointer*, std::size_t*, Handle, const char*)                        \
-  X(function_attribute, cuFuncGetAttribute, int*, int, Handle)                                            \
-  X(launch, cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
+#define FERRY_CUDA_FUNCTIONS(X)                                                                            \
+  X(initialise, cuInit, unsigned)                                                                          \
+  X(error_string, cuGetErrorString, Result, const char**)                                                  \
+  X(device_count, cuDeviceGetCount, int*)                                                                  \
+  X(device_get, cuDeviceGet, int*, int)                                                                    \
+  X(device_name, cuDeviceGetName, char*, int, int)                                                         \
+  X(device_memory, cuDeviceTotalMem_v2, std::size_t*, int)                                                 \
+  X(device_attribute, cuDeviceGetAttribute, int*, int, int)                                                \
+  X(retain_context, cuDevicePrimaryCtxRetain, Handle*, int)                                                \
+  X(push_context, cuCtxPushCurrent_v2, Handle)                                                             \
+  X(pop_context, cuCtxPopCurrent_v2, Handle*)                                                              \
+  X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, int*)                                        \
+  X(pointer_attribute, cuPointerGetAttribute, void*, int, Pointer)                                         \
+  X(get_limit, cuCtxGetLimit, std::size_t*, int)                                                           \
+  X(set_limit, cuCtxSetLimit, int, std::size_t)                                                            \
+  X(create_stream, cuStreamCreate, Handle*, unsigned)                                                      \
+  X(wait, cuStreamSynchronize, Handle)                                                                     \
+  X(memory_info, cuMemGetInfo_v2, std::size_t*, std::size_t*)                                              \
+  X(allocate, cuMemAlloc_v2, Pointer*, std::size_t)                                                        \
+  X(release, cuMemFree_v2, Pointer)                                                                        \
+  X(allocate_pinned, cuMemHostAlloc, void**, std::size_t, unsigned)                                        \
+  X(upload, cuMemcpyHtoDAsync_v2, Pointer, const void*, std::size_t, Handle)                               \
+  X(download, cuMemcpyDtoHAsync_v2, void*, Pointer, std::size_t, Handle)                                   \
+  X(copy, cuMemcpyDtoDAsync_v2, Pointer, Pointer, std::size_t, Handle)                                     \
+  X(create_event, cuEventCreate, Handle*, unsigned)                                                        \
+  X(destroy_event, cuEventDestroy_v2, Handle)                                                              \
+  X(query_event, cuEventQuery, Handle)                                                                     \
+  X(wait_for_event, cuEventSynchronize, Handle)                                                            \
+  X(wait_in_stream, cuStreamWaitEvent, Handle, Handle, unsigned)                                           \
+  X(record_event, cuEventRecord, Handle, Handle)                                                           \
+  X(elapsed_milliseconds, cuEventElapsedTime, float*, Handle, Handle)                                      \
+  X(fill, cuMemsetD8Async, Pointer, unsigned char, std::size_t, Handle)                                    \
+  X(granularity, cuMemGetAllocationGranularity, std::size_t*, const AllocationProperties*, int)            \
+  X(reserve_addresses, cuMemAddressReserve, Pointer*, std::size_t, std::size_t, Pointer, std::uint64_t)    \
+  X(free_addresses, cuMemAddressFree, Pointer, std::size_t)                                                \
+  X(create_memory, cuMemCreate, std::uint64_t*, std::size_t, const AllocationProperties*, std::uint64_t)   \
+  X(release_memory, cuMemRelease, std::uint64_t)                                                           \
+  X(map, cuMemMap, Pointer, std::size_t, std::size_t, std::uint64_t, std::uint64_t)                        \
+  X(unmap, cuMemUnmap, Pointer, std::size_t)                                                               \
+  X(set_access, cuMemSetAccess, Pointer, std::size_t, const AccessDescription*, std::size_t)               \
+  X(load_module, cuModuleLoadDataEx, Handle*, const void*, unsigned, int*, void**)                         \
+  X(unload_module, cuModuleUnload, Handle)                                                                 \
+  X(get_function, cuModuleGetFunction, Handle*, Handle, const char*)                                       \
+  X(get_global, cuModuleGetGlobal_v2, Pointer*, std::size_t*, Handle, const char*)                         \
+  X(function_attribute, cuFuncGetAttribute, int*, int, Handle)                                             \
+  X(create_graph, cuGraphCreate, Handle*, unsigned)                                                        \
+  X(destroy_graph, cuGraphDestroy, Handle)                                                                 \
+  X(add_kernel_node, cuGraphAddKernelNode, Handle*, Handle, const Handle*, std::size_t, const KernelNode*) \
+  X(instantiate_graph, cuGraphInstantiateWithFlags, Handle*, Handle, unsigned long long)                   \
+  X(destroy_executable, cuGraphExecDestroy, Handle)                                                        \
+  X(set_kernel_node, cuGraphExecKernelNodeSetParams, Handle, Handle, const KernelNode*)                    \
+  X(launch_graph, cuGraphLaunch, Handle, Handle)                                                           \
+  X(launch, cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,  \
     Handle, void**, void**)
 
 struct Driver {

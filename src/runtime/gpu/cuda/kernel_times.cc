@@ -8,6 +8,7 @@ namespace {
 
 constexpr unsigned timed_first_launches = 3;
 constexpr unsigned launches_between_timings = 64;
+constexpr unsigned short_launches_between_timings = 1024;  // since a timer splits a bundle
 constexpr double always_timed_seconds = 2e-3;
 
 }  // namespace
@@ -22,7 +23,9 @@ Timer* KernelTimes::next_launch(std::uint64_t items) {
   Size& size = *(latest_ = &size_of(items));
   const unsigned number = size.launches++;
   const double least_timed = std::exchange(was_asked_, false) ? long_seconds : always_timed_seconds;
-  const bool is_due = number < timed_first_launches || number % launches_between_timings == 0;
+  const bool is_short = size.seconds != 0 && size.seconds < long_seconds / 4;
+  const bool is_due = number < timed_first_launches || std::has_single_bit(number) ||
+                      number % (is_short ? short_launches_between_timings : launches_between_timings) == 0;
   if (!is_due && size.seconds <= least_timed) return nullptr;
   if (is_due && size.is_timing && size.timer.ended.has_passed()) size.seconds = size.timer.seconds();
   size.is_timing = true;

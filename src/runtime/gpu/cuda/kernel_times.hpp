@@ -19,6 +19,8 @@ class KernelTimes {
 
   /// Whether a launch's time is likely to make that of its events negligible.
   bool is_long(std::uint64_t items) { return size_of(items).seconds > long_seconds; }
+  /// For the latest launch, from earlier ones. 0 if that is not known.
+  double expected_seconds() const { return latest_->seconds; }
   /// For the latest launch, which must have ended.
   double latest_seconds();
   /// For when the context is gone.

@@ -28,7 +28,8 @@ std::vector<Copy> cut(const Copy& whole, std::uint64_t size) {
   return pieces;
 }
 
-Handle create_stream() {
+Handle create_stream(Handle context) {
+  const InContext in_context(context);
   Handle stream = nullptr;
   check(driver().create_stream(&stream, stream_non_blocking), "make a stream");
   return stream;
@@ -79,13 +80,14 @@ void Queue::Stage::download(const Copy& copy, Handle stream) {
   std::memcpy(reinterpret_cast<void*>(copy.host), memory, copy.size);
 }
 
-Queue::Queue(Handle context) : context_(context) {
+Queue::Queue(Handle context) : context_(context), stream_(create_stream(context)) {
   const InContext in_context(context_);
-  stream_ = create_stream();
   check(driver().allocate_pinned(&mailbox_, detail::Card::mailbox_bytes, 0), "pin memory");
 }
 
 void Queue::wait(const char* doing) {
+  launcher_.send_held();
+  launcher_.end_burst();
   busy_ = false;
   check(driver().wait(stream_), doing);
 }
@@ -146,9 +148,10 @@ void Queue::download(void* to, Address from, std::uint64_t size) {
     return;
   }
   if (size < staged_from) {
-    check(driver().download(to, from, size, stream_), "copy");
+    check(driver().download(to, from, size, add()), "copy");
     return wait("copy");
   }
+  launcher_.send_held();
   in_pieces({reinterpret_cast<Address>(to), from, size},
             [&](Stage& stage, const Copy& piece) { stage.download(piece, stream_); });
 }
@@ -239,7 +242,7 @@ class Queue::Overlap {
 
 double Queue::overlap(std::span<const Batch> batches, const std::function<void(const Batch&)>& start) {
   for (Handle* stream : {&up_stream_, &down_stream_}) {
-    if (*stream == nullptr) *stream = create_stream();
+    if (*stream == nullptr) *stream = create_stream(context_);
   }
   wait("run the kernel");  // an earlier one may still read where these inputs go
   Overlap overlap(*this, batches, start);

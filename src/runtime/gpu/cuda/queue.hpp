@@ -10,7 +10,7 @@
 #include <mutex>
 
 #include "runtime/gpu/backend/backend.hpp"
-#include "runtime/gpu/cuda/driver.hpp"
+#include "runtime/gpu/cuda/launcher.hpp"
 
 namespace ferry::runtime::cuda {
 
@@ -73,8 +73,14 @@ class Queue {
   Handle context() const { return context_; }
   /// The stream whose order kernels and copies keep, for something to be added to it.
   Handle add() {
+    launcher_.send_held();
     busy_ = true;
     return stream_;
+  }
+  /// For a kernel to be added.
+  Launcher& add_kernel() {
+    busy_ = true;
+    return launcher_;
   }
   /// A guess, since another thread may be fetching an array.
   bool is_busy() const { return busy_; }
@@ -119,7 +125,8 @@ class Queue {
   void in_pieces(const Copy& whole, const std::function<void(Stage&, const Copy&)>& copy);
 
   Handle context_;
-  Handle stream_ = nullptr;
+  Handle stream_;
+  Launcher launcher_{driver(), stream_};
   Handle up_stream_ = nullptr;
   Handle down_stream_ = nullptr;
   void* mailbox_ = nullptr;

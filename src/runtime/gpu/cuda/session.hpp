@@ -2,6 +2,7 @@
 // Memory that is mapped by hand, as the mirror is, belongs to no context and survives.
 #pragma once
 
+#include "base/stopwatch.hpp"
 #include "runtime/gpu/cuda/scanner.hpp"
 
 namespace ferry::runtime::cuda {
@@ -17,6 +18,7 @@ class Session {
   /// Puts back the application's limit, if ferry's takes gigabytes.
   void restore_stack_limit() noexcept;
 
+  const Stopwatch age;
   Event application;  // in its default stream
   Queue queue;
   Scanner scanner;

@@ -237,6 +237,11 @@ Extremes DeviceMemory::scan(const Integers& integers) {
   return all;
 }
 
+void DeviceMemory::wait() {
+  const auto use = backend_.enter();
+  backend_.wait();
+}
+
 void DeviceMemory::copy_from_mirror(Address device, Interval host) {
   in_blocks(host, Backend::window, [&](Interval part) {
     backend_.copy(device + (part.begin - host.begin), part.begin ^ mask_, part.end - part.begin);

@@ -43,6 +43,7 @@ class DeviceMemory final : public Store {
   void download(void* to, Interval pages) override;
   void fill(Interval bytes, unsigned char value) override;
   Extremes scan(const Integers& integers) override;
+  void wait() override;
 
   void upload(Address device, const void* from, std::uint64_t size);
   void download(void* to, Address device, std::uint64_t size);

@@ -10,12 +10,19 @@ namespace ferry::runtime {
 namespace {
 
 constexpr std::size_t most_kernels = 4;
-constexpr std::size_t most_launches = 64;  // of one kernel, as over the levels of a multigrid
+constexpr std::size_t most_launches = 64;                // of one kernel, as over the levels of a multigrid
+constexpr std::uint64_t most_refilled_bytes = 64 << 10;  // of one block
 
 bool has_ranges_of(const Repeatable& launch, std::uint64_t items, const std::vector<std::uint64_t>& words,
                    const std::vector<std::uint32_t>& range_words) {
   return launch.items == items &&
          std::ranges::all_of(range_words, [&](std::uint32_t k) { return words[k] == launch.words[k]; });
+}
+
+bool is_in_same_stay(const SettledBlock& settled) {
+  const Residency& residency = *settled.block->residency;
+  return residency.joins() == settled.joins && why_held_by_host(*settled.block) == nullptr &&
+         settled.writes.value_or(residency.writes()) == residency.writes();
 }
 
 /// Locks the blocks one by one, for as long as each is as it was.
@@ -26,11 +33,7 @@ class Hold {
       Residency& residency = *settled.block->residency;
       is_empty(settled.written) ? residency.mutex.lock_shared() : residency.mutex.lock();
       ++locked_;
-      if (residency.joins() != settled.joins || why_held_by_host(*settled.block) != nullptr ||
-          !residency.is_current(store, settled.present) ||
-          settled.writes.value_or(residency.writes()) != residency.writes()) {
-        return;
-      }
+      if (!is_in_same_stay(settled) || !residency.is_current(store, settled.present)) return;
     }
     is_whole_ = true;
   }
@@ -51,6 +54,22 @@ class Hold {
   std::size_t locked_ = 0;
   bool is_whole_ = false;
 };
+
+/// Puts back the few pages that the host has written since, as for a source term. More may mean that a block
+/// should leave, which a transaction decides. Returns whether it has moved any.
+bool refill(std::span<const SettledBlock> blocks, Store& store) {
+  bool has_moved = false;
+  for (const SettledBlock& settled : blocks) {
+    Residency& residency = *settled.block->residency;
+    const std::scoped_lock lock(residency.mutex);
+    if (!residency.is_on(store) || !is_in_same_stay(settled)) break;
+    const std::uint64_t missing = size_of(residency.missing_from(store, settled.present));
+    if (missing > std::min(most_refilled_bytes, size_of(settled.present) / 16)) break;
+    if (missing != 0) residency.place(store, settled.present, false);
+    has_moved = has_moved || missing != 0;
+  }
+  return has_moved;
+}
 
 }  // namespace
 
@@ -116,7 +135,9 @@ bool Repeats::try_queue(const LaunchRequest& request, Workspace& workspace, Laun
     const auto same = std::ranges::find_if(launches, [&](const Repeatable& launch) {
       return has_ranges_of(launch, request.loop.count, arguments_.words, range_words);
     });
-    if (same == launches.end() || !try_queue(*same, request.tiling, workspace)) continue;
+    if (same == launches.end()) continue;
+    const auto queue = [&] { return try_queue(*same, request.tiling, workspace); };
+    if (!queue() && !(refill(same->blocks, workspace.memory) && queue())) continue;
     result.done = request.loop.count;
     result.report.rounds = 1;
     result.finish = same->finish;

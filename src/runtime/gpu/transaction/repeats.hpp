@@ -1,5 +1,6 @@
-// A launch that moved nothing and could not stop is mostly followed by many like it. Planning one takes
-// longer than the driver takes to start it, so those are queued by the record of the first.
+// A launch that left all its data on the device and could not stop is mostly followed by many like it.
+// Planning one takes longer than the driver takes to start it, so those are queued by the record of the
+// first.
 #pragma once
 
 #include <unordered_map>

@@ -240,9 +240,9 @@ bool Transaction::must_run_again() {
 
 std::optional<Repeatable> Transaction::as_repeatable() const {
   // An upload would mean that an index array may have changed since its premise was tested.
-  if (!result_.finish || !memory_.copies_nothing() || workspace_.memory.bytes_up != 0 ||
-      count() != request_.loop.count || choice_.kernel().reads_thread_variables() ||
-      workspace_.memory.backend().has_watchdog()) {
+  const bool has_doubt = workspace_.memory.bytes_up != 0 && !choice_.arguments().held.indices.empty();
+  if (!result_.finish || !memory_.copies_nothing() || has_doubt || count() != request_.loop.count ||
+      choice_.kernel().reads_thread_variables() || workspace_.memory.backend().has_watchdog()) {
     return std::nullopt;
   }
   std::optional<std::vector<SettledBlock>> blocks = blocks_.settled(choice_.arguments().held.indices);

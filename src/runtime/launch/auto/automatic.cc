@@ -21,6 +21,7 @@ constexpr double card_bytes_per_second = 1e12;
 constexpr double slowness_of_gpu_thread = 16;  // beside a core, at the least
 constexpr double least_saving_remembered = 0.05;
 constexpr unsigned launches_between_looks = 32;
+constexpr unsigned most_untimed = 1024;
 constexpr unsigned copies_to_leave_run = 4;
 constexpr std::size_t most_blocks_known = 4096;
 
@@ -228,7 +229,8 @@ class AutomaticDevice::Launch {
     if ((was_copied || result_.has_placed_blocks) && history_.copies_in_a_row < copies_to_leave_run) return;
     history_.untimed_seconds += seconds + fetching;
     // Queued launches go at the pace of the slower side. Asking empties the queue, so it is seldom done.
-    if (++history_.untimed < launches_between_looks && result_.finish && history_.gpu.is_settled()) return;
+    const unsigned due = std::clamp(history_.launches / 4, launches_between_looks, most_untimed);
+    if (++history_.untimed < due && result_.finish && history_.gpu.is_settled()) return;
     seconds = std::exchange(history_.untimed_seconds, 0) / std::exchange(history_.untimed, 0);
     if (result_.finish) {
       lock_.unlock();
