@@ -46,7 +46,7 @@ class SmallBlocks {
   void remove(std::size_t size) { --live_, --count_like(size), ++freed_unused_; }
 
  private:
-  static constexpr unsigned most_live = 128;
+  static constexpr unsigned most_live = 384;
   static constexpr unsigned most_alike = 16;
   static constexpr unsigned most_freed_unused = 4096;
 

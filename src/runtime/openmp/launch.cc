@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/settings.hpp"
+#include "base/threads/entry.hpp"
 #include "base/threads/per_thread.hpp"
 #include "ferry/array.hpp"
 #include "runtime/cpu/callers_state.hpp"
@@ -24,11 +25,24 @@ namespace trait = abi::openmp::trait;
 
 /// The host folds so many partial results in less time than another launch takes.
 constexpr std::uint64_t few_partials = 2048;
+/// Those that are not merged go to a GPU and back, and such a launch is planned anew each time.
+constexpr std::uint64_t few_copied_partials = 256;
 constexpr std::uint64_t usual_bytes_of_partials = 32 << 20;
 constexpr std::uint64_t most_bytes_of_partials = 1 << 30;
 
 std::uint64_t divide_up(std::uint64_t count, std::uint64_t size) { return (count + size - 1) / size; }
 std::uint64_t round_up(std::uint64_t count, std::uint64_t size) { return divide_up(count, size) * size; }
+
+using HostTable = std::unique_ptr<char, decltype(&std::free)>;
+
+/// As ferry's own memory it is no block, which would stay on a GPU and come back by faults.
+HostTable allocate_table(std::uint64_t bytes, std::uint64_t alignment) {
+  const InsideRuntime inside;
+  HostTable table(static_cast<char*>(std::aligned_alloc(alignment, round_up(bytes + 1, alignment))),
+                  std::free);
+  if (!table) throw std::bad_alloc();
+  return table;
+}
 
 /// For partial results that only the device reads.
 class DeviceScratch {
@@ -105,7 +119,8 @@ class Launch {
 
   /// Rounds a number of neighbouring items up to whole groups, which are merged on the device.
   std::uint64_t in_groups(std::uint64_t items, std::uint64_t times = 1) {
-    if (loop_.merge != nullptr && items * times > few_partials && !has_block_for_each_chunk())
+    const std::uint64_t most_unmerged = is_for_cpu_ ? few_partials : few_copied_partials;
+    if (loop_.merge != nullptr && items * times > most_unmerged && !has_block_for_each_chunk())
       width_ = std::max<std::uint64_t>(std::bit_ceil(divide_up(items * times, few_partials)), 16);
     return round_up(items, width_);
   }
@@ -152,9 +167,7 @@ class Launch {
     // Whole pages, so that a device need not mind their neighbours.
     const std::uint64_t alignment =
         std::max<std::uint64_t>(loop_.partial_alignment, width_ == 1 && !is_for_cpu_ ? 4096 : 64);
-    const std::unique_ptr<char, decltype(&std::free)> on_host(
-        static_cast<char*>(std::aligned_alloc(alignment, round_up(count * bytes + 1, alignment))), std::free);
-    if (!on_host) throw std::bad_alloc();
+    const HostTable on_host = allocate_table(count * bytes, alignment);
     char* table =
         width_ == 1 ? on_host.get() : per_thread<DeviceScratch, DeviceScratch>().reserve(items_ * bytes);
     closure_.partials = {table, count, width_};
