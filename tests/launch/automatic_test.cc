@@ -18,6 +18,7 @@ struct Work {
   double gpu_per_item;
   std::vector<abi::Interval> blocks;
   bool is_refused = false;
+  double first_delay = 0;  // on the CPU, as for starting its threads
 };
 
 template <int Number>
@@ -69,7 +70,7 @@ class Process final : public Clocks {
       const Work& work = *static_cast<Work*>(request.loop.context);
       const double started = process_.now_;
       process_.now_ += seconds_to_get_ready(request.loop);
-      has_started_ = true;
+      if (!std::exchange(has_started_, true) && !is_gpu_) process_.now_ += work.first_delay;
       process_.gpu_launches += is_gpu_;
       if (is_gpu_ && work.is_refused)
         return {request.items.first, {}, NeedsCpu(Cause::environment, "refused")};
@@ -135,6 +136,12 @@ class Automatic : public testing::Test {
 TEST_F(Automatic, ASingleLightLoopStaysOnTheCpu) {
   Process process(memory);
   EXPECT_EQ(process.launch(sweep).device.kind, DeviceName::cpu);
+  EXPECT_EQ(process.gpu_launches, 0);
+}
+
+TEST_F(Automatic, ASlowFirstPieceDoesNotSendAShortLoopToTheGpu) {
+  Process process(memory);
+  process.launch({.items = cells, .cpu_per_item = 5e-9, .gpu_per_item = 1e-10, .first_delay = 5e-3});
   EXPECT_EQ(process.gpu_launches, 0);
 }
 

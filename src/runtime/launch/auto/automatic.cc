@@ -146,11 +146,15 @@ class AutomaticDevice::Launch {
     return std::max(seconds - fetching, seconds / 8) / static_cast<double>(part.items.end - part.items.first);
   }
 
+  /// The first piece also pays for waking threads and for cold caches. The dearer a wrong move to the GPU
+  /// would be, the longer the piece that decides it.
   void time_first_items() {
+    const double enough = std::max(trial_seconds, owner_.gpu_->seconds_to_get_ready(request_.loop) / 100);
+    const std::uint64_t least = std::uint64_t{32} * cpu_threads();
     double per_item = 0;
-    for (std::uint64_t count = std::uint64_t{32} * cpu_threads(); items_left() != 0; count *= 4) {
+    for (std::uint64_t count = least; items_left() != 0; count *= 4) {
       per_item = run_on_cpu(count);
-      if (per_item * static_cast<double>(count) >= trial_seconds) break;
+      if (per_item * static_cast<double>(count) >= (count == least ? 4 * enough : enough)) break;
     }
     history_.cpu.add(per_item);
   }
