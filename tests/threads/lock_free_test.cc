@@ -69,6 +69,32 @@ TEST(Sharing, EachItemRunsOnceWithSeveralCallersAndNesting) {
   });
 }
 
+TEST(Sharing, BriefItemsRunOnceHoweverFewVolunteersCome) {
+  Volunteers& volunteers = Volunteers::of_this_thread(threads);
+  for (unsigned present = 1; present <= threads; ++present) {
+    const auto fork_and_join = [&](const std::function<void()>& own_share) {
+      std::vector<std::jthread> team;
+      for (unsigned number = 1; number < present; ++number) {
+        team.emplace_back([&, number] {
+          std::uint64_t seen = 0;
+          EXPECT_TRUE(volunteers.help(number, seen));
+        });
+      }
+      own_share();
+    };
+    std::vector<std::vector<std::thread::id>> runners(10 * threads);
+    const auto note_runner = [&](std::size_t begin, std::size_t end) {
+      while (begin < end) runners[begin++].push_back(std::this_thread::get_id());
+    };
+    volunteers.lead([&] { share_out(threads, runners.size(), 1, note_runner, Work::brief_items); },
+                    fork_and_join, true);
+    for (std::size_t k = 0; k < runners.size(); ++k) {
+      ASSERT_EQ(runners[k].size(), 1);
+      EXPECT_EQ(runners[k][0] == std::this_thread::get_id(), k < 10 || k >= 10 * present) << k;
+    }
+  }
+}
+
 TEST(Sharing, OneOfSeveralExceptionsArrives) {
   for (int launch = 0; launch < 20; ++launch)
     EXPECT_THROW(run_pair([](std::size_t k) { throw k; }), std::size_t);

@@ -106,16 +106,21 @@ class Crew final : public ThreadPool::Job, public Volunteers {
     }
     run_ = &run;
     kind_ = kind;
-    least_piece_ = least_piece;
+    is_even_ = kind == Work::brief_items && is_joined_;
+    least_piece_ = is_even_ ? count : least_piece;
     std::fegetenv(&rounding_);
     has_failed_.store(false, std::memory_order_relaxed);
 
     ++phase_;
     const auto own_share = [&] {
       keep_failure([&] { work(0); });
-      ++phase_;
+      if (!is_even_) ++phase_;
     };
-    if (rouse_ != nullptr) {
+    if (is_even_) {
+      (*rouse_)(std::ref(own_share));
+      is_even_ = false;
+      own_share();  // the parts of any threads that were not to be had
+    } else if (rouse_ != nullptr) {
       (*rouse_)(std::ref(own_share));
     } else {
       keep_failure([&] {
@@ -137,12 +142,13 @@ class Crew final : public ThreadPool::Job, public Volunteers {
 
   unsigned size() const { return parts_.size(); }
 
-  void lead(const std::function<void()>& work, const Rouse& rouse) override {
+  void lead(const std::function<void()>& work, const Rouse& rouse, bool is_joined) override {
     struct Outer {
       Crew* crew;
       ~Outer() { led_crew = crew; }
     } const outer{std::exchange(led_crew, this)};
     rouse_ = &rouse;
+    is_joined_ = is_joined;
     work();
   }
 
@@ -236,6 +242,7 @@ class Crew final : public ThreadPool::Job, public Volunteers {
       ~Outer() { current_crew = crew; }
     } const outer{std::exchange(current_crew, this)};
     finish(parts_[own_part]);
+    if (is_even_) return;
     const auto is_taken = [](const Part& part) {
       return part.next.load(std::memory_order_relaxed) >= part.end;
     };
@@ -261,6 +268,8 @@ class Crew final : public ThreadPool::Job, public Volunteers {
   std::vector<Part> parts_;
   const RunPiece* run_ = nullptr;
   const Rouse* rouse_ = nullptr;  // if the helpers are volunteers
+  bool is_joined_ = false;
+  bool is_even_ = false;  // each thread runs its own part whole, and no other
   std::atomic<Work> kind_ = Work::items;
   std::size_t least_piece_ = 1;
   std::fenv_t rounding_{};

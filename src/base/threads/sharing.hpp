@@ -15,9 +15,13 @@ namespace ferry::runtime {
 
 using RunPiece = std::function<void(std::size_t begin, std::size_t end)>;
 
-/// A thread that helps with ferry's own work takes no signal meanwhile. The program's handler could touch a
-/// block whose lock the waiting caller holds.
-enum class Work { items, own };
+enum class Work {
+  items,
+  brief_items,  // that should end before taking over another thread's part could pay
+  /// A thread that helps with ferry's own work takes no signal meanwhile. The program's handler could touch a
+  /// block whose lock the waiting caller holds.
+  own,
+};
 
 /// Runs the numbers below `count`, with this thread's help and its rounding mode. A piece has at least
 /// `least_piece` of them, unless it ends a part. The first exception ends the launch, and so does `exit`.
@@ -34,7 +38,8 @@ class Volunteers {
   using Rouse = std::function<void(const std::function<void()>& own_share)>;
 
   /// While the work runs, this thread's `share_out` calls `rouse`, and leaves the pool alone.
-  virtual void lead(const std::function<void()>& work, const Rouse& rouse) = 0;
+  /// `is_joined` says that `rouse` returns only once the others have been there.
+  virtual void lead(const std::function<void()>& work, const Rouse& rouse, bool is_joined) = 0;
   /// `seen` begins as 0, and is the volunteer's memory of the last range. `number` counts from 1.
   virtual bool has_work(std::uint64_t seen) const = 0;
   virtual bool help(unsigned number, std::uint64_t& seen) = 0;

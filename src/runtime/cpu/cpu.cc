@@ -123,7 +123,8 @@ void run_in_parallel(const LaunchRequest& request, Report& report, std::size_t l
       const auto run_piece = [&] { run_groups(done + begin, done + end); };
       with_stack(stack_bytes, std::ref(run_piece));
     };
-    share_out(threads, rest, short_loops.least_piece(rest / threads), std::ref(run_rest));
+    share_out(threads, rest, short_loops.least_piece(rest / threads), std::ref(run_rest),
+              short_loops.is_brief() ? Work::brief_items : Work::items);
     short_loops.note_shared_launch(stopwatch.seconds(), groups / threads);
   };
   with_stack(stack_bytes, std::ref(run_all));

@@ -55,8 +55,9 @@ void ShortLoops::note_shared_launch(double seconds, std::size_t groups_in_part) 
   const double share = piece_seconds / std::max(seconds, piece_seconds);
   least_piece_.store(static_cast<std::size_t>(share * static_cast<double>(groups_in_part)) + 1,
                      std::memory_order_relaxed);
-  // On a crowded machine, sharing itself may be what is slow. But a few items may be waiting for each other.
   const bool is_short = seconds < 4 * sharing_seconds;
+  is_brief_.store(is_short, std::memory_order_relaxed);
+  // On a crowded machine, sharing itself may be what is slow. But a few items may be waiting for each other.
   if (!is_short && groups_in_part <= 1) return;
   const unsigned failures = failed_trials_.load(std::memory_order_relaxed);
   if (++shared_launches_ < launches_before_trial << (is_short ? failures : most_doublings)) return;

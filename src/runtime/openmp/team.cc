@@ -124,7 +124,7 @@ Team::Outcome Team::meet(Member& member, const std::function<void(std::span<Memb
   for (Member* each = members_; each != nullptr; each = each->next) members[each->number] = each;
   Volunteers& volunteers = Volunteers::of_this_thread(size_);
   volunteers_ = &volunteers;
-  volunteers.lead([&] { lead(members); }, [this](const auto& own_share) { announce(), own_share(); });
+  volunteers.lead([&] { lead(members); }, [this](const auto& own_share) { announce(), own_share(); }, false);
   state_ = opening_of(meeting + 1);
   announce();
   return Outcome::held;
@@ -140,7 +140,7 @@ void lend_idle_team(const abi::openmp::Unit& unit, const std::function<void()>& 
     const Errand errand{volunteers, own_share, threads};
     fork(unit.location, 1, Errand::run, &errand);
   };
-  volunteers.lead(work, std::ref(rouse));
+  volunteers.lead(work, std::ref(rouse), true);
 }
 
 }  // namespace ferry::runtime::openmp
