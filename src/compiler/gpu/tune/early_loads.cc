@@ -7,6 +7,7 @@
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
 #include "compiler/gpu/tune/quick_operations.hpp"
+#include "compiler/ir/loop_marks.hpp"
 
 namespace ferry::compiler {
 namespace {
@@ -70,7 +71,9 @@ void mark_reading_loops(Job& job) {
       const unsigned factor = loads == 1 || (loads == 2 && fills_tile(*loop->getHeader())) ? 2 : 1;
       llvm::addStringMetadataToLoop(loop, "llvm.loop.unroll.count", factor * iterations_together);
       // Short of registers, ptxas would move the last iteration's loads back down.
-      if (loads > 2 && llvm::any_of(*loop->getHeader(), has_quick_form)) job.wants_many_registers = true;
+      if ((loads > 2 && llvm::any_of(*loop->getHeader(), has_quick_form)) ||
+          llvm::getBooleanLoopAttribute(loop, stripe_mark))
+        job.wants_many_registers = true;
     }
   }
 }

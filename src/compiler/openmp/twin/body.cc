@@ -1,5 +1,6 @@
 #include "compiler/openmp/twin/body.hpp"
 
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Module.h>
@@ -7,6 +8,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "compiler/ir/fusion.hpp"
+#include "compiler/ir/loop_marks.hpp"
 #include "compiler/openmp/loop/libomp.hpp"
 #include "compiler/openmp/loop/prepare.hpp"
 
@@ -260,6 +262,12 @@ class BodyBuilder {
     placeholder->eraseFromParent();
   }
 
+  llvm::MDNode* make_stripe_id() const {
+    llvm::LLVMContext& context = body_.getContext();
+    return llvm::makePostTransformationMetadata(
+        context, nullptr, {}, llvm::MDNode::get(context, llvm::MDString::get(context, stripe_mark)));
+  }
+
   void connect(llvm::BasicBlock& exit) {
     auto* first = llvm::cast<llvm::BasicBlock>(copies_[loop_.first]);
     latch_ = llvm::cast<llvm::BasicBlock>(copies_[loop_.latch]);
@@ -298,7 +306,8 @@ class BodyBuilder {
             entry_.CreateSub(field(offsetof(Closure, limit)), entry_.getInt64(1)));
       }
     }
-    latch_->getTerminator()->setMetadata(llvm::LLVMContext::MD_loop, nullptr);
+    const bool is_stripe = plan_.shape == Shape::stripes;
+    latch_->getTerminator()->setMetadata(llvm::LLVMContext::MD_loop, is_stripe ? make_stripe_id() : nullptr);
     if (marker_ != nullptr) iteration = builder.CreateCall(marker_, iteration);
     iteration = builder.CreateTrunc(iteration, loop_.index->getType(), "", true, is_signed);
     replace_phi(loop_.index, builder.CreateAdd(own(layout_.bounds.lower), iteration, "", true, is_signed));
