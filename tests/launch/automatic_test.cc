@@ -50,8 +50,9 @@ class Process final : public Clocks {
   double spent_on_host_accesses() override { return host_accesses_; }
 
   template <int Number = 0>
-  Report launch(Work work) {
-    const LaunchResult result = device_.run({{work.items, body<Number>, &work}, {0, work.items}});
+  Report launch(Work work, unsigned stands_for = 1) {
+    const LaunchResult result = device_.run(
+        {.loop = {work.items, body<Number>, &work}, .items = {0, work.items}, .stands_for = stands_for});
     EXPECT_EQ(result.done, work.items);
     EXPECT_EQ(std::exchange(items_run_, 0), work.items);
     return result.report;
@@ -184,6 +185,27 @@ TEST_F(Automatic, ARunOfLightLoopsMovesTogetherAndTheNextProcessAtOnce) {
     EXPECT_LT(process.now(), allowed * best);
     EXPECT_EQ(process.launch<2>({100, 1e-9, 1e-11, {u}}).device.kind, DeviceName::gpu);
   }
+}
+
+TEST_F(Automatic, ASampleCountsForTheLaunchesThatItStandsFor) {
+  for (const unsigned stands_for : {1, 32}) {
+    Memory empty;
+    Process process(empty);
+    for (int k = 0; k < 2000; ++k)
+      process.launch({100'000, 3e-10, 1e-11, {{1 << 30, 1025 << 20}}}, stands_for);
+    EXPECT_EQ(process.gpu_launches != 0, stands_for != 1);
+  }
+}
+
+TEST_F(Automatic, ARunWhoseBetterSideKeepsChangingSettles) {
+  Process process(memory);
+  int changes = 0;
+  DeviceName::Kind side = DeviceName::cpu;
+  for (int k = 0; k < 40'000; ++k) {
+    const Work work{cells, 3e-10, k / 100 % 2 == 0 ? 1e-10 : 5e-10, {u, v}};
+    changes += std::exchange(side, process.launch(work).device.kind) != side;
+  }
+  EXPECT_THAT(changes, testing::AllOf(testing::Ge(1), testing::Le(20)));
 }
 
 TEST_F(Automatic, AShortProcessCorrectsWhatALongOneRemembered) {

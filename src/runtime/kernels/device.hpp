@@ -27,6 +27,7 @@ struct LaunchRequest {
   bool wants_line = false;                     // the same
   bool needs_no_kernel = false;                // on the CPU: the program's own code is as good
   const detail::Stream* stream = nullptr;      // on the CPU, for all of a loop
+  unsigned stands_for = 1;                     // launches like it, of which the others have run without ferry
 };
 
 struct LaunchResult {

@@ -294,6 +294,8 @@ std::vector<Block*> resident_blocks(bool only_unguarded) {
   return blocks;
 }
 
+bool has_resident_blocks() { return guarded_count != 0 || unguarded_count != 0; }
+
 bool can_guard_another() { return guarded_count < most_guarded; }
 
 std::uint64_t count_openings() { return openings; }

@@ -133,6 +133,7 @@ class Residency {
 
 /// The blocks that are resident now, or just those that are not guarded.
 std::vector<Block*> resident_blocks(bool only_unguarded = false);
+bool has_resident_blocks();
 /// Whether more blocks can be guarded. Each costs the process some of its limited mappings.
 bool can_guard_another();
 /// Counts the times that pages have become accessible again.

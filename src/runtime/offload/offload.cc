@@ -79,7 +79,8 @@ bool is_missing(DeviceName device) {
          });
 }
 
-Offloaded run_inside(const detail::Loop& loop, std::size_t first, DeviceName device, const char* place) {
+Offloaded run_inside(const detail::Loop& loop, std::size_t first, DeviceName device, const char* place,
+                     unsigned stands_for) {
   const HeldTraps held;
   const Stopwatch stopwatch;
   const auto [options, is_summarised, checks_races] = settings_for_launch({device});
@@ -92,7 +93,8 @@ Offloaded run_inside(const detail::Loop& loop, std::size_t first, DeviceName dev
                                   .items = {first, loop.count},
                                   .threads = options.threads,
                                   .may_queue = !is_logged,
-                                  .wants_line = is_logged && place == nullptr});
+                                  .wants_line = is_logged && place == nullptr,
+                                  .stands_for = stands_for});
   if (place != nullptr && (is_logged || result.refusal)) result.line = place;
   if (result.refusal) {
     report_refusal(loop, options.device, *result.refusal,
@@ -134,9 +136,10 @@ void report_refusal(const detail::Loop& loop, DeviceName device, const NeedsCpu&
   report(refusal);
 }
 
-Offloaded offload_from(const detail::Loop& loop, std::size_t first, DeviceName device, const char* place) {
+Offloaded offload_from(const detail::Loop& loop, std::size_t first, DeviceName device, const char* place,
+                       unsigned stands_for) {
   if (first == loop.count) return {first};
-  return enter_runtime([&] { return run_inside(loop, first, device, place); });
+  return enter_runtime([&] { return run_inside(loop, first, device, place, stands_for); });
 }
 
 void note_if_queued(std::function<double()> finish) {

@@ -20,7 +20,8 @@ struct Offloaded {
 };
 
 /// Runs the items from `first` on, as far as the device can. It reports a refusal, and remembers it.
-Offloaded offload_from(const detail::Loop& loop, std::size_t first, DeviceName device, const char* place);
+Offloaded offload_from(const detail::Loop& loop, std::size_t first, DeviceName device, const char* place,
+                       unsigned stands_for = 1);
 
 /// Whether the device is known to refuse the loop, which is then reported again. An empty place means the
 /// last.

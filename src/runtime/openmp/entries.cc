@@ -151,10 +151,14 @@ const char* run_for(std::span<Member* const> members, Loop& loop, Iterations ite
   const char* reason = find_known_ranges(members[0]->team, loop, iterations.count);
   if (reason == nullptr && loop.has_any(trait::has_dry_run)) reason = find_sharing(members, loop, iterations);
   if (reason != nullptr) return reason;
-  const std::optional<Launched> launched = launch(loop, closures, iterations);
+  Gain& gain = verdict_on(loop).gain;
+  const bool is_sample =
+      members[0]->team == nullptr && (gain.is_brief(iterations.count) || gain.is_tiny(iterations.count));
+  const std::optional<Launched> launched =
+      launch(loop, closures, iterations, is_sample ? regions_for_sample : 1);
   if (!launched)
     return "its partial results would take more than 1 GB; use a reduction, or a larger chunk size";
-  verdict_on(loop).gain.note_launch(
+  gain.note_launch(
       loop,
       {iterations.count, threads_of(members), members[0]->team != nullptr, members[0]->near_host_loop != 0},
       launched->items);
@@ -198,6 +202,11 @@ const char* why_one_thread(const Unit& unit) {
              : nullptr;
 }
 
+/// For a region that runs alone. If the loop wants a team, the region is a sample already.
+bool is_left_as_written(const Gain& gain, std::uint64_t iterations) {
+  return gain.is_tiny(iterations) && !gain.wants_team() && !is_sample_due();
+}
+
 std::int64_t run_loop(Loop& loop, Closure* closure, const Iterations& iterations) {
   Gain::end_any_trial();
   const Unit& unit = *loop.unit;
@@ -217,6 +226,8 @@ std::int64_t run_loop(Loop& loop, Closure* closure, const Iterations& iterations
     reason = loop.obstacle != nullptr ? loop.obstacle
              : member == nullptr      ? "its parallel region was not compiled with --offload"
                                       : "it has more than 2^56 iterations";
+  } else if (is_alone && is_left_as_written(verdict_on(loop).gain, iterations.count)) {
+    verdict_on(loop).gain.note_tiny_run();
   } else {
     member->closure = closure;
     member->answer = as_written;
@@ -238,9 +249,10 @@ bool may_go_alone(const Unit& unit, Loop* const* loops, int threads) {
   const int level = unit.get_level();
   if (level != 0 && (current == nullptr || current->team != nullptr || current->level != level)) return false;
   if (threads == 1 || unit.get_thread_limit() == 1) return false;
+  const bool is_sample = is_sample_due();
   for (; *loops != nullptr; ++loops) {
     // A loop that fails its first dry run should find its threads there.
-    if (why_as_written(**loops) != nullptr || verdict_on(**loops).gain.wants_team() ||
+    if (why_as_written(**loops) != nullptr || verdict_on(**loops).gain.wants_team(is_sample) ||
         find_known_ranges(nullptr, **loops, 0) != nullptr ||
         ((*loops)->has_any(trait::has_dry_run) && verdict_on(**loops).launches == 0))
       return false;
@@ -298,7 +310,6 @@ void ferry_openmp_join(const openmp::Unit* unit, void* member, void* team) noexc
                                                 .team = static_cast<openmp::Team*>(team),
                                                 .number = unit->get_thread_num(),
                                                 .level = static_cast<std::int16_t>(unit->get_level())};
-  openmp::current->team->join(*openmp::current, unit->get_num_threads());
 }
 
 void ferry_openmp_leave(void* member) noexcept {

@@ -10,6 +10,7 @@
 #include "ferry/array.hpp"
 #include "runtime/cpu/callers_state.hpp"
 #include "runtime/memory/driver_facts.hpp"
+#include "runtime/memory/residency.hpp"
 #include "runtime/offload/offload.hpp"
 #include "runtime/openmp/facts.hpp"
 #include "runtime/openmp/nest.hpp"
@@ -25,8 +26,9 @@ namespace trait = abi::openmp::trait;
 
 /// The host folds so many partial results in less time than another launch takes.
 constexpr std::uint64_t few_partials = 2048;
-/// Those that are not merged go to a GPU and back, and such a launch is planned anew each time.
-constexpr std::uint64_t few_copied_partials = 256;
+/// A large GPU runs so many at once. Each is long, so a second wave would leave it half empty at the end.
+constexpr std::uint64_t most_light_items = 1 << 17;
+constexpr std::uint64_t longest_short_reduction = 1 << 18;
 constexpr std::uint64_t usual_bytes_of_partials = 32 << 20;
 constexpr std::uint64_t most_bytes_of_partials = 1 << 30;
 
@@ -66,8 +68,13 @@ class DeviceScratch {
 
 class Launch {
  public:
-  Launch(const Loop& loop, std::span<Closure* const> closures, const Iterations& iterations)
-      : loop_(loop), closures_(closures), closure_(*closures[0]), iterations_(iterations) {}
+  Launch(const Loop& loop, std::span<Closure* const> closures, const Iterations& iterations,
+         unsigned stands_for)
+      : loop_(loop),
+        closures_(closures),
+        closure_(*closures[0]),
+        iterations_(iterations),
+        stands_for_(stands_for) {}
 
   std::optional<Launched> run() {
     const std::uint64_t chunk = iterations_.chunk;
@@ -96,6 +103,11 @@ class Launch {
   }
 
   bool has_nests() const { return loop_.nest.body != nullptr || loop_.phase_count != 0; }
+  /// A short reduction in a GPU's shape takes a CPU twice as long, and alone it never pays for a GPU.
+  bool is_likely_on_cpu() const {
+    return loop_.has_any(trait::is_light) && iterations_.count <= longest_short_reduction &&
+           !has_resident_blocks() && with_environment({}).device.kind == DeviceName::automatic;
+  }
   bool has_block_for_each_chunk() const {
     return loop_.has_any(trait::by_thread) && loop_.schedule == Schedule::cyclic;
   }
@@ -114,13 +126,12 @@ class Launch {
     if (is_for_cpu_)
       return std::clamp<std::uint64_t>(closure_.limit / 16, 512, usual_bytes_of_partials / bytes);
     if (!is_light) return std::min<std::uint64_t>(1 << 20, usual_bytes_of_partials / bytes);
-    return std::clamp<std::uint64_t>(closure_.limit / 4, few_partials, 1 << 18);
+    return std::clamp<std::uint64_t>(closure_.limit / 4, few_partials, most_light_items);
   }
 
   /// Rounds a number of neighbouring items up to whole groups, which are merged on the device.
   std::uint64_t in_groups(std::uint64_t items, std::uint64_t times = 1) {
-    const std::uint64_t most_unmerged = is_for_cpu_ ? few_partials : few_copied_partials;
-    if (loop_.merge != nullptr && items * times > most_unmerged && !has_block_for_each_chunk())
+    if (loop_.merge != nullptr && items * times > few_partials && !has_block_for_each_chunk())
       width_ = std::max<std::uint64_t>(std::bit_ceil(divide_up(items * times, few_partials)), 16);
     return round_up(items, width_);
   }
@@ -156,7 +167,7 @@ class Launch {
 
   /// The CPU takes over from a device that refuses.
   Offloaded run_on(DeviceName device, const detail::Loop& items) const {
-    Offloaded result = offload_from(items, 0, device, loop_.place);
+    Offloaded result = offload_from(items, 0, device, loop_.place, stands_for_);
     if (result.done != items.count) result = offload_from(items, result.done, DeviceName::cpu, loop_.place);
     return result;
   }
@@ -187,7 +198,8 @@ class Launch {
   std::span<Closure* const> closures_;
   Closure& closure_;
   const Iterations& iterations_;
-  const bool is_for_cpu_ = (loop_.fold != nullptr || has_nests()) && is_for_cpu();
+  const unsigned stands_for_;
+  const bool is_for_cpu_ = (loop_.fold != nullptr || has_nests()) && (is_for_cpu() || is_likely_on_cpu());
   const bool is_in_blocks_ = is_for_cpu_ && loop_.has_any(trait::has_blocks);
   detail::Body body_ = is_in_blocks_ ? loop_.blocks : loop_.body;
   std::uint64_t items_ = 0;
@@ -198,9 +210,9 @@ class Launch {
 }  // namespace
 
 std::optional<Launched> launch(const Loop& loop, std::span<Closure* const> closures,
-                               const Iterations& iterations) {
+                               const Iterations& iterations, unsigned stands_for) {
   const FreeOfThreads promise(facts_are_complete());
-  return Launch(loop, closures, iterations).run();
+  return Launch(loop, closures, iterations, stands_for).run();
 }
 
 bool is_for_cpu() {

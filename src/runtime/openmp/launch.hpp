@@ -20,9 +20,10 @@ struct Launched {
   Offloaded items;     // of the loop's body
 };
 
-/// `closures` has one for each thread. Nothing if the partial results would be too large.
+/// `closures` has one for each thread, and `stands_for` is as in a LaunchRequest. Nothing if the partial
+/// results would be too large.
 std::optional<Launched> launch(const abi::openmp::Loop& loop, std::span<abi::openmp::Closure* const> closures,
-                               const Iterations& iterations);
+                               const Iterations& iterations, unsigned stands_for);
 
 /// Whether no loop can go to a GPU.
 bool is_for_cpu();

@@ -45,8 +45,9 @@ struct Errand {
 
 }  // namespace
 
-void Team::join(Member& member, unsigned size) {
-  size_.store(size, std::memory_order_relaxed);
+void Team::join(Member& member) {
+  member.has_joined = true;
+  size_.store(member.unit->get_num_threads(), std::memory_order_relaxed);
   member.next = members_.exchange(&member);
 }
 
@@ -66,8 +67,8 @@ bool Team::arrive(std::uint64_t meeting) {
 }
 
 /// It is too late once all have arrived.
-bool Team::try_to_call_off(std::uint64_t meeting) {
-  for (std::uint64_t state = state_; state < opening_of(meeting) + size_;) {
+bool Team::try_to_call_off(std::uint64_t meeting, unsigned size) {
+  for (std::uint64_t state = state_; state < opening_of(meeting) + size;) {
     if (!state_.compare_exchange_weak(state, opening_of(meeting + 1))) continue;
     announce();
     return true;
@@ -75,7 +76,7 @@ bool Team::try_to_call_off(std::uint64_t meeting) {
   return false;
 }
 
-void Team::call_off(Member& member) { try_to_call_off(member.meetings++); }
+void Team::call_off(Member& member) { try_to_call_off(member.meetings++, member.unit->get_num_threads()); }
 
 void Team::reveal_ranges(std::uint64_t iterations) {
   if (!has_revealed_ranges(iterations)) revealed_lengths_[revealed_count_++] = iterations;
@@ -99,7 +100,8 @@ Team::Outcome Team::wait(const Member& member, std::uint64_t meeting, const auto
     } else if (seconds < (is_crowded ? spinning_seconds : yielding_seconds)) {
       sched_yield();
     } else {
-      if (since_arrival.seconds() > patience_seconds && try_to_call_off(meeting)) return Outcome::timed_out;
+      if (since_arrival.seconds() > patience_seconds && try_to_call_off(meeting, size_))
+        return Outcome::timed_out;
       ++sleepers_;
       const std::uint32_t news = news_;
       volunteers = volunteers_;
@@ -112,6 +114,7 @@ Team::Outcome Team::wait(const Member& member, std::uint64_t meeting, const auto
 }
 
 Team::Outcome Team::meet(Member& member, const std::function<void(std::span<Member* const>)>& lead) {
+  if (!member.has_joined) join(member);
   const std::uint64_t meeting = member.meetings++;
   const std::uint64_t awaited = member.number == 0 ? opening_of(meeting) + size_ : opening_of(meeting + 1);
   if (!arrive(meeting)) return Outcome::called_off;

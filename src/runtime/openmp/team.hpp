@@ -27,7 +27,8 @@ struct Member {
   int number;                     // or if it is alone, how many threads it stands for
   std::int16_t level;
   std::uint16_t float_modes;         // at a meeting
-  std::uint64_t meetings : 60;       // that it has come to
+  std::uint64_t meetings : 59;       // that it has come to
+  bool has_joined : 1;               // the team's list, which a region that never meets need not write
   bool is_announced : 1;             // to libomp, if it is alone
   std::uint64_t near_host_loop : 3;  // counts down from a loop that needed its threads
 };
@@ -37,8 +38,6 @@ class Team {
  public:
   /// Only thread 0 can tell the first two apart.
   enum class Outcome { held, called_off, timed_out };
-
-  void join(Member& member, unsigned size);
 
   /// Thread 0 calls `lead` with the members in their order, while the others help the CPU device or wait.
   Outcome meet(Member& member, const std::function<void(std::span<Member* const>)>& lead);
@@ -51,8 +50,9 @@ class Team {
   bool has_revealed_ranges(std::uint64_t iterations) const;
 
  private:
+  void join(Member& member);
   bool arrive(std::uint64_t meeting);
-  bool try_to_call_off(std::uint64_t meeting);
+  bool try_to_call_off(std::uint64_t meeting, unsigned size);
   Outcome wait(const Member& member, std::uint64_t meeting, const auto& is_over);
   void announce();
 

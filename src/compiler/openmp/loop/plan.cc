@@ -65,12 +65,17 @@ bool keeps_place(const Carried& number, const Worksharing& loop) {
                        [](const Instruction& step) { return !llvm::isa<llvm::LoadInst>(step); });
 }
 
+bool is_costly_call(const Instruction* step) {
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(step);
+  if (call == nullptr || llvm::isa<llvm::IntrinsicInst>(call) || call->doesNotReturn()) return false;
+  // A root is one instruction, and a call only for errno's sake.
+  const llvm::Function* callee = call->getCalledFunction();
+  return callee == nullptr || !callee->isDeclaration() ||
+         !llvm::is_contained({"sqrt", "sqrtf"}, callee->getName());
+}
+
 bool is_light(const Worksharing& loop, const llvm::LoopInfo& cycles) {
-  return cycles.getLoopFor(loop.header)->isInnermost() &&
-         llvm::none_of(loop.instructions(), [](Instruction* step) {
-           return llvm::isa<llvm::CallBase>(step) && !llvm::isa<llvm::IntrinsicInst>(step) &&
-                  !llvm::cast<llvm::CallBase>(step)->doesNotReturn();
-         });
+  return cycles.getLoopFor(loop.header)->isInnermost() && llvm::none_of(loop.instructions(), is_costly_call);
 }
 
 }  // namespace

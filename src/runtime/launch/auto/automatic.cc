@@ -21,6 +21,7 @@ constexpr double card_bytes_per_second = 1e12;
 constexpr double slowness_of_gpu_thread = 16;  // beside a core, at the least
 constexpr double least_saving_remembered = 0.05;
 constexpr unsigned launches_between_looks = 32;
+constexpr double most_wariness = 256;
 constexpr unsigned most_untimed = 1024;
 constexpr unsigned copies_to_leave_run = 4;
 constexpr std::size_t most_blocks_known = 4096;
@@ -42,14 +43,16 @@ class Timing {
 struct Side {
   bool on_gpu = false;
   double lost_seconds = 0;
-  double saving = 0;  // of the GPU, over all launches
+  double saving = 0;    // of the GPU, over all launches
+  double wariness = 1;  // doubles with each return, since sides that are about level would take turns
 
   void note(double launch_saving) {
     saving += launch_saving;
     lost_seconds = std::max(0.0, lost_seconds + (on_gpu ? -launch_saving : launch_saving));
   }
   void change_if_lost(const auto& find_price) {
-    if (lost_seconds == 0 || lost_seconds < find_price()) return;
+    if (lost_seconds == 0 || lost_seconds < wariness * find_price()) return;
+    if (on_gpu) wariness = std::min(2 * wariness, most_wariness);
     on_gpu = !on_gpu;
     lost_seconds = 0;
   }
@@ -191,7 +194,7 @@ class AutomaticDevice::Launch {
       side.saving += history_.cpu.per_item() * static_cast<double>(items_left());
       return side.on_gpu = true;
     }
-    side.note(saving);
+    side.note(saving * request_.stands_for);
     if (run == nullptr) {
       side.change_if_lost([&] { return side.on_gpu ? 0 : start_price(); });
       return side.on_gpu;
@@ -297,7 +300,8 @@ void AutomaticDevice::note_blocks(History& history, const std::vector<Interval>&
     if (known && known != history.run) {
       const bool on_gpu = run.side.on_gpu || known->side.on_gpu;
       const auto lost_of = [&](const Side& side) { return side.on_gpu == on_gpu ? side.lost_seconds : 0; };
-      run.side = {on_gpu, lost_of(run.side) + lost_of(known->side), run.side.saving + known->side.saving};
+      run.side = {on_gpu, lost_of(run.side) + lost_of(known->side), run.side.saving + known->side.saving,
+                  std::max(run.side.wariness, known->side.wariness)};
       run.bytes += known->bytes;
       known->joined = history.run;
     }
