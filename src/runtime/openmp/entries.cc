@@ -152,10 +152,8 @@ const char* run_for(std::span<Member* const> members, Loop& loop, Iterations ite
   if (reason == nullptr && loop.has_any(trait::has_dry_run)) reason = find_sharing(members, loop, iterations);
   if (reason != nullptr) return reason;
   Gain& gain = verdict_on(loop).gain;
-  const bool is_sample =
-      members[0]->team == nullptr && (gain.is_brief(iterations.count) || gain.is_tiny(iterations.count));
   const std::optional<Launched> launched =
-      launch(loop, closures, iterations, is_sample ? regions_for_sample : 1);
+      launch(loop, closures, iterations, gain.is_sample(iterations.count) ? runs_for_sample : 1);
   if (!launched)
     return "its partial results would take more than 1 GB; use a reduction, or a larger chunk size";
   gain.note_launch(
@@ -178,8 +176,8 @@ const char* run_in_team(Member& member, Loop& loop, const Iterations& iterations
     return member.number == 0 ? reason : nullptr;
   }
   if (member.near_host_loop != 0) --member.near_host_loop;
-  if (verdict.gain.is_lacking(iterations.count)) {
-    if (member.number == 0) verdict.gain.begin_trial(iterations.count);
+  if (verdict.gain.leaves_to_team(iterations.count)) {
+    verdict.gain.note_run_by_team(iterations.count, member.number == 0);
     member.team->call_off(member);
     return nullptr;
   }
@@ -202,11 +200,6 @@ const char* why_one_thread(const Unit& unit) {
              : nullptr;
 }
 
-/// For a region that runs alone. If the loop wants a team, the region is a sample already.
-bool is_left_as_written(const Gain& gain, std::uint64_t iterations) {
-  return gain.is_tiny(iterations) && !gain.wants_team() && !is_sample_due();
-}
-
 std::int64_t run_loop(Loop& loop, Closure* closure, const Iterations& iterations) {
   Gain::end_any_trial();
   const Unit& unit = *loop.unit;
@@ -226,8 +219,8 @@ std::int64_t run_loop(Loop& loop, Closure* closure, const Iterations& iterations
     reason = loop.obstacle != nullptr ? loop.obstacle
              : member == nullptr      ? "its parallel region was not compiled with --offload"
                                       : "it has more than 2^56 iterations";
-  } else if (is_alone && is_left_as_written(verdict_on(loop).gain, iterations.count)) {
-    verdict_on(loop).gain.note_tiny_run();
+  } else if (is_alone && verdict_on(loop).gain.leaves_to_one_thread(iterations.count)) {
+    verdict_on(loop).gain.note_run_by_one_thread();
   } else {
     member->closure = closure;
     member->answer = as_written;
@@ -249,10 +242,9 @@ bool may_go_alone(const Unit& unit, Loop* const* loops, int threads) {
   const int level = unit.get_level();
   if (level != 0 && (current == nullptr || current->team != nullptr || current->level != level)) return false;
   if (threads == 1 || unit.get_thread_limit() == 1) return false;
-  const bool is_sample = is_sample_due();
   for (; *loops != nullptr; ++loops) {
     // A loop that fails its first dry run should find its threads there.
-    if (why_as_written(**loops) != nullptr || verdict_on(**loops).gain.wants_team(is_sample) ||
+    if (why_as_written(**loops) != nullptr || verdict_on(**loops).gain.wants_team() ||
         find_known_ranges(nullptr, **loops, 0) != nullptr ||
         ((*loops)->has_any(trait::has_dry_run) && verdict_on(**loops).launches == 0))
       return false;

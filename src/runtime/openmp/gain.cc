@@ -1,7 +1,6 @@
 #include "runtime/openmp/gain.hpp"
 
 #include <optional>
-#include <random>
 #include <utility>
 
 #include "base/stopwatch.hpp"
@@ -13,15 +12,17 @@ namespace {
 
 namespace trait = abi::openmp::trait;
 
-constexpr double worth_meeting_seconds = 50e-6;
 constexpr double worth_team_seconds = 2e-6;
 constexpr double launch_seconds = 4e-6;  // beside the kernel's
-constexpr unsigned least_lead_of_brief = 8;
-constexpr double worth_moving_seconds = 1e-3;   // to a GPU, between loops on the host
+constexpr double worth_meeting_seconds = 50e-6;
+constexpr double worth_moving_seconds = 1e-3;   // to a GPU, which should then hear of every launch
 constexpr std::uint64_t groups_to_balance = 2;  // for each thread
+constexpr unsigned lead_for_trial = 8;
+constexpr unsigned lead_for_trial_of_lanes = 64;  // which may be lost many times over
 constexpr unsigned most_trials = 2;
 constexpr double clear_loss = 4;
 constexpr double bearable_loss_seconds = 300e-6;  // since a brief trial may meet cold caches
+constexpr double clear_growth = 4;
 
 struct Trial {
   Gain* gain;
@@ -32,84 +33,93 @@ thread_local constinit std::optional<Trial> trial;
 
 }  // namespace
 
+/// A loop on the host would take its data back from a GPU.
+bool Gain::may_leave() const { return !is_sample_due_ && !has_resident_blocks(); }
+
+bool Gain::leaves_to_team(std::uint64_t iterations) const {
+  return iterations < least_beside_host_loop_ || (iterations < least_in_team_ && may_leave());
+}
+
+bool Gain::leaves_to_one_thread(std::uint64_t iterations) const {
+  return iterations < least_alone_ && may_leave();
+}
+
+bool Gain::is_sample(std::uint64_t iterations) const {
+  return is_sample_due_ && (iterations < least_in_team_ || iterations < least_alone_);
+}
+
 void Gain::note_launch(const abi::openmp::Loop& loop, const Circumstances& launch, const Offloaded& ran) {
+  const double seconds = ran.kernel_seconds;
   const bool is_on_cpu = ran.device.kind == DeviceName::cpu;
-  const bool is_short = ran.kernel_seconds < worth_meeting_seconds;
-  if ((!is_on_cpu || !is_short) && launch.iterations < least_not_brief_)
-    least_not_brief_ = lead_of_brief_ = 0;
+  if (is_sample(launch.iterations)) {
+    is_sample_due_ = false;
+    if (!is_on_cpu || seconds > clear_growth * (kernel_seconds_ + launch_seconds))
+      least_in_team_ = least_proven_ = lead_ = 0;
+    return;
+  }
   // Every launch must give the same bits, and threads would group a reduction's terms otherwise.
   if (!is_on_cpu || !ran.rounds_as_native || loop.fold != nullptr) return;
   if (!has_run_) return has_run_.store(true);  // its caches were cold
-  if (is_short && !loop.has_any(trait::among_teams)) note_length(loop, launch, ran.kernel_seconds);
-  if (ran.lanes == 1) {
-    if (!launch.has_team || (!is_short && !launch.is_near_host_loop)) return;
-    if (is_for_cpu() || (launch.is_near_host_loop && ran.kernel_seconds < worth_moving_seconds))
-      least_iterations_ = launch.iterations + 1;
+  if (launch.is_near_host_loop && ran.lanes == 1 && (is_for_cpu() || seconds < worth_moving_seconds)) {
+    least_beside_host_loop_ = launch.iterations + 1;
+  } else if (loop.has_any(trait::among_teams) || has_resident_blocks()) {
     return;
-  }
-  const std::uint64_t enough = groups_to_balance * ran.lanes * launch.threads;
-  const bool is_in_doubt = !is_short && launch.iterations < enough && trials_lost_ < most_trials &&
-                           !loop.has_any(trait::is_light | trait::among_teams) && is_for_cpu();
-  if (wants_team_ != is_in_doubt) wants_team_ = is_in_doubt;
-  if (is_in_doubt) doubt(least_iterations_, launch, ran.kernel_seconds);
-}
-
-void Gain::note_length(const abi::openmp::Loop& loop, const Circumstances& launch, double seconds) {
-  if (has_resident_blocks()) return;
-  if (!launch.has_team && seconds < worth_team_seconds) {
+  } else if (!launch.has_team && seconds < worth_team_seconds) {
     // Only a light loop's time is bound by its length.
-    if (loop.has_any(trait::is_light) && !is_tiny(launch.iterations)) least_not_tiny_ = launch.iterations + 1;
-    return note_tiny_run();
+    if (loop.has_any(trait::is_light)) least_alone_ = std::max(least_alone_.load(), launch.iterations + 1);
+    if (lead_ != 0) --lead_;
+  } else if (is_trial_due(loop, launch, ran)) {
+    least_in_team_ = launch.iterations + 1;
+    kernel_seconds_ = seconds;
+    is_unbeaten_ = false;
   }
-  // `auto` needs its samples, which only a region that can run alone gives.
-  const bool may_give_way = !launch.has_team || least_not_brief_ != 0 || is_for_cpu();
-  if (!may_give_way || trials_lost_ >= most_trials || is_brief(launch.iterations)) return;
-  if (least_not_brief_ != 0 || ++lead_of_brief_ >= least_lead_of_brief)
-    doubt(least_not_brief_, launch, seconds);
 }
 
-void Gain::note_tiny_run() {
-  if (const unsigned lead = lead_of_brief_; lead != 0)
-    lead_of_brief_.store(lead - 1, std::memory_order_relaxed);
+bool Gain::is_trial_due(const abi::openmp::Loop& loop, const Circumstances& launch, const Offloaded& ran) {
+  if (trials_lost_ >= most_trials || launch.iterations < least_in_team_ || least_proven_ != least_in_team_)
+    return false;
+  const bool is_short = ran.kernel_seconds < worth_meeting_seconds;
+  if (ran.kernel_seconds >= worth_moving_seconds && !is_for_cpu()) return false;
+  const bool is_uneven = !is_short && ran.lanes > 1 && !loop.has_any(trait::is_light) &&
+                         launch.iterations < groups_to_balance * ran.lanes * launch.threads;
+  return ++lead_ >= (is_short || ran.lanes == 1 ? lead_for_trial : lead_for_trial_of_lanes) ||
+         (is_uneven && is_for_cpu());
 }
 
-void Gain::doubt(std::atomic<std::uint64_t>& least, const Circumstances& launch, double seconds) {
-  least = launch.iterations + 1;
-  kernel_pace_ = seconds / static_cast<double>(launch.iterations);
+void Gain::count_run() {
+  const unsigned runs = runs_ + 1;
+  runs_.store(runs, std::memory_order_relaxed);
+  if (runs % runs_for_sample == 0) is_sample_due_ = true;
 }
 
-/// A loop on the host would take its data back from a GPU.
-bool Gain::is_brief(std::uint64_t iterations) const {
-  return iterations < least_not_brief_ && !has_resident_blocks();
+void Gain::note_run_by_one_thread() {
+  count_run();
+  if (lead_ != 0) --lead_;
 }
 
-bool Gain::is_tiny(std::uint64_t iterations) const {
-  return iterations < least_not_tiny_ && !has_resident_blocks();
-}
-
-void Gain::begin_trial(std::uint64_t iterations) {
-  if (const double pace = kernel_pace_; pace != 0)
-    trial = Trial{this, launch_seconds + pace * static_cast<double>(iterations)};
+void Gain::note_run_by_team(std::uint64_t iterations, bool is_first_thread) {
+  if (iterations < least_beside_host_loop_) return;
+  const std::uint64_t least = least_in_team_;
+  if (is_first_thread) count_run();
+  // A much shorter run would say little of that length.
+  if (least == least_proven_ || 2 * iterations < least) return;
+  if (is_first_thread && is_unbeaten_.exchange(true)) return least_proven_.store(least);
+  const double share = static_cast<double>(iterations + 1) / static_cast<double>(least);
+  trial = Trial{this, launch_seconds + share * kernel_seconds_};
 }
 
 void Gain::end_any_trial() {
   if (!trial) return;
   const auto [gain, kernel_seconds, stopwatch] = *std::exchange(trial, std::nullopt);
-  const double seconds = stopwatch.seconds();
-  if (seconds <= kernel_seconds) return gain->kernel_pace_.store(0);
-  if ((gain->seconds_lost_ += seconds - kernel_seconds) < bearable_loss_seconds) return;
-  if (seconds > clear_loss * kernel_seconds) gain->trials_lost_ = most_trials;
-  if (++gain->trials_lost_ < most_trials) return;
-  gain->least_iterations_ = 0;
-  gain->least_not_brief_ = 0;
-  gain->kernel_pace_ = 0;
-  gain->wants_team_ = false;
+  gain->judge(stopwatch.seconds(), kernel_seconds);
 }
 
-bool is_sample_due() {
-  // At random, since every n-th region could always be the same one.
-  thread_local std::minstd_rand random;
-  return random() % regions_for_sample == 0;
+/// Any thread can lose a trial, since as written one may have most of the work. The next run finds it won.
+void Gain::judge(double seconds, double kernel_seconds) {
+  if (seconds <= kernel_seconds || !is_unbeaten_.exchange(false)) return;
+  if ((seconds_lost_ += seconds - kernel_seconds) < bearable_loss_seconds) return;
+  trials_lost_ += seconds > clear_loss * kernel_seconds ? most_trials : 1;
+  if (trials_lost_ >= most_trials) least_in_team_ = least_proven_.load();
 }
 
 }  // namespace ferry::runtime::openmp

@@ -1,6 +1,6 @@
-// On the CPU, a kernel and the program's own loop run on the same threads, and the kernel can lose. Its
-// groups of lanes may be too few for the threads. With no lanes, it may not repay their meeting. And a brief
-// one takes longer to launch than it can save.
+// On the CPU, a kernel and the program's own loop run on the same threads, and the kernel can lose: it may be
+// too brief to repay its launch, have no lanes, or have too few groups of them for the threads. So a loop
+// that is launched often gets a *trial* as written, and stays so up to that length unless it loses.
 #pragma once
 
 #include <atomic>
@@ -11,9 +11,9 @@
 
 namespace ferry::runtime::openmp {
 
-/// One region in so many is a *sample*, which launches its brief loops all the same. They may have grown, and
-/// `auto` must know what a GPU would save.
-inline constexpr unsigned regions_for_sample = 32;
+/// One such run in so many is launched all the same, as a *sample*. The work may have changed, and `auto`
+/// must know what a GPU would save. It is prime, since a loop's lengths often come in a cycle.
+inline constexpr unsigned runs_for_sample = 31;
 
 /// What one loop's launches have shown. Threads may lose each other's updates, which is harmless.
 class Gain {
@@ -27,37 +27,40 @@ class Gain {
 
   void note_launch(const abi::openmp::Loop& loop, const Circumstances& launch, const Offloaded& ran);
 
-  bool is_lacking(std::uint64_t iterations) const {
-    return iterations < least_iterations_ || is_brief(iterations);
-  }
-  bool is_brief(std::uint64_t iterations) const;
-  /// Whether it is not even worth a team, so that a region which runs alone may run it as written.
-  bool is_tiny(std::uint64_t iterations) const;
-  void note_tiny_run();
   /// Whether its region should not run alone.
-  bool wants_team(bool is_sample = false) const { return wants_team_ || (!is_sample && is_brief(0)); }
+  bool wants_team() const { return leaves_to_team(0); }
+  bool leaves_to_team(std::uint64_t iterations) const;
+  /// For a region that runs alone: whether the loop is too short to be worth a launch or a team.
+  bool leaves_to_one_thread(std::uint64_t iterations) const;
+  bool is_sample(std::uint64_t iterations) const;
 
-  /// A team's first thread calls this before it runs the loop as written. Each thread calls the other at its
-  /// next loop, and when it leaves its region.
-  void begin_trial(std::uint64_t iterations);
+  /// Each thread calls one of these before it runs the loop as written.
+  void note_run_by_team(std::uint64_t iterations, bool is_first_thread);
+  void note_run_by_one_thread();
+  /// And this at its next loop, and when it leaves its region.
   static void end_any_trial();
 
  private:
-  void note_length(const abi::openmp::Loop& loop, const Circumstances& launch, double seconds);
-  void doubt(std::atomic<std::uint64_t>& least, const Circumstances& launch, double seconds);
+  bool may_leave() const;
+  bool is_trial_due(const abi::openmp::Loop& loop, const Circumstances& launch, const Offloaded& ran);
+  void count_run();
+  void judge(double seconds, double kernel_seconds);
 
-  std::atomic<bool> has_run_ = false;
-  std::atomic<std::uint64_t> least_iterations_ = 0;
-  std::atomic<std::uint64_t> least_not_brief_ = 0;
-  std::atomic<std::uint64_t> least_not_tiny_ = 0;
-  std::atomic<bool> wants_team_ = false;
-  std::atomic<unsigned> lead_of_brief_ = 0;  // launches, over those too short for a team
-  std::atomic<double> kernel_pace_ = 0;  // seconds for each iteration, while the two forms are being compared
+  // The least numbers of iterations for a launch.
+  std::atomic<std::uint64_t> least_beside_host_loop_ = 0;
+  std::atomic<std::uint64_t> least_alone_ = 0;
+  std::atomic<std::uint64_t> least_in_team_ = 0;
+  std::atomic<std::uint64_t> least_proven_ = 0;  // while `least_in_team_` is more, that is on trial
+  std::atomic<double> kernel_seconds_ = 0;       // at that length
+  std::atomic<bool> is_sample_due_ = false;
+
+  // Mostly the first thread's, so they have a cache line of their own.
+  alignas(64) std::atomic<bool> has_run_ = false;
+  std::atomic<unsigned> runs_ = 0;
+  std::atomic<unsigned> lead_ = 0;         // of launches that a team might beat, over those too short for one
+  std::atomic<bool> is_unbeaten_ = false;  // the latest trial
   std::atomic<unsigned> trials_lost_ = 0;
   std::atomic<double> seconds_lost_ = 0;
 };
-
-/// Draws whether this thread's next region is a sample.
-bool is_sample_due();
 
 }  // namespace ferry::runtime::openmp
