@@ -5,6 +5,8 @@
 
 #include <thread>
 
+#include "runtime/memory/admission.hpp"
+
 namespace ferry::runtime::openmp {
 namespace {
 
@@ -84,6 +86,21 @@ TEST_F(Gains, ASampleThatHasGrownOrRanOnAGpuBringsTheKernelBack) {
   EXPECT_TRUE(sample(12e-6, DeviceName::cpu));
   EXPECT_FALSE(sample(1e-3, DeviceName::cpu));
   EXPECT_FALSE(sample(3e-6, DeviceName::gpu));
+}
+
+TEST_F(Gains, ALoopIsLaunchedAgainOnceAnotherHasUsedAGpu) {
+  launch(10, 50'000, 10e-6);
+  next_launch_number();
+  EXPECT_FALSE(gain.wants_team());
+  launch(1, 50'000, 10e-6);
+  EXPECT_TRUE(gain.wants_team());
+}
+
+TEST_F(Gains, AFewHeavyItemsGoToTheTeamAtOnceWhateverOtherLoopsDo) {
+  loop.traits = 0;
+  launch(2, 22, 1);
+  for (unsigned run = 0; run < 2 * runs_for_sample; ++run) run_in_team(22), next_launch_number();
+  EXPECT_TRUE(gain.wants_team());
 }
 
 TEST_F(Gains, AKernelThatRoundsOtherwiseIsKept) {

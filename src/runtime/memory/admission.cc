@@ -34,6 +34,8 @@ bool is_promised(const Block& block) {
 
 std::uint64_t next_launch_number() { return ++launches; }
 
+std::uint64_t count_gpu_launches() { return launches.load(std::memory_order_relaxed); }
+
 const char* why_held_by_host(const Block& block) {
   if (block.pins != 0) return block.kind == Block::array ? "a view of it is open" : "the host is using it";
   if (const char* why = block.bar) return why;

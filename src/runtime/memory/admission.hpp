@@ -10,6 +10,7 @@ class Store;
 
 /// Ticks once for each launch on a device with a Store.
 std::uint64_t next_launch_number();
+std::uint64_t count_gpu_launches();
 
 /// Null if the launch may take the block, and otherwise why it must copy it. Ask once in each launch, and
 /// only for a block that items are known to use.

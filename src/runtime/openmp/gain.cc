@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/stopwatch.hpp"
-#include "runtime/memory/residency.hpp"
+#include "runtime/memory/admission.hpp"
 #include "runtime/openmp/launch.hpp"
 
 namespace ferry::runtime::openmp {
@@ -31,10 +31,18 @@ struct Trial {
 };
 thread_local constinit std::optional<Trial> trial;
 
+/// Whether its groups of lanes leave threads idle. So few items are nothing for a GPU either.
+bool is_uneven(const abi::openmp::Loop& loop, const Gain::Circumstances& launch, const Offloaded& ran) {
+  return ran.kernel_seconds >= worth_meeting_seconds && ran.lanes > 1 && !loop.has_any(trait::is_light) &&
+         ran.done < groups_to_balance * ran.lanes * launch.threads;
+}
+
 }  // namespace
 
-/// A loop on the host would take its data back from a GPU.
-bool Gain::may_leave() const { return !is_sample_due_ && !has_resident_blocks(); }
+/// Once other loops go to a GPU, this one should have the chance to follow its data.
+bool Gain::may_leave() const {
+  return is_uneven_ || (!is_sample_due_ && gpu_launches_seen_ == count_gpu_launches());
+}
 
 bool Gain::leaves_to_team(std::uint64_t iterations) const {
   return iterations < least_beside_host_loop_ || (iterations < least_in_team_ && may_leave());
@@ -51,18 +59,19 @@ bool Gain::is_sample(std::uint64_t iterations) const {
 void Gain::note_launch(const abi::openmp::Loop& loop, const Circumstances& launch, const Offloaded& ran) {
   const double seconds = ran.kernel_seconds;
   const bool is_on_cpu = ran.device.kind == DeviceName::cpu;
-  if (is_sample(launch.iterations)) {
-    is_sample_due_ = false;
-    if (!is_on_cpu || seconds > clear_growth * (kernel_seconds_ + launch_seconds))
-      least_in_team_ = least_proven_ = lead_ = 0;
-    return;
-  }
+  const bool was_sample = is_sample(launch.iterations);
+  if (was_sample) is_sample_due_ = false;
+  if (is_on_cpu ? was_sample && seconds > clear_growth * (kernel_seconds_ + launch_seconds)
+                : least_in_team_ != 0)
+    least_in_team_ = least_proven_ = lead_ = 0;
   // Every launch must give the same bits, and threads would group a reduction's terms otherwise.
   if (!is_on_cpu || !ran.rounds_as_native || loop.fold != nullptr) return;
+  gpu_launches_seen_ = count_gpu_launches();
+  if (was_sample) return;
   if (!has_run_) return has_run_.store(true);  // its caches were cold
   if (launch.is_near_host_loop && ran.lanes == 1 && (is_for_cpu() || seconds < worth_moving_seconds)) {
     least_beside_host_loop_ = launch.iterations + 1;
-  } else if (loop.has_any(trait::among_teams) || has_resident_blocks()) {
+  } else if (loop.has_any(trait::among_teams)) {
     return;
   } else if (!launch.has_team && seconds < worth_team_seconds) {
     // Only a light loop's time is bound by its length.
@@ -71,6 +80,7 @@ void Gain::note_launch(const abi::openmp::Loop& loop, const Circumstances& launc
   } else if (is_trial_due(loop, launch, ran)) {
     least_in_team_ = launch.iterations + 1;
     kernel_seconds_ = seconds;
+    is_uneven_ = is_uneven(loop, launch, ran);
     is_unbeaten_ = false;
   }
 }
@@ -78,18 +88,16 @@ void Gain::note_launch(const abi::openmp::Loop& loop, const Circumstances& launc
 bool Gain::is_trial_due(const abi::openmp::Loop& loop, const Circumstances& launch, const Offloaded& ran) {
   if (trials_lost_ >= most_trials || launch.iterations < least_in_team_ || least_proven_ != least_in_team_)
     return false;
-  const bool is_short = ran.kernel_seconds < worth_meeting_seconds;
+  if (is_uneven(loop, launch, ran)) return true;
   if (ran.kernel_seconds >= worth_moving_seconds && !is_for_cpu()) return false;
-  const bool is_uneven = !is_short && ran.lanes > 1 && !loop.has_any(trait::is_light) &&
-                         launch.iterations < groups_to_balance * ran.lanes * launch.threads;
-  return ++lead_ >= (is_short || ran.lanes == 1 ? lead_for_trial : lead_for_trial_of_lanes) ||
-         (is_uneven && is_for_cpu());
+  const bool risks_little = ran.kernel_seconds < worth_meeting_seconds || ran.lanes == 1;
+  return ++lead_ >= (risks_little ? lead_for_trial : lead_for_trial_of_lanes);
 }
 
 void Gain::count_run() {
   const unsigned runs = runs_ + 1;
   runs_.store(runs, std::memory_order_relaxed);
-  if (runs % runs_for_sample == 0) is_sample_due_ = true;
+  if (runs % runs_for_sample == 0 && !is_uneven_) is_sample_due_ = true;
 }
 
 void Gain::note_run_by_one_thread() {
@@ -119,7 +127,9 @@ void Gain::judge(double seconds, double kernel_seconds) {
   if (seconds <= kernel_seconds || !is_unbeaten_.exchange(false)) return;
   if ((seconds_lost_ += seconds - kernel_seconds) < bearable_loss_seconds) return;
   trials_lost_ += seconds > clear_loss * kernel_seconds ? most_trials : 1;
-  if (trials_lost_ >= most_trials) least_in_team_ = least_proven_.load();
+  if (trials_lost_ < most_trials) return;
+  least_in_team_ = least_proven_.load();
+  is_uneven_ = false;
 }
 
 }  // namespace ferry::runtime::openmp

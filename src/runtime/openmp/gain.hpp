@@ -52,7 +52,9 @@ class Gain {
   std::atomic<std::uint64_t> least_in_team_ = 0;
   std::atomic<std::uint64_t> least_proven_ = 0;  // while `least_in_team_` is more, that is on trial
   std::atomic<double> kernel_seconds_ = 0;       // at that length
+  std::atomic<std::uint64_t> gpu_launches_seen_ = 0;
   std::atomic<bool> is_sample_due_ = false;
+  std::atomic<bool> is_uneven_ = false;
 
   // Mostly the first thread's, so they have a cache line of their own.
   alignas(64) std::atomic<bool> has_run_ = false;
