@@ -63,6 +63,7 @@ TEST_P(OpenMp, ObjectsWithoutOptimisation) { check("objects.cc", "-O0 -g"); }
 TEST_P(OpenMp, ThreadsKeepTheirOwnResults) { check("threads.c", "-O2"); }
 TEST_P(OpenMp, InnerLoopsBecomeItemsWhereAddressesAllow) { check("nests.c", "-O2"); }
 TEST_P(OpenMp, LoopsWhoseLengthsChange) { check("many_lengths.c", "-O2"); }
+TEST_P(OpenMp, ThreadsGetLibompsSharesOfLoopsThatStay) { check("owners.c", "-O2"); }
 TEST_P(OpenMp, SharedVariablesShowTheirLatestValues) { check("shared_values.c", "-O2"); }
 
 using OpenMpOnCpu = OpenMp;

@@ -4,6 +4,7 @@
 
 #include "compiler/ir/source_lines.hpp"
 #include "compiler/openmp/clocks.hpp"
+#include "compiler/openmp/even_shares.hpp"
 #include "compiler/openmp/facts.hpp"
 #include "compiler/openmp/loop/libomp.hpp"
 #include "compiler/openmp/loop/prepare.hpp"
@@ -235,6 +236,7 @@ void offload(llvm::Module& module, llvm::FunctionAnalysisManager& analyses) {
     for (const Worksharing* loop : plain_loops) described.push_back(descriptions[loop]);
     rewrite_fork(fork, unit, std::move(described));
   }
+  for (llvm::Function& function : module) compute_even_shares(function);
   await_loops_at_clocks(module);
 }
 
