@@ -138,7 +138,7 @@ TEST_F(Bundles, GraphsStayFewAndMakeRoomForNewOnes) {
 }
 
 TEST_F(Bundles, ADriverThatFailsAtRandomRunsEachAcceptedKernelOnceAndInOrder) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): it must repeat
   pretend.fails = [&] { return random() % 200 == 0; };
   for (unsigned k = 0; k < 100'000; ++k) {
     try {

@@ -91,8 +91,7 @@ class Crew final : public ThreadPool::Job, public Volunteers {
   void stop_for_exit() {
     has_failed_ = true;
     wait_before_exit([this] {
-      return std::ranges::count_if(parts_, [](const Part& part) { return part.is_working != 0; }) +
-             phase_ % 2;
+      return std::ranges::count_if(parts_, [](const Part& part) { return part.is_working != 0; });
     });
   }
 
@@ -113,7 +112,9 @@ class Crew final : public ThreadPool::Job, public Volunteers {
 
     ++phase_;
     const auto own_share = [&] {
+      parts_[0].is_working = 1;
       keep_failure([&] { work(0); });
+      parts_[0].is_working = 0;
       if (!is_even_) ++phase_;
     };
     if (is_even_) {
@@ -172,7 +173,7 @@ class Crew final : public ThreadPool::Job, public Volunteers {
     std::atomic<std::size_t> next;
     std::size_t end;
     std::atomic<bool> has_helper;
-    std::atomic<int> is_working;  // its helper is inside a launch
+    std::atomic<int> is_working;  // its thread is inside a launch
   };
 
   /// It reads every part, so that the cache misses overlap.

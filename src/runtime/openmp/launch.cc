@@ -86,10 +86,13 @@ class Launch {
     const std::vector<Turns> nests = may_nest ? take_in_inner_loops(loop_, closure_) : std::vector<Turns>();
     bool has_run = !nests.empty() || run_body();
     for (const Turns& turns : nests) {
+      const Offloaded earlier = ran_;
       body_ = turns.body;
       closure_.limit = turns.count;
       std::ranges::copy(turns.inner, closure_.inner);
       has_run = run_body();
+      ran_.kernel_seconds += earlier.kernel_seconds;
+      ran_.rounds_as_native = ran_.rounds_as_native && earlier.rounds_as_native;
     }
     return has_run ? std::optional(Launched{done, ran_}) : std::nullopt;
   }
@@ -203,8 +206,8 @@ class Launch {
   const bool is_in_blocks_ = is_for_cpu_ && loop_.has_any(trait::has_blocks);
   detail::Body body_ = is_in_blocks_ ? loop_.blocks : loop_.body;
   std::uint64_t items_ = 0;
-  Offloaded ran_{};
-  std::uint64_t width_ = 1;  // of a group
+  Offloaded ran_{.rounds_as_native = true};  // of all phases so far
+  std::uint64_t width_ = 1;                  // of a group
 };
 
 }  // namespace
