@@ -125,7 +125,8 @@ void Gain::end_any_trial() {
 /// Any thread can lose a trial, since as written one may have most of the work. The next run finds it won.
 void Gain::judge(double seconds, double kernel_seconds) {
   if (seconds <= kernel_seconds || !is_unbeaten_.exchange(false)) return;
-  if ((seconds_lost_ += seconds - kernel_seconds) < bearable_loss_seconds) return;
+  seconds_lost_ += seconds - kernel_seconds;
+  if (seconds_lost_ < bearable_loss_seconds) return;
   trials_lost_ += seconds > clear_loss * kernel_seconds ? most_trials : 1;
   if (trials_lost_ < most_trials) return;
   least_in_team_ = least_proven_.load();
