@@ -147,6 +147,24 @@ TEST_P(Residency, ABlockThatTheHostKeepsRewritingIsCopiedUntilThatEnds) {
   EXPECT_EQ(numbers.back(), count + 13);
 }
 
+TEST_P(Residency, TheHostsOwnTemporariesAreSeparateAndZeroedOnRequest) {
+  const auto churn = [&](unsigned char mark) {
+    for (size_t turn = 0; turn < 300; ++turn) {
+      const size_t size = bytes + turn / 10 % 3 * 5000;
+      const std::unique_ptr<unsigned char, decltype(&std::free)> block(
+          static_cast<unsigned char*>(std::calloc(size, 1)), std::free);
+      ASSERT_EQ(std::count(block.get(), block.get() + size, 0), size);
+      std::memset(block.get(), mark, size);
+      std::this_thread::yield();
+      ASSERT_EQ(std::count(block.get(), block.get() + size, mark), size);
+    }
+  };
+  std::vector<std::jthread> threads;
+  for (unsigned char mark = 1; mark <= 4; ++mark) threads.emplace_back(churn, mark);
+  churn(5);
+  EXPECT_THAT(resident_vector(), Each(3));
+}
+
 TEST_P(Residency, TemporariesAreBornOnTheDevice) {
   std::vector<int> total(count);
   for (int step = 0; step < 5; ++step) {

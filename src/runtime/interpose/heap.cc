@@ -1,5 +1,7 @@
 #include "runtime/interpose/heap.hpp"
 
+#include <pthread.h>
+
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
@@ -129,6 +131,39 @@ class SpareBlocks {
 };
 constinit SpareBlocks spare_blocks;
 
+/// Each thread's latest freed block that no launch has seen. Entering a block in the table takes several
+/// times as long as the allocator does, which a program that stays on the CPU would pay for each temporary.
+class IdleBlocks {
+ public:
+  Block* take(std::uint64_t size, std::size_t alignment) {
+    if (size > largest || alignment > abi::page_size) return nullptr;
+    Block* block = own_slot().exchange(nullptr);
+    if (block == nullptr || size_of(block->pages) == round_up_to_page(size)) return block;
+    release(*block);
+    return nullptr;
+  }
+
+  /// Releases it, or the one before.
+  void give(Block& block) {
+    const bool is_plain = block.residency == nullptr && block.pins == 0 && block.bar == nullptr;
+    const bool is_kept = is_plain && block.small_size == 0 && size_of(block.pages) <= largest;
+    if (Block* unwanted = is_kept ? own_slot().exchange(&block) : &block) release(*unwanted);
+  }
+
+ private:
+  static constexpr std::uint64_t largest = 2 << 20;
+
+  struct alignas(64) Slot {
+    std::atomic<Block*> block;
+  };
+
+  /// Threads may share one, so that an ended thread strands nothing.
+  std::atomic<Block*>& own_slot() { return slots_[pthread_self() / abi::page_size % slots_.size()].block; }
+
+  std::array<Slot, 31> slots_{};
+};
+constinit IdleBlocks idle_blocks;
+
 Block* carve(std::uint64_t size, std::uint64_t alignment, bool is_zeroed) {
   const std::uint64_t margin = margin_for(size);
   const std::uint64_t total = size + 2 * margin + alignment;
@@ -160,6 +195,7 @@ void* allocate_block(std::size_t size, std::size_t alignment, bool is_zeroed) {
     return nullptr;
   const int error_number = errno;
   const Block* block = spare_blocks.take(size, alignment);
+  if (block == nullptr && size >= least_large_block) block = idle_blocks.take(size, alignment);
   if (block != nullptr && is_zeroed) fill_memory(bytes_at(block->pages.begin, size), 0);
   if (block == nullptr) block = new_block(size, alignment, is_zeroed);
   errno = error_number;
@@ -192,7 +228,7 @@ void free_block(Block& block) {
   Residency* residency = block.residency;
   if (residency == nullptr || residency->history.last_use == 0 || residency->history.promises != 0 ||
       why_held_by_host(block) != nullptr) {
-    return release(block);
+    return idle_blocks.give(block);
   }
   serve_or_stop([&] {
     const std::scoped_lock lock(residency->mutex);
