@@ -3,6 +3,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include "compiler/openmp/loop/libomp.hpp"
 #include "compiler/openmp/serial.hpp"
 
 namespace ferry::compiler::openmp {
@@ -20,8 +21,7 @@ void await_loops_at_clocks(llvm::Module& module) {
       llvm::IRBuilder<> builder(call);
       builder.SetInsertPoint(
           llvm::SplitBlockAndInsertIfElse(ask_if_inside_item(builder), call->getIterator(), false));
-      builder.CreateCall(module.getOrInsertFunction("ferry_await_loops", builder.getVoidTy()))
-          ->setDoesNotThrow();
+      call_runtime(builder, "ferry_await_loops", builder.getVoidTy());
     }
   }
 }

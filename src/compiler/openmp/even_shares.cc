@@ -1,9 +1,5 @@
 #include "compiler/openmp/even_shares.hpp"
 
-#include <llvm/Frontend/OpenMP/OMPConstants.h>
-#include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/Module.h>
-
 #include "compiler/openmp/loop/libomp.hpp"
 #include "compiler/openmp/loop/worksharing.hpp"
 
@@ -14,11 +10,8 @@ using llvm::Value;
 
 /// for_static_init takes (location, thread, schedule, the four slots, step, chunk).
 bool is_even(const llvm::CallBase* start) {
-  using Type = llvm::omp::OMPScheduleType;
-  const auto* schedule = llvm::dyn_cast<llvm::ConstantInt>(start->getArgOperand(2));
   const auto* step = llvm::dyn_cast<llvm::ConstantInt>(start->getArgOperand(7));
-  return llvm::isa<llvm::CallInst>(start) && schedule != nullptr && step != nullptr && step->isOne() &&
-         (static_cast<Type>(schedule->getZExtValue()) & ~Type::MonotonicityMask) == Type::UnorderedStatic;
+  return llvm::isa<llvm::CallInst>(start) && is_static_even(*start) && step != nullptr && step->isOne();
 }
 
 /// As abi::openmp::Schedule::even describes it.
@@ -26,11 +19,8 @@ void compute_share(llvm::CallBase& start) {
   llvm::IRBuilder<> builder(&start);
   llvm::Type* type = start.getArgOperand(7)->getType();
   const auto ask = [&](const char* name) {
-    llvm::CallInst* call = builder.CreateCall(
-        start.getModule()->getOrInsertFunction(name, builder.getInt32Ty(), builder.getPtrTy()),
-        start.getArgOperand(0));
-    call->setDoesNotThrow();
-    return builder.CreateZExt(call, type);
+    return builder.CreateZExt(call_runtime(builder, name, builder.getInt32Ty(), start.getArgOperand(0)),
+                              type);
   };
   Value* thread = ask("__kmpc_bound_thread_num");
   Value* threads = ask("__kmpc_bound_num_threads");

@@ -116,13 +116,7 @@ Constant* describe_loop(const Worksharing& loop, const Twin* twin, Constant* uni
 }
 
 Value* ask_runtime(llvm::IRBuilder<>& builder, llvm::ArrayRef<Value*> arguments) {
-  llvm::Type *pointer = builder.getPtrTy(), *word = builder.getInt64Ty();
-  llvm::CallInst* call =
-      builder.CreateCall(builder.GetInsertBlock()->getModule()->getOrInsertFunction(
-                             "ferry_openmp_loop", word, pointer, pointer, word, word, word),
-                         arguments);
-  call->setDoesNotThrow();
-  return call;
+  return call_runtime(builder, "ferry_openmp_loop", builder.getInt64Ty(), arguments);
 }
 
 Value* count_iterations(const Bounds& bounds, llvm::IRBuilder<>& builder) {

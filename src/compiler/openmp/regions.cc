@@ -49,16 +49,6 @@ llvm::AllocaInst* make_room(llvm::Function& function, unsigned bytes) {
   return room;
 }
 
-llvm::CallInst* call_runtime(llvm::IRBuilder<>& builder, const char* name, llvm::Type* result,
-                             llvm::ArrayRef<Value*> arguments) {
-  const auto types = llvm::map_to_vector(arguments, std::mem_fn(&Value::getType));
-  llvm::CallInst* call = builder.CreateCall(builder.GetInsertBlock()->getModule()->getOrInsertFunction(
-                                                name, llvm::FunctionType::get(result, types, false)),
-                                            arguments);
-  call->setDoesNotThrow();
-  return call;
-}
-
 /// The region, with the team's meeting place as one more parameter.
 llvm::Function* wrap_for_team(llvm::Function& region, llvm::Constant* unit) {
   llvm::IRBuilder<> builder(region.getContext());

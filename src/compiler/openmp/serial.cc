@@ -47,11 +47,7 @@ void add_mutex(llvm::CallBase& call) {
     return new llvm::GlobalVariable(module, type, false, llvm::GlobalValue::CommonLinkage,
                                     llvm::Constant::getNullValue(type), name);
   });
-  builder
-      .CreateCall(module.getOrInsertFunction(ends ? "pthread_mutex_unlock" : "pthread_mutex_lock",
-                                             builder.getInt32Ty(), builder.getPtrTy()),
-                  mutex)
-      ->setDoesNotThrow();
+  call_runtime(builder, ends ? "pthread_mutex_unlock" : "pthread_mutex_lock", builder.getInt32Ty(), mutex);
 }
 
 bool is_idle_when_alone(llvm::StringRef construct) {
@@ -149,10 +145,8 @@ class Serialiser {
 }  // namespace
 
 Value* ask_if_inside_item(llvm::IRBuilder<>& builder) {
-  llvm::CallInst* call = builder.CreateCall(
-      builder.GetInsertBlock()->getModule()->getOrInsertFunction("ferry_inside_item", builder.getInt1Ty()));
+  llvm::CallInst* call = call_runtime(builder, "ferry_inside_item", builder.getInt1Ty());
   call->addRetAttr(llvm::Attribute::ZExt);
-  call->setDoesNotThrow();
   return call;
 }
 

@@ -1,8 +1,11 @@
 // How Clang's code calls libomp. The functions are declared in LLVM's openmp/runtime/src/kmp.h.
 #pragma once
 
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Module.h>
 
 namespace ferry::compiler::openmp {
 
@@ -27,6 +30,17 @@ inline std::vector<llvm::CallBase*> find_constructs(llvm::Function& function, ll
     if (!name.empty() && name.starts_with(prefix)) calls.push_back(llvm::cast<llvm::CallBase>(&instruction));
   }
   return calls;
+}
+
+/// Calls a function of libomp, libferry or the C library that does not throw.
+inline llvm::CallInst* call_runtime(llvm::IRBuilder<>& builder, llvm::StringRef name, llvm::Type* result,
+                                    llvm::ArrayRef<llvm::Value*> arguments = {}) {
+  const auto types = llvm::map_to_vector(arguments, std::mem_fn(&llvm::Value::getType));
+  llvm::CallInst* call = builder.CreateCall(builder.GetInsertBlock()->getModule()->getOrInsertFunction(
+                                                name, llvm::FunctionType::get(result, types, false)),
+                                            arguments);
+  call->setDoesNotThrow();
+  return call;
 }
 
 /// A region's code. Its first two parameters point to the thread's numbers.

@@ -33,8 +33,12 @@ bool is_for_sections(const llvm::CallBase& start) {
   return (location->getInitializer()->getAggregateElement(1)->getUniqueInteger() & sections_flag) != 0;
 }
 
+std::uint64_t schedule_kind(const llvm::CallBase& start) {
+  return llvm::cast<llvm::ConstantInt>(start.getArgOperand(2))->getZExtValue() & ~modifiers;
+}
+
 void read_schedule(Worksharing& loop) {
-  const auto kind = llvm::cast<llvm::ConstantInt>(loop.start->getArgOperand(2))->getZExtValue() & ~modifiers;
+  const std::uint64_t kind = schedule_kind(*loop.start);
   const bool is_cyclic = kind == static_chunked || kind == static_for_simd || kind == distribute_chunked;
   if (!loop.is_dispatched()) loop.schedule = is_cyclic ? Schedule::cyclic : Schedule::even;
   // Under an `ordered` clause, a static schedule too is dispatched. Such a body calls libomp, and so stays.
@@ -174,6 +178,8 @@ std::vector<llvm::CallBase*> find_loop_starts(llvm::Function& function) {
   });
   return starts;
 }
+
+bool is_static_even(const llvm::CallBase& start) { return schedule_kind(start) == static_even; }
 
 Slots find_slots(llvm::CallBase& start) {
   const auto from = [](llvm::CallBase& call, unsigned first) -> Slots {

@@ -44,6 +44,8 @@ struct Worksharing {
 /// Sections start in the same way, and are left out.
 std::vector<llvm::CallBase*> find_loop_starts(llvm::Function& function);
 Slots find_slots(llvm::CallBase& start);
+/// Whether a team shares it under the static schedule with no chunk size.
+bool is_static_even(const llvm::CallBase& start);
 
 /// The index's first and last value, for the whole team.
 struct Bounds {

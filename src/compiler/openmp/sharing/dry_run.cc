@@ -304,11 +304,7 @@ class DryRun {
          writes ? text(source_line(before)) : none});
     const std::array<Value*, 4> arguments{function_.getArg(2), define_constant(module, fields, "ferry.note"),
                                           to_word(builder, address), to_word(builder, size)};
-    const auto types = llvm::map_to_vector(arguments, std::mem_fn(&Value::getType));
-    llvm::CallInst* goes_on = builder.CreateCall(
-        module.getOrInsertFunction(note_name, llvm::FunctionType::get(builder.getInt1Ty(), types, false)),
-        arguments);
-    goes_on->setDoesNotThrow();
+    Value* goes_on = call_runtime(builder, note_name, builder.getInt1Ty(), arguments);
     Instruction* end = llvm::SplitBlockAndInsertIfElse(goes_on, before.getIterator(), true);
     llvm::IRBuilder<>(end).CreateRetVoid();
     end->eraseFromParent();
