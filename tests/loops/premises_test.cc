@@ -23,6 +23,7 @@ std::vector<int> numbers(int factor, int limit) {
 class Premises : public LoopTest {
  protected:
   void SetUp() override {
+    setenv("FERRY_CACHE", "off", 1);  // a cached kernel would have learnt from an earlier run
     LoopTest::SetUp();
     if (!IsSkipped()) for_each(1, [](size_t) {}, options);  // from here on, large blocks can stay
   }
